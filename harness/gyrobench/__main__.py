@@ -1,0 +1,3 @@
+from gyrobench.cli import main
+
+main()

@@ -1,0 +1,79 @@
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from gyrobench.commands._shared import MachineFile
+from gyrobench.errors import InputError
+from gyrobench.executables import Executables
+from gyrobench.launchers import Command, Launcher, find_launcher
+from gyrobench.machine import load_machine
+from gyrobench.options import Options, arguments, parse_arguments, spelled
+from gyrobench.process import run_command
+from gyrobench.programs import Setup, Unavailable, all_programs, find_program
+from gyrobench.terminal import say
+
+CONTEXT = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+_NEED_NO_LAUNCHER = {"help", "plan", "list_variants", "version"}
+
+
+def command(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help=f"One of: {', '.join(all_programs())}.")],
+    ranks: Annotated[int, typer.Option(min=1, help="MPI ranks.")] = 1,
+    threads: Annotated[int, typer.Option(min=1, help="OpenMP threads a rank.")] = 1,
+    machine: MachineFile = None,
+    timeout: Annotated[float | None, typer.Option(min=0, metavar="SECONDS", help="End the launch after this.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the command, and run nothing.")] = False,
+) -> None:
+    """Launch a program once, with the right flags and binding.
+
+    Every other option goes to the program: 'gyrobench run NAME -- --help' lists them. The exit status is the
+    program's, or 124 after a timeout.
+    """
+    site = load_machine(machine)
+    executables = Executables(find_program(name), site.environment)
+    options = parse_arguments(context.args)
+    if options.keys() & _NEED_NO_LAUNCHER:
+        sizes = {"ranks": ranks > 1 and ranks, "threads": threads} if "plan" in options else {}
+        words = [str(next(iter(executables.paths.values()))), *arguments({**options, **sizes})]
+        launch = Command(words, site.environment)
+    else:
+        launcher = find_launcher(site)
+        launcher.check_fits(ranks, threads)
+        try:
+            launch = _launch(executables, launcher, ranks, threads, options)
+        except Unavailable as reason:
+            raise InputError(str(reason)) from None
+    if dry_run:
+        say(launch.shell_line())
+        return
+    status = run_command(launch, timeout)
+    if status is None:
+        say(f"gyrobench: timed out after {timeout:g} s", stderr=True)
+        raise typer.Exit(124)
+    raise typer.Exit(status if status >= 0 else 128 - status)
+
+
+def _launch(executables: Executables, launcher: Launcher, ranks: int, threads: int, options: Options) -> Command:
+    program = executables.program
+    variants = spelled(options.get("variant", "all")).split(",")
+    setup = Setup(variants[0], ranks, threads, options)
+    if shapes := [variant for variant in variants if variant in program.shapes]:
+        if len(variants) > 1:
+            raise InputError(f"{shapes[0]} is launched in a shape of its own; give --variant {shapes[0]} alone")
+        setup = program.shapes[setup.variant](setup, launcher.machine.ranks_per_node(ranks, threads))
+        variants = [setup.variant]
+    if variants == ["all"]:
+        variants = [variant for variant in executables.variants if executables.has(variant)]
+    else:
+        setup = replace(setup, options={**setup.options, "variant": variants})
+    paths = {executables.holding(variant) for variant in variants}
+    if len(paths) > 1:
+        raise InputError("these variants are in different executables; choose some with --variant")
+    environment: dict[str, str] = {}
+    for variant in variants:
+        environment.update(program.environment(launcher, replace(setup, variant=variant)))
+    words = [str(paths.pop()), *arguments({**setup.options, "expect_ranks": setup.ranks})]
+    return launcher.command(setup.ranks, setup.threads, words, environment)

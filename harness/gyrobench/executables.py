@@ -1,0 +1,92 @@
+"""Finds a program's executables, and asks them what needs no launcher."""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gyrobench.errors import InputError
+from gyrobench.options import arguments
+from gyrobench.programs import Program, Setup, Unavailable
+
+_QUERY_SECONDS = 60
+
+
+def source_tree() -> Path | None:
+    """The checkout that this package runs from, if it does."""
+    root = Path(__file__).resolve().parents[2]
+    return root if (root / "Makefile").is_file() and (root / "harness").is_dir() else None
+
+
+def build_folder() -> Path:
+    named = os.environ.get("GYROBENCH_BUILD")
+    return Path(named).absolute() if named else (source_tree() or Path.cwd()) / "build"
+
+
+def find_executable(name: str) -> Path | None:
+    """In the build folder, or else on the path. A folder that the user names is the only place looked in."""
+    found = shutil.which(name, path=build_folder() / "bin")
+    if not found and not os.environ.get("GYROBENCH_BUILD"):
+        found = shutil.which(name)
+    return Path(found).absolute() if found else None
+
+
+class Executables:
+    """Those of one program that are built."""
+
+    def __init__(self, program: Program, environment: Mapping[str, str]) -> None:
+        self.program = program
+        self.environment = environment
+        self.paths = {name: path for name in program.executables() if (path := find_executable(name))}
+        if not self.paths:
+            raise InputError(
+                f"{program.executables()[0]} is not in {build_folder() / 'bin'}; "
+                "run 'gyrobench build', or set GYROBENCH_BUILD to the build folder"
+            )
+
+    @cached_property
+    def variants(self) -> list[str]:
+        lines = [line for path in self.paths.values() for line in self._ask(path, ["--list-variants"])]
+        return list(dict.fromkeys(line.split()[0] for line in lines))
+
+    def has(self, variant: str) -> bool:
+        return self.program.executable_for(variant, self.paths) in self.paths
+
+    def holding(self, variant: str) -> Path:
+        name = self.program.executable_for(variant, self.paths)
+        if name not in self.paths:
+            raise Unavailable(f"{name} is not built")
+        return self.paths[name]
+
+    def fingerprints(self) -> dict[str, str]:
+        return {name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in self.paths.items()}
+
+    def plans(self, setup: Setup, variants: list[str]) -> list[dict[str, Any]]:
+        """The plan of each variant, or of the program's first if none is given. Raises the program's own refusal."""
+        path = self.holding(setup.variant)
+        options = {**setup.options, "ranks": setup.ranks, "threads": setup.threads, "variant": variants or False}
+        try:
+            return [json.loads(line) for line in self._ask(path, ["--plan", *arguments(options)]) if line[0] == "{"]
+        except ValueError:
+            raise InputError(f"{path} --plan did not print JSON; build it again") from None
+
+    def _ask(self, path: Path, words: list[str]) -> list[str]:
+        try:
+            answer = subprocess.run(
+                [path, *words],
+                env=os.environ | self.environment,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+                timeout=_QUERY_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise InputError(f"{path} {words[0]} gave no answer in {_QUERY_SECONDS} s") from None
+        if answer.returncode:
+            raise InputError(answer.stderr.strip().partition("\n")[0] or f"{path} {words[0]} failed")
+        return [line for line in answer.stdout.splitlines() if line.strip()]

@@ -1,0 +1,115 @@
+"""One launch, in a folder of its own.
+
+Preparing, executing and collecting are separate, and meet only in that folder. So a launch can be collected by a
+later run of the harness than the one that prepared it.
+"""
+
+import re
+import secrets
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from gyrobench.errors import InputError
+from gyrobench.launchers import Command, Launcher
+from gyrobench.options import Options, arguments
+from gyrobench.points import Case, Point
+from gyrobench.process import run_command
+from gyrobench.records import SCHEMA, Record, read_json, read_records, write_json
+
+_MANIFEST = "launch.json"
+
+
+def launch_command(launcher: Launcher, case: Case, variants: list[str], options: Options) -> Command:
+    """`options` are those that the harness adds to the case's own."""
+    setup = case.setup
+    every_option = {**options, **setup.options, "variant": variants, "expect_ranks": setup.ranks}
+    program = [str(case.executable), *arguments(every_option)]
+    return launcher.command(setup.ranks, setup.threads, program, case.environment)
+
+
+@dataclass(frozen=True)
+class Launch:
+    folder: Path
+    command: Command
+    ranks: int
+    threads: int
+    points: Mapping[str, Point]  # by the variant that runs, in order
+    conditions: list[str]  # that the harness knows of, and the program may not
+
+    @classmethod
+    def prepare(cls, parent: Path, launcher: Launcher, case: Case, variants: list[str], options: Options) -> Self:
+        name = time.strftime("%Y%m%dT%H%M%S-", time.gmtime()) + secrets.token_hex(4)
+        folder = parent.absolute() / name
+        folder.mkdir(parents=True)
+        own_files = {"output": str(folder / "records.jsonl"), "launch_id": name}
+        command = launch_command(launcher, case, variants, {**options, **own_files})
+        ranks, threads = case.setup.ranks, case.setup.threads
+        points = {variant: case.points[variant] for variant in variants}
+        conditions = ["oversubscribed"] if launcher.resources(ranks, threads).oversubscribed else []
+        manifest = {
+            "schema": SCHEMA,
+            "command": vars(command),
+            "ranks": ranks,
+            "threads": threads,
+            "points": {variant: vars(point) for variant, point in points.items()},
+            "conditions": conditions,
+        }
+        write_json(folder / _MANIFEST, manifest)
+        return cls(folder, command, ranks, threads, points, conditions)
+
+    @classmethod
+    def find_all(cls, parent: Path) -> list[Self]:
+        launches = []
+        for path in sorted(parent.glob(f"*/{_MANIFEST}")):
+            kept = read_json(path)
+            points = {variant: Point(**point) for variant, point in kept["points"].items()}
+            command = Command(**kept["command"])
+            launches.append(cls(path.parent, command, kept["ranks"], kept["threads"], points, kept["conditions"]))
+        return launches
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "output.log"
+
+    def execute(self, timeout: float) -> int | None:
+        """Gives the exit status, or None if time ran out. Files that the program writes land in the folder."""
+        with self.log.open("wb") as log:
+            return run_command(self.command, timeout, folder=self.folder, log=log)
+
+    def collect(self) -> tuple[list[Record], str | None]:
+        """The launch's records, marked with their points; or none, and why they cannot be trusted."""
+        try:
+            records = read_records(self.folder / "records.jsonl")
+        except InputError as error:
+            return [], str(error)
+        for record in records:
+            if record.get("launch_id") != self.folder.name or record["variant"] not in self.points:
+                return [], "the records are not those of this launch"
+            if record["ranks"] != self.ranks:
+                return [], self._wrong_world(record["ranks"])
+            if record["threads"] != self.threads:
+                return [], f"it ran with {record['threads']} threads a rank, not {self.threads}; is OpenMP limited?"
+            point = self.points[record["variant"]]
+            conditions = list(dict.fromkeys([*record.get("conditions", []), *self.conditions]))
+            record.update(conditions=conditions, point_id=point.id, point=vars(point))
+        return records, None
+
+    def explain(self, status: int | None, timeout: float) -> str:
+        """Why a launch ended short. The log only words the reason: the records decide what succeeded."""
+        if status is None:
+            return f"timed out after {timeout:g} s"
+        if status == 0:
+            return "the launcher exited with status 0, but the program wrote no record"
+        output = self.log.read_text(errors="replace")
+        complaint = re.search(r"gyrobench-[\w-]+: .*", output) or re.search(r"\w.*", output)
+        ending = f"ended by signal {-status}" if status < 0 else f"exit status {status}"
+        return f"{ending}: {complaint[0][:300]}" if complaint else ending
+
+    def _wrong_world(self, ranks: int) -> str:
+        return (
+            f"the launcher made a world of {ranks}, not {self.ranks} ranks; "
+            "it probably belongs to another MPI than the program was built with"
+        )

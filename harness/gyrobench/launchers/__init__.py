@@ -1,0 +1,115 @@
+"""How each MPI library starts ranks. A file here defines `LAUNCHER`, a subclass of `Launcher`."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from gyrobench.discovery import modules_in
+from gyrobench.errors import InputError, unknown
+from gyrobench.machine import Machine
+
+_MOST_THREADS_A_NODE = 128  # or four a core, if that is more
+
+
+@dataclass(frozen=True)
+class Command:
+    """An argument list, never a shell line, and the variables to add to the environment."""
+
+    words: list[str]
+    environment: dict[str, str]
+
+    def shell_line(self) -> str:
+        settings = [f"{name}={shlex.quote(value)}" for name, value in self.environment.items()]
+        return " ".join([*settings, shlex.join(self.words)])
+
+
+@dataclass(frozen=True)
+class Resources:
+    ranks: int
+    threads: int
+    ranks_per_node: int
+    oversubscribed: bool
+    bound: bool
+
+
+class Launcher(ABC):
+    name: ClassVar[str]
+    signatures: ClassVar[tuple[str, ...]] = ()  # any of these in `mpirun --version` identifies it
+    default_commands: ClassVar[tuple[str, ...]] = ("mpirun", "mpiexec")
+
+    def __init__(self, machine: Machine, words: list[str], version: str) -> None:
+        self.machine = machine
+        self.words = words
+        self.version = version
+
+    @abstractmethod
+    def flags(self, resources: Resources, exported: Sequence[str]) -> list[str]:
+        """What stands between the launcher and the program. `exported` names variables that every rank needs."""
+
+    def environment(self, resources: Resources) -> dict[str, str]:
+        return {}
+
+    def resources(self, ranks: int, threads: int) -> Resources:
+        per_node = self.machine.ranks_per_node(ranks, threads)
+        oversubscribed = per_node * threads > self.machine.cores_per_node
+        return Resources(ranks, threads, per_node, oversubscribed, self.machine.bind and not oversubscribed)
+
+    def check_fits(self, ranks: int, threads: int) -> None:
+        """A study meant for a cluster must not bring a laptop down."""
+        machine = self.machine
+        if machine.ranks_per_node(ranks, threads) * threads > max(_MOST_THREADS_A_NODE, 4 * machine.cores_per_node):
+            raise InputError(
+                f"{ranks} ranks x {threads} threads are far more than {machine.cores} cores can run; "
+                "use fewer, or give 'nodes' and 'cores_per_node' in a machine file"
+            )
+
+    def command(self, ranks: int, threads: int, program: Sequence[str], environment: Mapping[str, str]) -> Command:
+        resources = self.resources(ranks, threads)
+        defaults = {**self.environment(resources), **environment}
+        if resources.oversubscribed:
+            defaults["OMP_WAIT_POLICY"] = "passive"
+        if resources.bound:
+            defaults |= {"OMP_PLACES": "cores", "OMP_PROC_BIND": "close"}
+        # The user's shell overrides our defaults, and the machine file both. The thread count is the study's alone.
+        variables = {name: os.environ.get(name, value) for name, value in defaults.items()}
+        variables |= {**self.machine.environment, "OMP_NUM_THREADS": str(threads)}
+        return Command([*self.words, *self.flags(resources, list(variables)), *program], variables)
+
+
+def find_launcher(machine: Machine) -> Launcher:
+    """The launcher that the machine file names, or else the one that its command turns out to be."""
+    kinds: dict[str, type[Launcher]] = {module.LAUNCHER.name: module.LAUNCHER for module in modules_in(__name__)}
+    if machine.launcher != "auto" and machine.launcher not in kinds:
+        raise InputError(unknown("launcher", machine.launcher, ["auto", *kinds]))
+    named = kinds.get(machine.launcher)
+    candidates = machine.command[:1] or (named or Launcher).default_commands
+    search_path = machine.environment.get("PATH")
+    found = next(filter(None, (shutil.which(name, path=search_path) for name in candidates)), None)
+    if not found:
+        raise InputError(f"cannot find {' or '.join(candidates)}; load an MPI, or set 'command' in a machine file")
+    words = [str(Path(found).absolute()), *machine.command[1:]]
+    version = _version(words[0], machine)
+    kind = named or next((kind for kind in kinds.values() if any(s in version for s in kind.signatures)), None)
+    if not kind:
+        raise InputError(f"cannot tell which MPI {found} is; set 'launcher' in a machine file to {' or '.join(kinds)}")
+    return kind(machine, words, " ".join(" ".join(version.splitlines()[:2]).split()))
+
+
+def _version(executable: str, machine: Machine) -> str:
+    try:
+        return subprocess.run(
+            [executable, "--version"],
+            env=os.environ | machine.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=30,
+        ).stdout
+    except subprocess.TimeoutExpired:
+        return ""

@@ -1,0 +1,97 @@
+"""Turns a study into points, and gathers the points that can share a launch."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from gyrobench.errors import InputError, unknown
+from gyrobench.executables import Executables
+from gyrobench.launchers import Launcher
+from gyrobench.options import Options
+from gyrobench.programs import Program, Setup, Unavailable
+from gyrobench.study import Study
+
+
+@dataclass(frozen=True)
+class Point:
+    """One place on a study's axes, as the study names it. For a launch shape, the `Setup` that runs differs."""
+
+    variant: str
+    ranks: int
+    threads: int
+    vary: Options
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()[:16]
+
+    @property
+    def axes(self) -> dict[str, Any]:
+        return {"variant": self.variant, "ranks": self.ranks, "threads": self.threads, **self.vary}
+
+
+@dataclass
+class Case:
+    """Points that differ only in variant, and so run in one launch on identical data."""
+
+    executable: Path
+    setup: Setup  # of the first point
+    environment: dict[str, str]
+    points: dict[str, Point] = field(default_factory=dict)  # by the variant that runs
+
+
+@dataclass
+class Expansion:
+    cases: list[Case]
+    unavailable: list[tuple[Point, str]]
+
+
+def options_at(study: Study, program: Program, ranks: int, vary: Options) -> Options:
+    options: Options = {**study.options, **vary}
+    if study.scaling == "weak":
+        options = program.grow(options, study.ranks[0], ranks)
+    return {**options, **study.at.get(ranks, {})}
+
+
+def expand(study: Study, executables: Executables, launcher: Launcher) -> Expansion:
+    program = executables.program
+    cases: dict[str, Case] = {}
+    unavailable = []
+    for point in _points(study, _variants(study, executables)):
+        setup = Setup(point.variant, point.ranks, point.threads, options_at(study, program, point.ranks, point.vary))
+        shape = program.shapes.get(point.variant)
+        try:
+            if shape:
+                setup = shape(setup, launcher.machine.ranks_per_node(point.ranks, point.threads))
+            executable = executables.holding(setup.variant)
+        except Unavailable as reason:
+            unavailable.append((point, str(reason)))
+            continue
+        environment = dict(program.environment(launcher, setup))
+        alone = point.variant if shape or study.isolate else None
+        key = repr((point.ranks, point.threads, point.vary, executable, environment, alone))
+        cases.setdefault(key, Case(executable, setup, environment)).points[setup.variant] = point
+    return Expansion(list(cases.values()), unavailable)
+
+
+def _variants(study: Study, executables: Executables) -> list[str]:
+    valid = ["all", *executables.variants, *executables.program.shapes]
+    for name in study.variants:
+        if name not in valid:
+            raise InputError(unknown(f"{study.program} variant", name, valid))
+    names = [each for name in study.variants for each in (executables.variants if name == "all" else [name])]
+    variants = list(dict.fromkeys(names))
+    try:
+        study.check_size(len(variants))
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    return variants
+
+
+def _points(study: Study, variants: list[str]) -> Iterator[Point]:
+    for ranks, threads, values, variant in product(study.ranks, study.threads, product(*study.vary.values()), variants):
+        yield Point(variant, ranks, threads, dict(zip(study.vary, values, strict=True)))

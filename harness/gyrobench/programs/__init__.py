@@ -1,0 +1,116 @@
+"""What the harness knows of each Fortran program. A file here defines `PROGRAM`, an instance of a `Program`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gyrobench.discovery import modules_in
+from gyrobench.errors import InputError, unknown
+from gyrobench.options import Options
+
+if TYPE_CHECKING:
+    from gyrobench.launchers import Launcher
+    from gyrobench.report.blocks import Section
+    from gyrobench.results import Results
+    from gyrobench.study import Study
+
+
+@dataclass(frozen=True)
+class Setup:
+    """One variant, exactly as it is launched."""
+
+    variant: str
+    ranks: int
+    threads: int
+    options: Options
+
+
+class Unavailable(Exception):
+    """A point cannot run here. The message says why."""
+
+
+# Rewrites a point that names a launch shape, given the ranks that a real node would hold. May raise Unavailable.
+Shape = Callable[[Setup, int], Setup]
+
+
+@dataclass(frozen=True)
+class SmokeCase:
+    """A launch of a second or so."""
+
+    ranks: int
+    threads: int = 1
+    options: Options = field(default_factory=dict)
+    variants: tuple[str, ...] = ("all",)
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """What the demo may use. `ranks` rises from 1, and goes beyond `cores` only if that is 1."""
+
+    cores: int
+    memory_bytes: int
+    ranks: tuple[int, ...]
+
+
+class Program:
+    """Only `name` is needed. Override whatever else applies."""
+
+    name: str
+    # A variant's place here fixes its colour and marker, so add new ones at the end. Others get a colour by name.
+    variant_order: tuple[str, ...] = ()
+    # Options that change how the answer is found, but not the answer. Their values are ranked against each other.
+    method_options: tuple[str, ...] = ()
+    # Launch shapes, which a study names like variants.
+    shapes: Mapping[str, Shape] = {}
+
+    def executables(self) -> tuple[str, ...]:
+        return (f"gyrobench-{self.name}",)
+
+    def executable_for(self, variant: str, built: Collection[str]) -> str:
+        """Which of `executables` runs a variant. If it is not among those `built`, the variant is unavailable."""
+        return self.executables()[0]
+
+    def grow(self, options: Options, base_ranks: int, ranks: int) -> Options:
+        """The weak-scaling rule: the options for `ranks`, given those for `base_ranks`, at equal work a rank."""
+        raise InputError(f"{self.name} has no weak scaling")
+
+    def sweep_options(self, folder: Path) -> Options:
+        """Options for files that a sweep's launches share in `folder`. They must not change the work."""
+        return {}
+
+    def environment(self, launcher: Launcher, setup: Setup) -> Mapping[str, str]:
+        """Variables that a variant needs. Variants that need different ones never share a launch."""
+        return {}
+
+    def smoke_cases(self) -> Iterable[SmokeCase]:
+        return [SmokeCase(1), SmokeCase(2), SmokeCase(3, threads=2)]
+
+    def demo_studies(self, capacity: Capacity) -> Mapping[str, Study]:
+        """Studies for `gyrobench demo`, by folder name. Keep them within 30 s in all on two cores."""
+        return {}
+
+    def sections(self, results: Results) -> Iterable[Section]:
+        """Further report sections for one sweep of this program."""
+        return ()
+
+
+@cache
+def all_programs() -> dict[str, Program]:
+    return {module.PROGRAM.name: module.PROGRAM for module in modules_in(__name__)}
+
+
+def find_program(name: str) -> Program:
+    if name not in all_programs():
+        raise InputError(unknown("program", name, all_programs()))
+    return all_programs()[name]
+
+
+def program_or_plain(name: str) -> Program:
+    """Records of a program that this version does not know still get the common report."""
+    plain = Program()
+    plain.name = name
+    return all_programs().get(name, plain)

@@ -1,0 +1,56 @@
+"""gyrobench-transpose: the distributed matrix transpose of sections 4 and 6 of the NEMORB paper."""
+
+from collections.abc import Iterable, Mapping
+from math import isqrt, sqrt
+from pathlib import Path
+
+from gyrobench.options import Options, integers
+from gyrobench.programs import Capacity, Program, SmokeCase
+from gyrobench.programs._transposes import EXCHANGES, hybrid
+from gyrobench.study import Study
+
+_ELEMENT_BYTES = 16
+
+
+class Transpose(Program):
+    name = "transpose"
+    variant_order = (*EXCHANGES, "fftw", "scalapack")
+    shapes = {"hybrid": hybrid}
+
+    def grow(self, options: Options, base_ranks: int, ranks: int) -> Options:
+        """Both extents grow: by whole factors where two similar ones exist, which is exact, else by the root."""
+        rows, columns = integers(options, "grid", "rows,columns")
+        factor, remainder = divmod(ranks, base_ranks)
+        smaller = max(divisor for divisor in range(1, isqrt(factor) + 1) if factor % divisor == 0)
+        if remainder == 0 and factor <= 3 * smaller**2:
+            return {**options, "grid": [rows * smaller, columns * factor // smaller]}
+        grown_rows = round(rows * sqrt(ranks / base_ranks))
+        return {**options, "grid": [grown_rows, round(rows * columns * ranks / (base_ranks * grown_rows))]}
+
+    def sweep_options(self, folder: Path) -> Options:
+        return {"wisdom": str(folder / "fftw-wisdom")}
+
+    def smoke_cases(self) -> Iterable[SmokeCase]:
+        quick = {"steps": 2, "warmup": 1, "fftw_effort": "estimate"}
+        return [
+            SmokeCase(1, options={"grid": [64, 48], **quick}),
+            SmokeCase(2, threads=2, options={"grid": [64, 48], **quick}),
+            SmokeCase(3, options={"grid": [37, 2], **quick}),
+            SmokeCase(4, options={"grid": [61, 47], "ranks_per_node": 2, **quick}, variants=("all", "hybrid")),
+        ]
+
+    def demo_studies(self, capacity: Capacity) -> Mapping[str, Study]:
+        copies = 8  # input, output and buffers, and as much again to spare
+        fits = capacity.memory_bytes // (copies * _ELEMENT_BYTES)
+        side = next((side for side in (2048, 1024, 512) if side**2 <= fits), 256)
+        study = Study(
+            title="Matrix transpose, strong scaling",
+            program=self.name,
+            ranks=list(capacity.ranks),
+            variants=["xor", "alltoall", "pipelined", "direct", "fftw", "scalapack", "copy"],
+            options={"grid": [side, side], "steps": 5, "warmup": 1},
+        )
+        return {"transpose-strong": study}
+
+
+PROGRAM = Transpose()

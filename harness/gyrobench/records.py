@@ -1,0 +1,108 @@
+"""Files of JSON lines: what the programs write, and what a sweep keeps."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+from gyrobench.errors import InputError
+
+SCHEMA = 1
+
+Record = dict[str, Any]
+Status = Literal["verified", "unverified", "wrong", "unavailable", "failed"]
+
+_ESSENTIAL = {"program": str, "variant": str, "ranks": int, "threads": int, "verified": bool, "step_seconds": list}
+
+
+def status_of(record: Record) -> Status:
+    if "wrong" in record:
+        return "wrong"
+    if "unavailable" in record:
+        return "unavailable"
+    return "verified" if record["verified"] else "unverified"
+
+
+def dig(record: Record, path: str) -> Any:
+    """The value at a dotted path, such as `memory.mpi_bytes`, or None."""
+    value: Any = record
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def read_lines(path: Path) -> list[Record]:
+    """An unfinished last line is a write that was cut off, and is left out. Damage elsewhere is an error."""
+    if not path.exists():
+        return []
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    entries = []
+    for number, line in enumerate(lines, start=1):
+        entry = _parsed(line)
+        if entry is not None:
+            entries.append(entry)
+        elif line.strip() and number < len(lines):
+            raise InputError(f"{path}: line {number} is not a JSON object; mend or delete that line")
+    return entries
+
+
+def _parsed(line: str | bytes) -> Record | None:
+    try:
+        entry = json.loads(line, parse_constant=lambda _: None)
+    except ValueError:
+        return None
+    return entry if isinstance(entry, dict) else None
+
+
+def read_records(path: Path) -> list[Record]:
+    records = read_lines(path)
+    for number, record in enumerate(records, start=1):
+        check_schema(record, path)
+        for key, kind in _ESSENTIAL.items():
+            if not isinstance(record.get(key), kind):
+                raise InputError(f"{path}: record {number} has no valid '{key}'")
+    return records
+
+
+def check_schema(entry: Record, path: Path) -> None:
+    schema = entry.get("schema")
+    if not isinstance(schema, int):
+        raise InputError(f"{path} was not written by gyrobench: it has no 'schema'")
+    if schema > SCHEMA:
+        raise InputError(f"{path} is in format {schema}, and this gyrobench reads format {SCHEMA}; update gyrobench")
+
+
+def append_lines(path: Path, entries: Iterable[Record]) -> None:
+    """Returns once the lines are on disk. Drops what an earlier, cut-off write left at the end."""
+    text = "".join(json.dumps(entry, allow_nan=False) + "\n" for entry in entries)
+    with path.open("a+b") as file:
+        file.seek(max(0, file.tell() - 1))
+        if file.read(1) not in (b"", b"\n"):
+            file.seek(0)
+            whole, newline, tail = file.read().rpartition(b"\n")
+            if _parsed(tail) is None:
+                file.truncate(len(whole + newline))
+            else:
+                text = "\n" + text
+        file.write(text.encode())
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_json(path: Path, entry: Record) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    draft = path.with_name(path.name + ".draft")
+    with draft.open("w") as file:
+        json.dump(entry, file, indent=1)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def read_json(path: Path) -> Record:
+    entry = _parsed(path.read_bytes())
+    if entry is None:
+        raise InputError(f"{path} is damaged: it is not a JSON object")
+    check_schema(entry, path)
+    return entry

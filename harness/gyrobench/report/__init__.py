@@ -1,0 +1,1 @@
+"""Reports: one HTML file that works offline, figures as PNG and PDF, and a CSV summary."""

@@ -1,0 +1,123 @@
+"""Drawing that sections share. A figure made here carries its title and conditions, so it can stand alone."""
+
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+from math import ceil
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
+
+from gyrobench.report import style
+from gyrobench.report.views import Curve, Timed, View
+from gyrobench.statistics import Estimate
+
+Quantity = Callable[[Timed], Estimate | None]
+
+_CHARACTERS_A_LINE = 105
+_LINE_INCHES = 0.16
+
+
+def new_figure(title: str, conditions: str, panels: int = 1, height: float = 2.6) -> tuple[Figure, list[Axes]]:
+    lines = textwrap.wrap(title, _CHARACTERS_A_LINE - 10)
+    if conditions:
+        lines += textwrap.wrap(f"Conditions: {conditions}", _CHARACTERS_A_LINE - 10)
+    figure = Figure(figsize=(style.PAGE_WIDTH, height + _LINE_INCHES * len(lines)), layout="constrained")
+    figure.suptitle("\n".join(lines))
+    return figure, list(figure.subplots(1, panels, squeeze=False)[0])
+
+
+def view_figure(view: View, panels: int = 1, height: float = 2.6, topic: str = "") -> tuple[Figure, list[Axes]]:
+    title = "; ".join(filter(None, [view.results.title, view.title, topic]))
+    return new_figure(title, view.conditions(), panels, height)
+
+
+def add_legend(figure: Figure) -> None:
+    """One legend for all the panels, below them, where it hides no data. The figure grows to hold it."""
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        entries.update((label, handle) for handle, label in zip(*axes.get_legend_handles_labels(), strict=True))
+    if not entries:
+        return
+    labels = sorted(entries, key=lambda label: label == style.IDEAL["label"])
+    rows = ceil(len(labels) / max(1, _CHARACTERS_A_LINE // (max(map(len, labels)) + 8)))
+    figure.set_figheight(figure.get_figheight() + _LINE_INCHES * rows + 0.1)
+    handles = [entries[label] for label in labels]
+    figure.legend(handles, labels, loc="outside lower center", ncols=ceil(len(labels) / rows))
+
+
+def curve_style(view: View, curve: Curve) -> dict[str, Any]:
+    methods = list(dict.fromkeys(each.method for each in view.curves))
+    dashes = style.DASHES[methods.index(curve.method) % len(style.DASHES)]
+    if not curve.ranked:
+        return {"color": style.LIMIT_COLOUR, "linestyle": ":", "marker": "_", "label": f"{curve.label} (limit)"}
+    program = view.results.program
+    colour, marker = style.colour(program, curve.variant), style.marker(program, curve.variant)
+    return {"color": colour, "linestyle": dashes, "marker": marker, "label": curve.label}
+
+
+def draw_curves(axes: Axes, view: View, quantity: Quantity, label: str, curves: Iterable[Curve] | None = None) -> None:
+    """Draws a quantity, with its intervals, against the view's axis. A point that has none is left out."""
+    for curve in view.curves if curves is None else curves:
+        found = [(point.x, value) for point in curve.points if (value := quantity(point))]
+        if found:
+            xs, values = zip(*found, strict=True)
+            look = curve_style(view, curve)
+            medians = [value.median for value in values]
+            axes.plot(xs, medians, **look)
+            axes.errorbar(xs, medians, whiskers(values), fmt="none", ecolor=look["color"], elinewidth=0.7)
+    count_axis(axes, view.xs, view.axis.replace("_", " ").capitalize())
+    axes.set_ylabel(label)
+
+
+def draw_bars(axes: Axes, view: View, quantity: Quantity, label: str) -> None:
+    """The same, for a view that has a single place on its axis."""
+    pairs = view.at(view.xs[0])
+    for row, (curve, point) in enumerate(pairs):
+        if value := quantity(point):
+            look: dict[str, Any] = {"color": curve_style(view, curve)["color"], "fill": curve.ranked}
+            axes.barh(row, value.median, 0.7, xerr=whiskers([value]), error_kw={"elinewidth": 0.7}, **look)
+    name_rows(axes, [curve_style(view, curve)["label"] for curve, _ in pairs])
+    axes.set_xlabel(label)
+
+
+def bars_height(rows: int) -> float:
+    return 0.7 + 0.2 * rows
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """Only the first panel spells the names out."""
+    axes.set_yticks(range(len(names)), names)
+    axes.tick_params(axis="y", length=0, labelleft=axes is axes.figure.axes[0])
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.grid(axis="y", visible=False)
+
+
+def whiskers(values: Sequence[Estimate]) -> list[list[float]]:
+    return [[value.median - value.low for value in values], [value.high - value.median for value in values]]
+
+
+def count_axis(axes: Axes, xs: Sequence[float], label: str) -> None:
+    """A logarithmic axis, ticked where measurements were made."""
+    if xs[0] > 0:
+        axes.set_xscale("log", base=2)
+    room = 10 * style.PAGE_WIDTH / len(axes.figure.axes)  # characters
+    stride = ceil(sum(len(f"{x:.10g}") + 1 for x in xs) / room)
+    ticks = xs[::-stride][::-1]
+    axes.set_xticks(ticks, [f"{x:.10g}" for x in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xlabel(label)
+
+
+def logarithmic(axes: Axes) -> None:
+    """Makes the y axis logarithmic, with plain numbers on it. Call it after drawing."""
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    if high / low < 4:
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_minor_locator(NullLocator())
+    else:
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 1000 else (1,)))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.yaxis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,84 @@
+"""Memory and start-up cost, as in section 6 of the NEMORB paper."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from gyrobench.records import Record, dig
+from gyrobench.report import charts
+from gyrobench.report.blocks import Plot, Section, Table
+from gyrobench.report.views import Timed, View, views_of
+from gyrobench.results import Results, step_time
+from gyrobench.statistics import Estimate
+from gyrobench.units import format_bytes, format_seconds
+
+ORDER = 60
+
+_CAPTION = (
+    "Memory is the mean over the ranks that ran. Start-up is MPI_Init plus what the first step takes beyond a later "
+    "one. Start-up and MPI's memory count only launches in which the variant came first and opened the connections."
+)
+
+
+def start_up(record: Record) -> float | None:
+    """The paper's t_init."""
+    init, first, later = (
+        dig(record, "setup_seconds.mpi_init"),
+        dig(record, "setup_seconds.first_step"),
+        step_time(record),
+    )
+    return None if init is None or first is None or later is None else float(init + first - later)
+
+
+_Source = str | Callable[[Record], float | None]
+_PANELS: list[tuple[str, _Source, float]] = [
+    ("Program memory (MiB per rank)", "memory.program_bytes", 2**-20),
+    ("MPI memory (MiB per rank)", "memory.mpi_bytes", 2**-20),
+    ("Start-up (s)", start_up, 1),
+]
+_COLUMNS: list[tuple[str, _Source, Callable[[float], str]]] = [
+    ("Program memory", "memory.program_bytes", format_bytes),
+    ("MPI memory", "memory.mpi_bytes", format_bytes),
+    ("Start-up", start_up, format_seconds),
+    ("Planning", "setup_seconds.planning", format_seconds),
+    ("Sent a step", "bytes_sent", format_bytes),
+    ("Off node", "bytes_off_node", format_bytes),
+]
+
+
+def sections(results: Results) -> Iterator[Section]:
+    for view in views_of(results):
+        plot = Plot(view.heading("costs"), _CAPTION, partial(_draw, view))
+        yield Section(view.heading("Memory and start-up"), [plot, _table(view)])
+
+
+def _scaled(source: _Source, factor: float, point: Timed) -> Estimate | None:
+    value = point.measurement.estimate(source)
+    return value and value.times(factor)
+
+
+def _draw(view: View) -> Figure:
+    if len(view.xs) == 1:
+        figure, panels = charts.view_figure(view, 3, charts.bars_height(len(view.curves)), view.place(view.xs[0]))
+    else:
+        figure, panels = charts.view_figure(view, 3, 2.3)
+    for axes, (label, source, factor) in zip(panels, _PANELS, strict=True):
+        if len(view.xs) == 1:
+            charts.draw_bars(axes, view, partial(_scaled, source, factor), label)
+        else:
+            charts.draw_curves(axes, view, partial(_scaled, source, factor), label)
+            axes.set_ylim(min(0, axes.dataLim.ymin), 1.05 * axes.get_ylim()[1])
+    charts.add_legend(figure)
+    return figure
+
+
+def _table(view: View) -> Table:
+    rows = []
+    for x in view.xs:
+        for curve, point in view.at(x):
+            each = point.measurement
+            cells = [show(value.median) if (value := each.estimate(source)) else "" for _, source, show in _COLUMNS]
+            rows.append([view.place(x), curve.label, *cells, ", ".join(each.conditions)])
+    header = ["At", "Variant", *(title for title, _, _ in _COLUMNS), "Conditions"]
+    return Table(header, rows, "Memory, start-up and traffic at every point", folded=True)

@@ -1,0 +1,15 @@
+"""Points that were wrong, failed or could not run. They come first, so that nobody reads a gap as a result."""
+
+from collections.abc import Iterator
+
+from gyrobench.report.blocks import Section
+from gyrobench.report.summary import problems_table
+from gyrobench.results import Results
+
+ORDER = 0
+
+
+def sections(results: Results) -> Iterator[Section]:
+    table = problems_table(results)
+    if table.rows:
+        yield Section("Points without a time", [table])

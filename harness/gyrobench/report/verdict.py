@@ -1,0 +1,32 @@
+"""Says in a plain sentence which variant won, or why none can be named."""
+
+from gyrobench.report.views import Curve, Timed, View
+from gyrobench.statistics import FEWEST_LAUNCHES
+from gyrobench.units import counted, format_seconds
+
+
+def verdict(view: View, x: float) -> str:
+    ranked = [(curve, point) for curve, point in view.at(x) if curve.ranked]
+    if not ranked:
+        return f"At {view.place(x)}, only a limit was timed."
+    conditions = dict.fromkeys(condition for _, point in ranked for condition in point.measurement.conditions)
+    caveat = f" ({', '.join(conditions)})" if conditions else ""
+    return f"At {view.place(x)}{caveat}, {_judgement(ranked)}."
+
+
+def _judgement(ranked: list[tuple[Curve, Timed]]) -> str:
+    (leader, best), *others = ranked
+    time = format_seconds(best.time.median)
+    if not others:
+        return f"{leader.label} took {time} a step, with nothing to compare it with"
+    fewest = min(point.time.count for _, point in ranked)
+    if fewest < FEWEST_LAUNCHES:
+        have = counted(fewest, "launch")
+        return f"no winner is named: a 95% interval needs {FEWEST_LAUNCHES} launches, and a point has only {have}"
+    close = [curve.label for curve, point in others if not best.time.below(point.time)]
+    if close:
+        names = ", ".join([leader.label, *close[:-1]])
+        return f"the intervals cannot separate {names} and {close[-1]}; the lowest median is {time} a step"
+    second, next_best = others[0]
+    ratio = next_best.time.median / best.time.median
+    return f"{leader.label} won: {time} a step, {ratio:.2f} times as fast as the next, {second.label}"

@@ -1,0 +1,132 @@
+"""Sorts a sweep's points into views: sets of curves that may fairly share a plot."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from gyrobench.options import described, spelled
+from gyrobench.results import Measurement, Results
+from gyrobench.statistics import Estimate
+
+
+@dataclass(frozen=True)
+class Timed:
+    """A point on a curve."""
+
+    x: float
+    measurement: Measurement
+    time: Estimate
+
+
+@dataclass(frozen=True)
+class Curve:
+    variant: str
+    method: str  # the values of the program's method options, where the study varies them
+    points: list[Timed]
+
+    @property
+    def label(self) -> str:
+        return f"{self.variant} ({self.method})" if self.method else self.variant
+
+    @property
+    def ranked(self) -> bool:
+        return self.points[0].measurement.role != "bound"
+
+
+@dataclass(frozen=True)
+class View:
+    results: Results
+    axis: str  # `ranks`, `threads` or a key of [vary]
+    title: str  # what sets it apart from the sweep's other views
+    curves: list[Curve]
+
+    @property
+    def xs(self) -> list[float]:
+        return sorted({point.x for curve in self.curves for point in curve.points})
+
+    @property
+    def scales(self) -> bool:
+        """Whether the axis adds cores, so that speed-up and efficiency mean something."""
+        return self.axis in ("ranks", "threads") and len(self.xs) > 1
+
+    @property
+    def weak(self) -> bool:
+        return self.axis == "ranks" and self.results.scaling == "weak"
+
+    def heading(self, topic: str) -> str:
+        return f"{topic}: {self.title}" if self.title else topic
+
+    def at(self, x: float) -> list[tuple[Curve, Timed]]:
+        """Fastest first."""
+        found = [(curve, point) for curve in self.curves for point in curve.points if point.x == x]
+        return sorted(found, key=lambda pair: pair[1].time.median)
+
+    def place(self, x: float) -> str:
+        if self.axis in ("ranks", "threads"):
+            return f"{x:.0f} {self.axis[:-1] if x == 1 else self.axis}"
+        return f"{self.axis.replace('_', ' ')} {x:.10g}"
+
+    def base(self) -> tuple[Curve, Timed] | None:
+        """The fastest ranked curve at the smallest count. One base for all, lest a slow start pass for good scaling."""
+        return next((pair for pair in self.at(self.xs[0]) if pair[0].ranked), None) if self.scales else None
+
+    def speedup(self, point: Timed, base: Timed) -> Estimate:
+        """Under weak scaling, the gain in work a second."""
+        return point.time.dividing(base.time.median * (point.x / base.x if self.weak else 1))
+
+    def efficiency(self, point: Timed, base: Timed) -> Estimate:
+        return self.speedup(point, base).times(base.x / point.x)
+
+    def conditions(self) -> str:
+        """Each condition, with where it holds unless that is everywhere."""
+        found: dict[str, list[Timed]] = defaultdict(list)
+        everything = [point for curve in self.curves for point in curve.points]
+        for point in everything:
+            for condition in point.measurement.conditions:
+                found[condition].append(point)
+        return "; ".join(
+            condition + ("" if len(points) == len(everything) else f" ({self._where(points)})")
+            for condition, points in sorted(found.items())
+        )
+
+    def _where(self, points: list[Timed]) -> str:
+        xs = sorted({point.x for point in points})
+        everywhere = sum(len(self.at(x)) for x in xs) == len(points)
+        variants = "" if everywhere else ", ".join(dict.fromkeys(p.measurement.point.variant for p in points)) + " "
+        return f"{variants}at {self.axis.replace('_', ' ')} {', '.join(f'{x:.10g}' for x in xs)}"
+
+
+def views_of(results: Results) -> list[View]:
+    """Verified and unverified times never share a view, nor do simulated and measured ones."""
+    timed = [(each, each.time) for each in results.points if each.time]
+    values: dict[str, dict[str, Any]] = defaultdict(dict)
+    for each, _ in timed:
+        for key, value in each.point.axes.items():
+            values[key][spelled(value)] = value
+    varied = [key for key in values if key != "variant" and len(values[key]) > 1]
+    methods = [key for key in varied if key in results.program.method_options]
+    numeric = (key for key in varied if all(type(value) in (int, float) for value in values[key].values()))
+    axis = next(numeric, "ranks")
+
+    grouped: dict[str, dict[tuple[str, str], list[Timed]]] = defaultdict(lambda: defaultdict(list))
+    for each, time in timed:
+        axes = each.point.axes
+        fixed = described({key: axes.get(key) for key in varied if key != axis and key not in methods})
+        kind = [condition for condition in ("simulated", "unverified") if condition in each.conditions]
+        method = ", ".join(_method(key, axes.get(key)) for key in methods if key != axis)
+        grouped[", ".join(filter(None, [fixed, *kind]))][each.point.variant, method].append(
+            Timed(axes[axis], each, time)
+        )
+
+    order = {name: place for place, name in enumerate(results.study.get("variants", []))}
+    views = []
+    for title, members in grouped.items():
+        curves = [Curve(*key, sorted(points, key=lambda point: point.x)) for key, points in members.items()]
+        curves.sort(key=lambda curve: (not curve.ranked, order.get(curve.variant, len(order))))
+        views.append(View(results, axis, title, curves))
+    return views
+
+
+def _method(key: str, value: Any) -> str:
+    self_explaining = isinstance(value, str) and value not in ("on", "off")
+    return value if self_explaining else described({key: value})

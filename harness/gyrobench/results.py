@@ -1,0 +1,190 @@
+"""A folder's records, gathered by point. Reports, and whatever else judges a sweep, start here."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import isfinite
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from gyrobench.errors import InputError
+from gyrobench.options import described, spelled
+from gyrobench.points import Point
+from gyrobench.programs import Program, program_or_plain
+from gyrobench.records import Record, Status, dig, read_json, read_lines, read_records, status_of
+from gyrobench.statistics import Estimate, estimate
+from gyrobench.store import LAUNCHES, PROBLEMS, RECORDS, SWEEP
+
+# Parameters that follow from the rank count or leave a step's work alone, and so do not tell curves apart.
+_INCIDENTAL = {"procs", "steps", "warmup", "seed", "wisdom"}
+
+
+def step_time(record: Record) -> float | None:
+    """A launch's figure: the median of its steps."""
+    steps = record["step_seconds"]
+    if not steps or not all(isinstance(step, int | float) for step in steps):
+        return None
+    middle = float(median(steps))
+    return middle if middle > 0 else None
+
+
+@dataclass
+class Measurement:
+    """All the launches of one point."""
+
+    point: Point
+    folder: Path
+    records: list[Record] = field(default_factory=list)
+    problem: Record | None = None  # why the last launch left no record
+
+    @cached_property
+    def status(self) -> Status:
+        """The worst of its launches."""
+        seen = {status_of(record) for record in self.records}
+        if self.problem:
+            seen.add(self.problem["status"])
+        worst_first: tuple[Status, ...] = ("wrong", "failed", "unavailable", "unverified", "verified")
+        return next(status for status in worst_first if status in seen)
+
+    @property
+    def sound(self) -> bool:
+        return self.status in ("verified", "unverified")
+
+    @property
+    def reason(self) -> str:
+        told = [record[self.status] for record in self.records if self.status in record and not self.sound]
+        return str(told[0] if told else self.problem["reason"] if self.problem else "")
+
+    @property
+    def role(self) -> str:
+        return str(self.records[0].get("role", "variant")) if self.records else "variant"
+
+    @cached_property
+    def conditions(self) -> list[str]:
+        """With `unverified` among them, so that whatever shows conditions shows that too."""
+        found = {str(condition) for record in self.records for condition in record.get("conditions") or ()}
+        return sorted(found) + ["unverified"] * (self.status == "unverified")
+
+    @cached_property
+    def time(self) -> Estimate | None:
+        return self.estimate(step_time)
+
+    def estimate(self, quantity: str | Callable[[Record], float | None]) -> Estimate | None:
+        """The median over launches of a dotted path, or of a function of the record. A wrong point has none."""
+        if not self.sound:
+            return None
+        values = (dig(record, quantity) if isinstance(quantity, str) else quantity(record) for record in self.records)
+        return estimate(value for value in values if isinstance(value, int | float) and isfinite(value))
+
+    def files(self, pattern: str) -> list[Path]:
+        """Files that its launches wrote beside their records, oldest launch first."""
+        folders = (self.folder / LAUNCHES / Path(str(record.get("launch_id"))).name for record in self.records)
+        return [path for folder in folders for path in sorted(folder.glob(pattern))]
+
+
+@dataclass
+class Results:
+    """One program's points from one folder. Those of different folders are never pooled."""
+
+    folder: Path
+    program: Program
+    study: Record  # as the sweep kept it; empty for records of launches made by hand
+    machine: Record
+    points: list[Measurement]
+
+    @property
+    def scaling(self) -> str:
+        return str(self.study.get("scaling", "strong"))
+
+    @property
+    def title(self) -> str:
+        return self.study.get("title") or self.program.name + f", {self.scaling} scaling" * bool(self.study)
+
+    @property
+    def succeeded(self) -> bool:
+        statuses = {each.status for each in self.points}
+        return not statuses & {"wrong", "failed"} and bool(statuses - {"unavailable"})
+
+    def select(self, **axes: Any) -> list[Measurement]:
+        """The timed points at the given values of `variant`, `ranks`, `threads` and the keys of [vary]."""
+        return [
+            each
+            for each in self.points
+            if each.time and all(spelled(each.point.axes.get(key)) == spelled(value) for key, value in axes.items())
+        ]
+
+    def beside(self, measurement: Measurement, **axes: Any) -> Measurement | None:
+        """The timed point that differs from `measurement` only in `axes`, such as `only="compute"`."""
+        return next(iter(self.select(**{**measurement.point.axes, **axes})), None)
+
+
+def point_title(point: Point) -> str:
+    return f"{point.variant} at {described({'ranks': point.ranks, 'threads': point.threads, **point.vary})}"
+
+
+def load_results(path: Path) -> list[Results]:
+    """Reads a sweep's folder, or a file of records that programs wrote with --output."""
+    folder, file = (path, path / RECORDS) if path.is_dir() else (path.parent, path)
+    records = read_records(file)
+    if file.name == RECORDS and (folder / SWEEP).exists():
+        found = [_of_sweep(folder, records)]
+    else:
+        programs = dict.fromkeys(record["program"] for record in records)
+        found = [_of_single_launches(folder, [r for r in records if r["program"] == name]) for name in programs]
+    if not any(results.points for results in found):
+        raise InputError(f"no records in {path}" if path.exists() else f"{path} does not exist")
+    return found
+
+
+def _of_sweep(folder: Path, records: list[Record]) -> Results:
+    sweep = read_json(folder / SWEEP)
+    points: dict[str, Measurement] = {}
+
+    def measurement(entry: Record) -> Measurement:
+        if "point_id" not in entry or "point" not in entry:
+            raise InputError(f"{folder / RECORDS} holds a record that the sweep did not write; move it to another file")
+        return points.setdefault(entry["point_id"], Measurement(Point(**entry["point"]), folder))
+
+    for record in _without_repeats(records):
+        measurement(record).records.append(record)
+    for problem in read_lines(folder / PROBLEMS):
+        each = measurement(problem)
+        if len(each.records) < sweep["study"]["launches"]:
+            each.problem = problem
+    ordered = sorted(points.values(), key=_by_size)
+    return Results(folder, program_or_plain(sweep["study"]["program"]), sweep["study"], sweep["machine"], ordered)
+
+
+def _of_single_launches(folder: Path, records: list[Record]) -> Results:
+    """With no study to name the axes, they are the parameters in which the records differ."""
+    parameters = [record.get("parameters") or {} for record in records]
+    keys = dict.fromkeys(key for table in parameters for key in table if key not in _INCIDENTAL)
+    axes = [key for key in keys if len({json.dumps(table.get(key)) for table in parameters}) > 1]
+    groups: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    points = {}
+    for record in _without_repeats(records):
+        vary = {key: dig(record, f"parameters.{key}") for key in axes}
+        point = Point(record["variant"], record["ranks"], record["threads"], vary)
+        points[point.id] = point
+        groups[point.id, _kind_of_machine(record)].append(record)
+    machines = {machine for _, machine in groups}
+    if len(machines) > 1:
+        raise InputError(f"the records in {folder} come from different machines or builds; give each its own file")
+    ordered = sorted((Measurement(points[key], folder, group) for (key, _), group in groups.items()), key=_by_size)
+    return Results(folder, program_or_plain(records[0]["program"]), {}, {}, ordered)
+
+
+def _by_size(measurement: Measurement) -> tuple[int, int]:
+    return measurement.point.ranks, measurement.point.threads
+
+
+def _kind_of_machine(record: Record) -> str:
+    return repr([dig(record, f"provenance.{key}") for key in ("commit", "compiler", "flags", "mpi_library", "cpu")])
+
+
+def _without_repeats(records: Iterable[Record]) -> Iterable[Record]:
+    """A record that was copied twice is still one launch."""
+    return {json.dumps(record): record for record in records}.values()
