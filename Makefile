@@ -1,0 +1,38 @@
+# `make` builds every Fortran program whose dependencies are present. docs/building.md lists the variables.
+# Each folder's build.mk names its own libraries and programs; make/ holds the rules.
+
+BUILD  ?= build
+PREFIX ?= /usr/local
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+include make/toolchain.mk
+include make/rules.mk
+include $(wildcard common/build.mk collectives/build.mk shifter/build.mk skeletons/*/build.mk solver/*/build.mk)
+include $(wildcard tests/build.mk tests/*/build.mk tests/*/*/build.mk)
+include $(filter-out make/toolchain.mk make/rules.mk,$(wildcard make/*.mk))
+
+.PHONY: all test-programs checked-programs clean
+
+all: $(PROGRAMS)
+	@echo 'Built in $(BUILD)/bin: $(or $(notdir $(PROGRAMS)),nothing)'
+	@$(if $(SKIPPED),printf 'Skipped %s\n' $(SKIPPED),echo 'Skipped nothing.')
+
+# The tests run the programs as users build them, and again with run-time checks.
+test-programs: $(PROGRAMS) $(TEST_PROGRAMS)
+	@$(MAKE) checked-programs BUILD=$(BUILD)/checked FFLAGS='$(CHECKED_FFLAGS)'
+
+checked-programs: $(PROGRAMS) $(TEST_PROGRAMS)
+	@:
+
+clean:
+	rm -rf $(addprefix $(BUILD)/,bin lib mod obj probe tests checked)
+
+# Sources are scanned for their `use` lines, so that the order of compilation is right under -j.
+ifneq ($(and $(HAVE_MPI),$(filter-out clean,$(or $(MAKECMDGOALS),all))),)
+$(shell awk -f make/dependencies.awk $(sort $(FORTRAN_SOURCES)) > $(BUILD)/probe/order.$$$$ \
+        && mv $(BUILD)/probe/order.$$$$ $(BUILD)/probe/order.mk)
+include $(BUILD)/probe/order.mk
+endif

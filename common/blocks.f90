@@ -1,0 +1,50 @@
+!> An extent dealt to parts in consecutive blocks. The first parts take the remainder; a part may be empty.
+!> Parts and indices count from 0.
+module gb_blocks
+   use gb_kinds, only: i8
+   implicit none (type, external)
+   private
+   public :: block_size, block_start, block_owner, ceiling_ratio, round_up
+
+contains
+
+   elemental integer(i8) function block_size(extent, parts, part)
+      integer(i8), intent(in) :: extent
+      integer, intent(in) :: parts, part
+
+      block_size = extent/parts + merge(1, 0, part < mod(extent, int(parts, i8)))
+   end function block_size
+
+   elemental integer(i8) function block_start(extent, parts, part)
+      integer(i8), intent(in) :: extent
+      integer, intent(in) :: parts, part
+
+      block_start = part*(extent/parts) + min(int(part, i8), mod(extent, int(parts, i8)))
+   end function block_start
+
+   elemental integer function block_owner(extent, parts, item)
+      integer(i8), intent(in) :: extent, item
+      integer, intent(in) :: parts
+      integer(i8) :: small, large_parts
+
+      small = extent/parts
+      large_parts = mod(extent, int(parts, i8))
+      if (item < large_parts*(small + 1)) then
+         block_owner = int(item/(small + 1))
+      else
+         block_owner = int((item - large_parts)/small)
+      end if
+   end function block_owner
+
+   elemental integer(i8) function ceiling_ratio(amount, unit)
+      integer(i8), intent(in) :: amount, unit
+
+      ceiling_ratio = amount/unit + merge(1, 0, mod(amount, unit) > 0)
+   end function ceiling_ratio
+
+   elemental integer(i8) function round_up(amount, unit)
+      integer(i8), intent(in) :: amount, unit
+
+      round_up = ceiling_ratio(amount, unit)*unit
+   end function round_up
+end module gb_blocks

@@ -1,0 +1,105 @@
+/* The operating-system calls that Fortran lacks. Internal; bound in system.f90. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/statvfs.h>
+#include <time.h>
+#include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+extern char **environ;
+
+enum { HUGE_PAGE = 2 << 20 };
+
+/* Large arrays ask for huge pages: a transpose touches a new small page with every row. */
+void *gb_allocate(int64_t bytes)
+{
+    void *memory;
+    if (posix_memalign(&memory, bytes >= HUGE_PAGE ? HUGE_PAGE : 128, bytes > 0 ? bytes : 1) != 0)
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    if (bytes >= HUGE_PAGE)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
+void gb_free(void *memory) { free(memory); }
+
+void gb_return_freed_memory(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
+int64_t gb_free_disk_bytes(const char *path)
+{
+    struct statvfs disk;
+    if (statvfs(path, &disk) != 0 || disk.f_blocks == 0)
+        return -1;
+    return (int64_t)disk.f_bavail * (int64_t)disk.f_frsize;
+}
+
+/* Sets allowed[cpu] for each CPU that the calling thread may run on. */
+void gb_mark_allowed_cpus(int cpus, int *allowed)
+{
+#ifdef __linux__
+    cpu_set_t *set = CPU_ALLOC(cpus);
+    size_t size = CPU_ALLOC_SIZE(cpus);
+    if (set && sched_getaffinity(0, size, set) == 0)
+        for (int cpu = 0; cpu < cpus; cpu++)
+            allowed[cpu] |= CPU_ISSET_S(cpu, size, set) != 0;
+    CPU_FREE(set);
+#else
+    for (int cpu = 0; cpu < cpus && cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
+        allowed[cpu] = 1;
+#endif
+}
+
+const char *gb_environment_entry(int position) { return environ[position]; }
+
+void gb_utc_now(char text[21])
+{
+    time_t now = time(NULL);
+    struct tm utc;
+    strftime(text, 21, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
+}
+
+static int write_all(int file, const char *text, int64_t length)
+{
+    while (length > 0) {
+        ssize_t written = write(file, text, length);
+        if (written < 0 && errno != EINTR)
+            return -1;
+        if (written > 0) {
+            text += written;
+            length -= written;
+        }
+    }
+    return 0;
+}
+
+/* Appends, on a line of its own even after a cut-off one. Returns NULL, or the cause of a failure.
+   Fortran's buffered output can miss a full disk. */
+const char *gb_append(const char *path, const char *text, int64_t length)
+{
+    int file = open(path, O_RDWR | O_CREAT | O_APPEND, 0666);
+    if (file < 0)
+        return strerror(errno);
+    char last = '\n';
+    off_t end = lseek(file, 0, SEEK_END);
+    if (length > 0 && end > 0 && pread(file, &last, 1, end - 1) != 1)
+        last = '\n';
+    int cause = (last != '\n' && write_all(file, "\n", 1)) || write_all(file, text, length) ? errno : 0;
+    if (close(file) != 0 && cause == 0)
+        cause = errno;
+    return cause ? strerror(cause) : NULL;
+}

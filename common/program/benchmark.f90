@@ -1,0 +1,114 @@
+!> What a program gives the measuring loop. See docs/architecture.md for the order of the calls.
+module gb_benchmark
+   use gb_group, only: rank_group
+   use gb_json, only: json_object
+   use gb_kinds, only: dp, i8
+   use gb_options, only: option_set
+   use gb_phases, only: phase_timer
+   use gb_plan, only: launch_shape, plan_type
+   use gb_text, only: string
+   use gb_verdict, only: verdict_type
+   use gb_workload, only: workload
+   implicit none (type, external)
+   private
+   public :: benchmark, variant_entry, add_variant, timing
+   public :: role_variant, role_peer, role_bound, role_tuner
+
+   !> Ours or a paper's; another library; a limit that is never ranked; the fastest role_variant, found by timing.
+   integer, parameter :: role_variant = 1, role_peer = 2, role_bound = 3, role_tuner = 4
+
+   type :: variant_entry
+      character(:), allocatable :: name, description
+      integer :: role = role_variant
+   end type variant_entry
+
+   type :: timing
+      !> The slowest rank's seconds for each timed step.
+      real(dp), allocatable :: steps(:)
+      real(dp) :: mpi_init = 0, planning = 0, first_step = 0
+      !> Only a launch's first variant pays for opening connections.
+      logical :: opens_launch = .false.
+   end type timing
+
+   type, abstract, extends(workload) :: benchmark
+      ! Set before `configure`. A program may change the defaults before it calls run_benchmark.
+      type(launch_shape) :: launch
+      integer :: steps = 10, warmup = 2
+      integer(i8) :: seed = 1
+      !> Under --only, one of these is false.
+      logical :: computes = .true., communicates = .true.
+
+      ! Set before `set_up`.
+      type(rank_group) :: world
+      ! Set before `check`.
+      type(timing) :: measured
+
+      ! For the program to fill.
+      type(phase_timer) :: phases
+      !> Rank 0's goes into the record.
+      type(json_object) :: results
+      !> Beyond those that the loop finds itself.
+      type(string), allocatable :: conditions(:)
+      !> Set alike on all ranks to end the run before `steps`.
+      logical :: finished = .false.
+      !> Names of lower bounds to time after the check. While one is timed, `limit` holds its name, and
+      !> `step` does that work instead of its own. The medians go into results.limits.
+      type(string), allocatable :: limits(:)
+      character(32) :: limit = ""
+   contains
+      procedure(list_variants), deferred, nopass :: variants
+      procedure(read_options), deferred :: configure
+      procedure(describe), deferred :: plan
+      procedure(check_answer), deferred :: check
+   end type benchmark
+
+   abstract interface
+      subroutine list_variants(variants)
+         import :: variant_entry
+         implicit none (type, external)
+         type(variant_entry), allocatable, intent(out) :: variants(:)
+      end subroutine list_variants
+
+      !> Reads the program's own options. Calls no MPI and allocates nothing large.
+      subroutine read_options(self, options)
+         import :: benchmark, option_set
+         implicit none (type, external)
+         class(benchmark), intent(inout) :: self
+         type(option_set), intent(inout) :: options
+      end subroutine read_options
+
+      !> For `launch`, and likewise without MPI. Never asked of a role_tuner.
+      subroutine describe(self, variant, plan)
+         import :: benchmark, plan_type
+         implicit none (type, external)
+         class(benchmark), intent(in) :: self
+         character(*), intent(in) :: variant
+         type(plan_type), intent(out) :: plan
+      end subroutine describe
+
+      !> Collective, after the last timed step: checks its output and adds to `results`. Not called under --only.
+      subroutine check_answer(self, verdict)
+         import :: benchmark, verdict_type
+         implicit none (type, external)
+         class(benchmark), intent(inout) :: self
+         type(verdict_type), intent(inout) :: verdict
+      end subroutine check_answer
+   end interface
+
+contains
+
+   pure subroutine add_variant(variants, name, description, role)
+      type(variant_entry), allocatable, intent(inout) :: variants(:)
+      character(*), intent(in) :: name, description
+      integer, intent(in), optional :: role
+      type(variant_entry), allocatable :: longer(:)
+
+      if (.not. allocated(variants)) allocate (variants(0))
+      allocate (longer(size(variants) + 1))
+      longer(:size(variants)) = variants
+      longer(size(longer))%name = name
+      longer(size(longer))%description = description
+      if (present(role)) longer(size(longer))%role = role
+      call move_alloc(longer, variants)
+   end subroutine add_variant
+end module gb_benchmark

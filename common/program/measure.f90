@@ -1,0 +1,223 @@
+!> The one measuring loop: set-up, warm-up, timed steps, check and limits, for one variant.
+module gb_measure
+   use mpi_f08, only: MPI_Wtime
+   use gb_benchmark, only: benchmark, role_tuner, role_variant, timing, variant_entry
+   use gb_errors, only: error_type
+   use gb_group, only: rank_group, traffic_count
+   use gb_json, only: json_object
+   use gb_kinds, only: dp, i8
+   use gb_machine, only: held_memory
+   use gb_phases, only: phase_timer
+   use gb_plan, only: plan_type
+   use gb_session, only: session_type
+   use gb_site, only: site_type
+   use gb_text, only: append, position_in, string
+   use gb_tuner, only: pick_fastest
+   use gb_verdict, only: verdict_type
+   use gb_workload, only: median, time_step
+   implicit none (type, external)
+   private
+   public :: measurement, measure, list_contenders
+
+   !> Alike on all ranks.
+   type :: measurement
+      !> If allocated, the variant did not run and the rest is empty.
+      type(error_type), allocatable :: error
+      type(timing) :: seconds
+      type(verdict_type) :: verdict
+      type(json_object) :: phases, results
+      type(string), allocatable :: conditions(:)
+      !> Per step, summed over ranks.
+      type(traffic_count) :: traffic
+      !> Means over ranks.
+      integer(i8) :: program_bytes = 0, mpi_bytes = 0
+      !> What a tuner chose.
+      character(:), allocatable :: chosen
+   end type measurement
+
+contains
+
+   !> Collective. `model` is configured but not set up.
+   subroutine measure(outcome, model, variant, session, site, opens_launch)
+      type(measurement), intent(out) :: outcome
+      class(benchmark), intent(in) :: model
+      type(variant_entry), intent(in) :: variant
+      type(session_type), intent(in) :: session
+      type(site_type), intent(in) :: site
+      logical, intent(in) :: opens_launch
+      class(benchmark), allocatable :: bench
+      character(:), allocatable :: name
+      type(plan_type) :: plan
+      integer(i8) :: bytes_before, bytes_set_up
+      real(dp) :: started
+
+      allocate (outcome%conditions, source=site%conditions)
+      allocate (bench, source=model)
+      bench%world = session%world
+      call bench%phases%reset()
+      allocate (bench%conditions(0), bench%limits(0))
+
+      associate (world => session%world)
+         started = MPI_Wtime()
+         name = variant%name
+         if (variant%role == role_tuner) call tune(bench, site, name, outcome%error)
+         if (allocated(outcome%error)) return
+         bench%measured%planning = MPI_Wtime() - started
+         call bench%plan(name, plan)
+         call site%check_memory(plan, world, outcome%error)
+         if (allocated(outcome%error)) return
+
+         bytes_before = held_memory()
+         call world%barrier()
+         started = MPI_Wtime()
+         call bench%set_up(name, outcome%error)
+         call world%agree(outcome%error)
+         if (allocated(outcome%error)) then
+            call bench%tear_down()
+            return
+         end if
+         bench%measured%planning = world%largest(bench%measured%planning + (MPI_Wtime() - started))
+         bench%measured%mpi_init = session%init_seconds
+         bench%measured%opens_launch = opens_launch .and. variant%role /= role_tuner
+
+         ! Once its arrays are filled the program is at full size. What the steps add is MPI's.
+         call bench%prepare(1 - bench%warmup)
+         call world%barrier()
+         bytes_set_up = held_memory()
+         call run_steps(bench, outcome%traffic)
+         outcome%program_bytes = world%total(bytes_set_up - bytes_before)/world%size
+         outcome%mpi_bytes = world%total(session%init_bytes + held_memory() - bytes_set_up)/world%size
+         outcome%seconds = bench%measured
+         call summarise_phases(outcome%phases, bench%phases, size(bench%measured%steps), world, site%host)
+
+         if (bench%computes .and. bench%communicates) then
+            call bench%check(outcome%verdict)
+            call outcome%verdict%combine(world)
+            call time_limits(bench)
+         else
+            call append(outcome%conditions, "partial-step")
+         end if
+      end associate
+
+      if (plan%idle_ranks) call append(outcome%conditions, "idle-ranks")
+      outcome%conditions = [outcome%conditions, bench%conditions]
+      outcome%results = bench%results
+      if (variant%role == role_tuner) outcome%chosen = name
+      call bench%tear_down()
+   end subroutine measure
+
+   !> The first step is already prepared.
+   subroutine run_steps(bench, traffic)
+      class(benchmark), intent(inout) :: bench
+      type(traffic_count), intent(out) :: traffic
+      type(rank_group) :: world
+      real(dp), allocatable :: samples(:)
+      real(dp) :: seconds
+      integer :: step, done
+
+      world = bench%world
+      allocate (samples(bench%steps))
+      done = 0
+      do step = 1 - bench%warmup, bench%steps
+         if (step > 1 - bench%warmup) call bench%prepare(step)
+         if (step == 1) call bench%phases%reset()
+         if (step == 1) traffic = world%traffic
+         seconds = time_step(bench, world, marked=step >= 1)
+         if (step == 1 - bench%warmup) bench%measured%first_step = seconds
+         if (step < 1) cycle
+         done = step
+         samples(done) = seconds
+         if (bench%finished) exit
+      end do
+      bench%measured%steps = samples(:done)
+      traffic%sent = world%total(world%traffic%sent - traffic%sent)/done
+      traffic%off_node = world%total(world%traffic%off_node - traffic%off_node)/done
+   end subroutine run_steps
+
+   subroutine time_limits(bench)
+      class(benchmark), intent(inout) :: bench
+      integer, parameter :: most_steps = 50
+      type(rank_group) :: world
+      type(json_object) :: limits
+      real(dp) :: samples(0:min(most_steps, size(bench%measured%steps)))
+      integer :: i, step
+
+      world = bench%world
+      do i = 1, size(bench%limits)
+         bench%limit = bench%limits(i)%text
+         do step = 0, ubound(samples, 1)
+            call bench%prepare(step)
+            samples(step) = time_step(bench, world, marked=.false.)
+         end do
+         call limits%set(trim(bench%limit)//"_seconds", median(samples(1:)))
+         call bench%results%set("limits", limits)
+      end do
+      bench%limit = ""
+   end subroutine time_limits
+
+   !> The variants between which a role_tuner chooses.
+   subroutine list_contenders(bench, names)
+      class(benchmark), intent(in) :: bench
+      type(string), allocatable, intent(out) :: names(:)
+      type(variant_entry), allocatable :: variants(:)
+      integer :: i
+
+      allocate (names(0))
+      call bench%variants(variants)
+      do i = 1, size(variants)
+         if (variants(i)%role == role_variant) call append(names, variants(i)%name)
+      end do
+   end subroutine list_contenders
+
+   subroutine tune(bench, site, winner, error)
+      class(benchmark), intent(in) :: bench
+      type(site_type), intent(in) :: site
+      character(:), allocatable, intent(out) :: winner
+      type(error_type), allocatable, intent(out) :: error
+      type(string), allocatable :: contenders(:), fitting(:)
+      type(plan_type) :: plan
+      integer :: i
+
+      call list_contenders(bench, contenders)
+      do i = 1, size(contenders)
+         call bench%plan(contenders(i)%text, plan)
+         call site%check_memory(plan, bench%world, error)
+         if (.not. allocated(error)) call append(fitting, contenders(i)%text)
+      end do
+      if (allocated(fitting)) call pick_fastest(bench, fitting, bench%world, winner, error)
+   end subroutine tune
+
+   !> Ranks may have met different phases, so each new name comes from the lowest rank that has one left.
+   subroutine summarise_phases(summary, timer, steps, world, host)
+      type(json_object), intent(out) :: summary
+      type(phase_timer), intent(in) :: timer
+      integer, intent(in) :: steps
+      type(rank_group), intent(in) :: world
+      character(*), intent(in) :: host
+      type(string), allocatable :: done(:)
+      character(:), allocatable :: name, slowest_host
+      type(json_object) :: phase
+      real(dp) :: seconds, longest
+      integer :: root, next, i
+
+      allocate (done(0))
+      do
+         next = findloc([(position_in(done, timer%names(i)%text), i=1, size(timer%names))], 0, dim=1)
+         root = world%first_with(next > 0)
+         if (root == world%size) exit
+         if (next > 0) name = timer%names(next)%text
+         call world%broadcast(name, root)
+         call append(done, name)
+
+         seconds = timer%seconds(name)/steps
+         longest = world%largest(seconds)
+         slowest_host = host
+         call world%broadcast(slowest_host, world%first_with(seconds >= longest))
+         call phase%set("min", world%smallest(seconds))
+         call phase%set("mean", world%total(seconds)/world%size)
+         call phase%set("max", longest)
+         call phase%set("slowest_host", slowest_host)
+         call summary%set(name, phase)
+      end do
+   end subroutine summarise_phases
+end module gb_measure

@@ -1,0 +1,83 @@
+!> What a rank found when it checked its part of the answer. The measuring loop combines the ranks' verdicts.
+module gb_verdict
+   use, intrinsic :: ieee_arithmetic, only: ieee_quiet_nan, ieee_value
+   use gb_errors, only: error_type, fail
+   use gb_group, only: rank_group
+   use gb_kinds, only: dp
+   use gb_text, only: str
+   implicit none (type, external)
+   private
+   public :: verdict_type, deviation, poison
+
+   type :: verdict_type
+      !> This rank's share of the sum of the answer's values, each times checksum_weight of its global index.
+      real(dp) :: checksum = 0
+      !> The largest deviation seen.
+      real(dp) :: error_norm = 0
+      !> A run that was never checked is not verified.
+      logical :: checked = .false.
+      type(error_type), allocatable :: wrong
+   contains
+      procedure :: require, require_within, combine
+   end type verdict_type
+
+   !> The distance between two values, or huge() if it is not finite, so that max() cannot drop a NaN.
+   interface deviation
+      module procedure real_deviation, complex_deviation
+   end interface deviation
+
+contains
+
+   pure subroutine require(self, condition, otherwise)
+      class(verdict_type), intent(inout) :: self
+      logical, intent(in) :: condition
+      character(*), intent(in) :: otherwise
+
+      self%checked = .true.
+      if (.not. condition .and. .not. allocated(self%wrong)) call fail(self%wrong, otherwise)
+   end subroutine require
+
+   pure subroutine require_within(self, what, found, tolerance)
+      class(verdict_type), intent(inout) :: self
+      character(*), intent(in) :: what
+      real(dp), intent(in) :: found, tolerance
+
+      self%error_norm = max(self%error_norm, deviation(found, 0.0_dp))
+      if (abs(found) < huge(found)) then
+         call self%require(abs(found) <= tolerance, &
+                           what//" is off by "//str(found)//"; the tolerance is "//str(tolerance))
+      else
+         call self%require(.false., what//" is not finite")
+      end if
+   end subroutine require_within
+
+   !> Collective.
+   subroutine combine(self, group)
+      class(verdict_type), intent(inout) :: self
+      type(rank_group), intent(in) :: group
+
+      if (allocated(self%wrong)) self%wrong%message = "on rank "//str(group%rank)//", "//self%wrong%message
+      call group%agree(self%wrong)
+      self%checksum = group%total(self%checksum)
+      self%error_norm = group%largest(self%error_norm)
+      self%checked = group%any(self%checked)
+   end subroutine combine
+
+   elemental real(dp) function real_deviation(found, expected) result(distance)
+      real(dp), intent(in) :: found, expected
+
+      distance = abs(found - expected)
+      if (.not. distance <= huge(distance)) distance = huge(distance)
+   end function real_deviation
+
+   elemental real(dp) function complex_deviation(found, expected) result(distance)
+      complex(dp), intent(in) :: found, expected
+
+      distance = max(real_deviation(found%re, expected%re), real_deviation(found%im, expected%im))
+   end function complex_deviation
+
+   !> What outputs and ghosts are filled with before a step.
+   pure real(dp) function poison()
+      poison = ieee_value(poison, ieee_quiet_nan)
+   end function poison
+end module gb_verdict

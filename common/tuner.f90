@@ -1,0 +1,81 @@
+!> Picks the fastest variant of a workload by timing them. All ranks see the same times, so all pick the same.
+module gb_tuner
+   use gb_errors, only: error_type
+   use gb_group, only: rank_group
+   use gb_kinds, only: dp
+   use gb_text, only: string
+   use gb_workload, only: median, time_step, workload
+   implicit none (type, external)
+   private
+   public :: pick_fastest
+
+   integer, parameter :: fewest_steps = 3, most_steps = 40
+   real(dp), parameter :: seconds_per_trial = 0.05_dp
+   !> Candidates this close to the leader get further trials, in turn, so that a noisy moment does not decide.
+   real(dp), parameter :: close_call = 1.5_dp
+   integer, parameter :: rounds = 3
+
+contains
+
+   !> Collective. `work` is a model that has not been set up: each trial takes a copy.
+   !> Candidates that are unavailable are passed over. It is an error if all are.
+   recursive subroutine pick_fastest(work, candidates, group, winner, error)
+      class(workload), intent(in) :: work
+      type(string), intent(in) :: candidates(:)
+      type(rank_group), intent(in) :: group
+      character(:), allocatable, intent(out) :: winner
+      type(error_type), allocatable, intent(out) :: error
+      real(dp) :: best(size(candidates)), seconds
+      logical :: running(size(candidates))
+      integer :: round, i
+
+      best = huge(best)
+      running = .true.
+      do round = 1, rounds
+         do i = 1, size(candidates)
+            if (.not. running(i)) cycle
+            call trial(work, candidates(i)%text, group, minval(best), seconds, error)
+            if (.not. allocated(error)) then
+               best(i) = min(best(i), seconds)
+            else if (.not. error%unavailable) then
+               return
+            end if
+         end do
+         if (all(best >= huge(best))) return
+         running = best/close_call <= minval(best)
+         if (count(running) == 1) exit
+      end do
+      if (allocated(error)) deallocate (error)
+      winner = candidates(minloc(best, dim=1))%text
+   end subroutine pick_fastest
+
+   recursive subroutine trial(model, variant, group, to_beat, seconds, error)
+      class(workload), intent(in) :: model
+      character(*), intent(in) :: variant
+      type(rank_group), intent(in) :: group
+      real(dp), intent(in) :: to_beat
+      real(dp), intent(out) :: seconds
+      type(error_type), allocatable, intent(out) :: error
+      class(workload), allocatable :: work
+      real(dp) :: samples(0:most_steps)
+      integer :: step
+
+      seconds = huge(seconds)
+      allocate (work, source=model)
+      call work%set_up(variant, error)
+      call group%agree(error)
+      if (.not. allocated(error)) then
+         ! Step 0 opens connections and is not counted.
+         do step = 0, most_steps
+            call work%prepare(step)
+            samples(step) = time_step(work, group, marked=.false.)
+            if (step == 0) cycle
+            seconds = median(samples(1:step))
+            if (sum(samples(1:step)) < seconds_per_trial .and. step < fewest_steps) cycle
+            if (minval(samples(:step))/(2*close_call) > to_beat) exit
+            if (step >= fewest_steps .and. sum(samples(1:step)) >= seconds_per_trial) exit
+         end do
+      end if
+      call work%tear_down()
+   end subroutine trial
+end module gb_tuner

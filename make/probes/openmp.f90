@@ -1,0 +1,5 @@
+program probe
+   use omp_lib, only: omp_get_max_threads
+   implicit none (type, external)
+   print *, omp_get_max_threads()
+end program probe

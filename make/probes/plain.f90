@@ -1,0 +1,3 @@
+program probe
+   implicit none (type, external)
+end program probe

@@ -1,0 +1,6 @@
+MPICC ?= mpicc
+
+TEST_PROGRAMS += $(BUILD)/tests/interposer.so
+$(BUILD)/tests/interposer.so: tests/interposer.c
+	@mkdir -p $(@D)
+	$(call say,compile)$(MPICC) -O1 -Wall -Wextra -shared -fPIC $< -o $@ -ldl
