@@ -36,6 +36,10 @@ def find_executable(name: str) -> Path | None:
     return Path(found).absolute() if found else None
 
 
+def is_built(program: Program) -> bool:
+    return any(map(find_executable, program.executables()))
+
+
 class Executables:
     """Those of one program that are built."""
 

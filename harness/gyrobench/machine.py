@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from gyrobench import host
 from gyrobench.tomlfile import Name, Numeric, Settings, read_settings
@@ -20,6 +20,12 @@ def _as_text(value: Any) -> Any:
     return str(value) if type(value) in (int, float) else value
 
 
+def _variable(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError(f"'{name}' is not a variable's name")
+    return name
+
+
 class Machine(Settings):
     name: str = ""
     launcher: Name = "auto"
@@ -27,7 +33,7 @@ class Machine(Settings):
     nodes: Annotated[int, Numeric, Field(ge=1)] = 1
     cores_per_node: Annotated[int, Numeric, Field(ge=1)] = Field(default_factory=host.usable_cores)
     bind: bool = Field(default_factory=lambda: not host.confined())
-    environment: dict[str, Annotated[str, BeforeValidator(_as_text)]] = {}
+    environment: dict[Annotated[str, AfterValidator(_variable)], Annotated[str, BeforeValidator(_as_text)]] = {}
 
     @property
     def cores(self) -> int:

@@ -21,6 +21,8 @@ from gyrobench.store import LAUNCHES, PROBLEMS, RECORDS, SWEEP
 # Parameters that follow from the rank count or leave a step's work alone, and so do not tell curves apart.
 _INCIDENTAL = {"procs", "steps", "warmup", "seed", "wisdom"}
 
+_SHORTEST_STEP, _LONGEST_STEP = 1e-12, 1e9  # seconds; no clock measured a time outside these
+
 
 def step_time(record: Record) -> float | None:
     """A launch's figure: the median of its steps."""
@@ -28,7 +30,7 @@ def step_time(record: Record) -> float | None:
     if not steps or not all(isinstance(step, int | float) for step in steps):
         return None
     middle = float(median(steps))
-    return middle if middle > 0 else None
+    return middle if _SHORTEST_STEP < middle < _LONGEST_STEP else None
 
 
 @dataclass
@@ -94,6 +96,7 @@ class Results:
     study: Record  # as the sweep kept it; empty for records of launches made by hand
     machine: Record
     points: list[Measurement]
+    pending: int = 0  # measurements that an unfinished sweep has yet to make
 
     @property
     def scaling(self) -> str:
@@ -141,6 +144,7 @@ def load_results(path: Path) -> list[Results]:
 
 def _of_sweep(folder: Path, records: list[Record]) -> Results:
     sweep = read_json(folder / SWEEP)
+    study = sweep["study"]
     points: dict[str, Measurement] = {}
 
     def measurement(entry: Record) -> Measurement:
@@ -152,10 +156,12 @@ def _of_sweep(folder: Path, records: list[Record]) -> Results:
         measurement(record).records.append(record)
     for problem in read_lines(folder / PROBLEMS):
         each = measurement(problem)
-        if len(each.records) < sweep["study"]["launches"]:
+        if len(each.records) < study["launches"]:
             each.problem = problem
     ordered = sorted(points.values(), key=_by_size)
-    return Results(folder, program_or_plain(sweep["study"]["program"]), sweep["study"], sweep["machine"], ordered)
+    unsettled = [points.get(key) for key in sweep.get("point_ids", []) if key not in points or points[key].sound]
+    pending = sum(max(0, study["launches"] - (len(each.records) if each else 0)) for each in unsettled)
+    return Results(folder, program_or_plain(study["program"]), study, sweep["machine"], ordered, pending)
 
 
 def _of_single_launches(folder: Path, records: list[Record]) -> Results:

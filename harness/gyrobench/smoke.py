@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 from xml.etree import ElementTree
 
-from gyrobench.executables import Executables, find_executable
+from gyrobench.executables import Executables, is_built
 from gyrobench.launch import Launch
 from gyrobench.launchers import Launcher
 from gyrobench.options import described
@@ -33,7 +33,7 @@ def smoke(
     program: Program, cases: Iterable[SmokeCase], launcher: Launcher, folder: Path, timeout: float
 ) -> Iterator[list[Check]]:
     """Gives the checks of one case at a time."""
-    if not any(map(find_executable, program.executables())):
+    if not is_built(program):
         yield [Check(program.name, "any case", "all", "skipped", "it is not built")]
         return
     executables = Executables(program, launcher.machine.environment)

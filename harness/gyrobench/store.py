@@ -1,4 +1,4 @@
-"""A sweep's folder. Everything in it is only ever added to, so a sweep can be killed at any moment."""
+"""A sweep's folder. Records are only ever added to it, so a sweep can be killed at any moment."""
 
 import errno
 import fcntl

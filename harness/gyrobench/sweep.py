@@ -13,7 +13,7 @@ from gyrobench.options import described
 from gyrobench.points import Case, Point, expand
 from gyrobench.programs import find_program
 from gyrobench.records import Record, status_of
-from gyrobench.store import Store, locked
+from gyrobench.store import PROBLEMS, Store, locked
 from gyrobench.study import Study
 from gyrobench.units import counted
 
@@ -85,10 +85,13 @@ class Sweep:
                 "machine": self.launcher.machine.model_dump(mode="json"),
                 "launcher": self.launcher.version,
                 "identity": self.identity,
+                "point_ids": [point.id for case in self.expansion.cases for point in case.points.values()],
             }
         )
         # Variants that finished while an earlier sweep was being killed.
         self.store.add(record for launch in Launch.find_all(self.store.launches) for record in launch.collect()[0])
+        # Whatever had no record is about to be tried again, and would otherwise be held against a changed study.
+        (self.folder / PROBLEMS).unlink(missing_ok=True)
         for point, reason in self.expansion.unavailable:
             self.store.note(point, "unavailable", reason)
 

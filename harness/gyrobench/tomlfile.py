@@ -79,7 +79,7 @@ def read_settings(path: Path, model: type[SomeSettings]) -> SomeSettings:
 
 def _first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
-    key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+    key = ".".join(part for part in problem["loc"] if isinstance(part, str) and part != "[key]")
     if problem["type"] == "missing":
         return f"the key '{key}' is missing"
     if problem["type"] == "value_error":

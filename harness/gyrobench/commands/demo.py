@@ -7,7 +7,7 @@ import typer
 from gyrobench import host
 from gyrobench.commands._shared import MachineFile, publish, run_with_progress
 from gyrobench.errors import InputError
-from gyrobench.executables import find_executable
+from gyrobench.executables import is_built
 from gyrobench.machine import Machine, load_machine
 from gyrobench.programs import Capacity, all_programs, find_program
 from gyrobench.sweep import Sweep
@@ -35,7 +35,7 @@ def command(
     capacity = capacity_of(site)
     sweeps = []
     for program in map(find_program, names or all_programs()):
-        if any(map(find_executable, program.executables())):
+        if is_built(program):
             sweeps += [Sweep(study, site, folder / name) for name, study in program.demo_studies(capacity).items()]
         else:
             say(f"Leaving out {program.name}: it is not built.", stderr=True)

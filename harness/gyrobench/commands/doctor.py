@@ -10,7 +10,7 @@ import typer
 from gyrobench import host
 from gyrobench.commands._shared import MachineFile
 from gyrobench.errors import InputError
-from gyrobench.executables import Executables
+from gyrobench.executables import Executables, is_built
 from gyrobench.launchers import Launcher, find_launcher
 from gyrobench.machine import Machine, load_machine
 from gyrobench.programs import Program, all_programs
@@ -61,7 +61,11 @@ def _launching(machine: Machine) -> Iterator[Finding]:
         yield "Launcher", "ok", f"{launcher.name}: {shlex.join(launcher.words)}; {launcher.version}"
     except InputError as error:
         yield "Launcher", "problem", str(error)
+    built = [program for program in all_programs().values() if is_built(program)]
     for program in all_programs().values():
+        if built and program not in built:
+            yield program.name, "note", "not built; 'gyrobench build' says why"
+            continue
         try:
             paths = Executables(program, machine.environment).paths
             yield program.name, "ok", ", ".join(map(str, paths.values()))

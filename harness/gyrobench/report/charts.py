@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
-from math import ceil
+from math import ceil, isfinite, log
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -17,6 +17,8 @@ Quantity = Callable[[Timed], Estimate | None]
 
 _CHARACTERS_A_LINE = 105
 _LINE_INCHES = 0.16
+_DIGIT_INCHES = 0.072
+_MARGIN_INCHES = 0.9  # of a panel, beside its data
 
 
 def new_figure(title: str, conditions: str, panels: int = 1, height: float = 2.6) -> tuple[Figure, list[Axes]]:
@@ -99,15 +101,26 @@ def whiskers(values: Sequence[Estimate]) -> list[list[float]]:
 
 
 def count_axis(axes: Axes, xs: Sequence[float], label: str) -> None:
-    """A logarithmic axis, ticked where measurements were made."""
+    """A logarithmic axis, ticked where measurements were made, as far as the labels fit."""
     if xs[0] > 0:
         axes.set_xscale("log", base=2)
-    room = 10 * style.PAGE_WIDTH / len(axes.figure.axes)  # characters
-    stride = ceil(sum(len(f"{x:.10g}") + 1 for x in xs) / room)
-    ticks = xs[::-stride][::-1]
+    scale = log if xs[0] > 0 else float
+    digits_that_fit = (style.PAGE_WIDTH / len(axes.figure.axes) - _MARGIN_INCHES) / _DIGIT_INCHES
+    digit = (scale(xs[-1]) - scale(xs[0])) / digits_that_fit
+    ticks = [xs[-1]]
+    for x in reversed(xs[:-1]):
+        if scale(ticks[-1]) - scale(x) >= digit * (1 + len(f"{x:.10g}{ticks[-1]:.10g}") / 2):
+            ticks.append(x)
+    axes.update_datalim([(xs[0], 1), (xs[-1], 1)], updatey=False)
     axes.set_xticks(ticks, [f"{x:.10g}" for x in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_xlabel(label)
+
+
+def from_zero(axes: Axes) -> None:
+    """Makes the y axis reach zero. Call it after drawing."""
+    if isfinite(axes.dataLim.ymax) and axes.dataLim.ymax > 0:
+        axes.set_ylim(min(0, 1.08 * axes.dataLim.ymin), 1.08 * axes.dataLim.ymax)
 
 
 def logarithmic(axes: Axes) -> None:
@@ -119,5 +132,5 @@ def logarithmic(axes: Axes) -> None:
         axes.yaxis.set_minor_locator(NullLocator())
     else:
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 1000 else (1,)))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.8g}"))
     axes.yaxis.set_minor_formatter(NullFormatter())

@@ -1,6 +1,6 @@
 """The heart of a report, on the terminal."""
 
-from gyrobench.report.summary import problems_table, times_table
+from gyrobench.report.summary import problems_table, times_table, unfinished_sentence
 from gyrobench.report.verdict import verdict
 from gyrobench.report.views import views_of
 from gyrobench.results import Results
@@ -15,5 +15,7 @@ def show_digest(results: Results) -> None:
         if table.caption:
             say(table.caption)
         say(verdict(view, view.xs[-1]))
+    if results.pending:
+        say(f"\n{unfinished_sentence(results)}")
     for status, points, reason in problems_table(results).rows:
         say(f"\n{status.capitalize()}: {points}\n  {reason}")

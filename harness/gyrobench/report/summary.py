@@ -12,7 +12,7 @@ from gyrobench.report.blocks import Table
 from gyrobench.report.views import View, views_of
 from gyrobench.results import Results, point_title
 from gyrobench.statistics import Estimate
-from gyrobench.units import format_seconds, three_figures, time_unit
+from gyrobench.units import counted, format_seconds, three_figures, time_unit
 
 _MEDIANS = {
     "bytes_sent": "bytes_sent",
@@ -54,12 +54,16 @@ def base_sentence(view: View) -> str:
     return f"{measure} are against {curve.label} on {view.place(point.x)}: {format_seconds(point.time.median)} a step."
 
 
+def unfinished_sentence(results: Results) -> str:
+    return f"This sweep still lacks {counted(results.pending, 'measurement')}. Run it again to finish it."
+
+
 def problems_table(results: Results) -> Table:
     """Points that have no time, gathered by cause."""
     causes: dict[tuple[str, str], list[str]] = {}
     for each in results.points:
         if not each.time:
-            reason = each.reason or "its step times are not positive numbers"
+            reason = each.reason or "its step times are missing, zero or absurd"
             causes.setdefault((each.status, reason), []).append(point_title(each.point))
     rows = [
         [status, "; ".join(points[:3]) + f"; and {len(points) - 3} more" * (len(points) > 3), reason]

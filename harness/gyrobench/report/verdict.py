@@ -14,6 +14,18 @@ def verdict(view: View, x: float) -> str:
     return f"At {view.place(x)}{caveat}, {_judgement(ranked)}."
 
 
+def distances_to_limits(view: View, x: float) -> list[str]:
+    """How far the lowest median is from each limit."""
+    limits = {name: places[x] for name, places in view.limits().items() if x in places}
+    limits |= {curve.label: point.time for curve, point in view.at(x) if not curve.ranked}
+    return [
+        f"At {view.place(x)}, {curve.label} takes {point.time.median / limit.median:.2f} times as long as "
+        f"the limit '{name}', {format_seconds(limit.median)}."
+        for curve, point in [pair for pair in view.at(x) if pair[0].ranked][:1]
+        for name, limit in limits.items()
+    ]
+
+
 def _judgement(ranked: list[tuple[Curve, Timed]]) -> str:
     (leader, best), *others = ranked
     time = format_seconds(best.time.median)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gyrobench.options import described, spelled
+from gyrobench.records import dig
 from gyrobench.results import Measurement, Results
 from gyrobench.statistics import Estimate
 
@@ -77,6 +78,17 @@ class View:
     def efficiency(self, point: Timed, base: Timed) -> Estimate:
         return self.speedup(point, base).times(base.x / point.x)
 
+    def limits(self) -> dict[str, dict[float, Estimate]]:
+        """Limits that a program timed beside its step, by name and place: the lowest that any variant's runs saw."""
+        found: dict[str, dict[float, Estimate]] = defaultdict(dict)
+        for point in (point for curve in self.curves for point in curve.points):
+            for key in dig(point.measurement.records[0], "results.limits") or {}:
+                value = point.measurement.estimate(f"results.limits.{key}")
+                if value and value.low > 0:
+                    places = found[key.removesuffix("_seconds").replace("_", " ")]
+                    places[point.x] = min(value, places.get(point.x, value), key=lambda each: each.median)
+        return found
+
     def conditions(self) -> str:
         """Each condition, with where it holds unless that is everywhere."""
         found: dict[str, list[Timed]] = defaultdict(list)
@@ -93,7 +105,8 @@ class View:
         xs = sorted({point.x for point in points})
         everywhere = sum(len(self.at(x)) for x in xs) == len(points)
         variants = "" if everywhere else ", ".join(dict.fromkeys(p.measurement.point.variant for p in points)) + " "
-        return f"{variants}at {self.axis.replace('_', ' ')} {', '.join(f'{x:.10g}' for x in xs)}"
+        counts = ", ".join(f"{x:.10g}" for x in xs)
+        return f"{variants}at {self.place(xs[0]) if len(xs) == 1 else f'{self.axis} {counts}'}"
 
 
 def views_of(results: Results) -> list[View]:

@@ -68,7 +68,9 @@ def _draw(view: View) -> Figure:
             charts.draw_bars(axes, view, partial(_scaled, source, factor), label)
         else:
             charts.draw_curves(axes, view, partial(_scaled, source, factor), label)
-            axes.set_ylim(min(0, axes.dataLim.ymin), 1.05 * axes.get_ylim()[1])
+            charts.from_zero(axes)
+        if not axes.has_data():
+            axes.text(0.5, 0.5, "not recorded", ha="center", color="0.4", transform=axes.transAxes)
     charts.add_legend(figure)
     return figure
 

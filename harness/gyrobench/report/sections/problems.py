@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
-from gyrobench.report.blocks import Section
-from gyrobench.report.summary import problems_table
+from gyrobench.report.blocks import Paragraph, Section
+from gyrobench.report.summary import problems_table, unfinished_sentence
 from gyrobench.results import Results
 
 ORDER = 0
 
 
 def sections(results: Results) -> Iterator[Section]:
+    if results.pending:
+        yield Section("Unfinished", [Paragraph(unfinished_sentence(results), prominent=True)])
     table = problems_table(results)
     if table.rows:
         yield Section("Points without a time", [table])

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import cycle
+from statistics import median
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gyrobench.report import charts
 from gyrobench.report.blocks import Paragraph, Plot, Section
-from gyrobench.report.style import IDEAL
+from gyrobench.report.style import IDEAL, LIMIT_COLOUR
 from gyrobench.report.summary import base_sentence, times_table
-from gyrobench.report.verdict import verdict
+from gyrobench.report.verdict import distances_to_limits, verdict
 from gyrobench.report.views import Timed, View, views_of
 from gyrobench.results import Results
+from gyrobench.statistics import Estimate
 from gyrobench.units import format_seconds, time_unit
 
 ORDER = 10
@@ -23,36 +27,57 @@ _METHOD = "Medians over launches of the slowest rank's time. Whiskers are the in
 def sections(results: Results) -> Iterator[Section]:
     for view in views_of(results):
         *smaller, largest = view.xs
+        caption = " ".join([_METHOD, base_sentence(view), *_shape_notes(view)])
         yield Section(
             view.heading("Scaling" if view.scales else "Time"),
             [
                 Paragraph(verdict(view, largest), prominent=True),
-                Plot(view.heading("scaling"), f"{_METHOD} {base_sentence(view)}", partial(_draw, view)),
+                Plot(view.heading("scaling"), caption, partial(_draw_curves if smaller else _draw_bars, view)),
                 *(Paragraph(verdict(view, x)) for x in smaller),
+                *map(Paragraph, distances_to_limits(view, largest)),
                 times_table(view),
             ],
         )
 
 
-def _draw(view: View) -> Figure:
-    length, unit = time_unit(min(point.time.median for curve in view.curves for point in curve.points))
-    label = f"Time per step ({unit})"
-    if len(view.xs) == 1:
-        figure, (bars,) = charts.view_figure(view, 1, charts.bars_height(len(view.curves)), view.place(view.xs[0]))
-        charts.draw_bars(bars, view, lambda point: point.time.times(1 / length), label)
-        return figure
+def _shape_notes(view: View) -> list[str]:
+    shapes = dict.fromkeys(curve.variant for curve in view.curves if curve.variant in view.results.program.shapes)
+    return [f"{name} is shown at the ranks and threads of a flat launch on the same cores." for name in shapes]
 
-    base = view.base()
+
+def _unit(view: View) -> tuple[float, str]:
+    length, unit = time_unit(median(point.time.median for curve in view.curves for point in curve.points))
+    return length, f"Time per step ({unit})"
+
+
+def _limits(view: View) -> Iterator[tuple[dict[float, Estimate], dict[str, Any]]]:
+    for (name, places), dashes in zip(view.limits().items(), cycle(("--", "-."))):
+        yield places, {"color": LIMIT_COLOUR, "linestyle": dashes, "linewidth": 0.8, "label": f"{name} (limit)"}
+
+
+def _draw_bars(view: View) -> Figure:
+    (x,), (length, label) = view.xs, _unit(view)
+    figure, (axes,) = charts.view_figure(view, 1, charts.bars_height(len(view.curves)), view.place(x))
+    charts.draw_bars(axes, view, lambda point: point.time.times(1 / length), label)
+    for places, look in _limits(view):
+        axes.axvline(places[x].median / length, **look)
+    charts.add_legend(figure)
+    return figure
+
+
+def _draw_curves(view: View) -> Figure:
+    base, (length, label) = view.base(), _unit(view)
     figure, panels = charts.view_figure(view, 3 if base else 1)
     charts.draw_curves(panels[0], view, lambda point: point.time.times(1 / length), label)
+    for places, look in _limits(view):
+        panels[0].plot(sorted(places), [places[x].median / length for x in sorted(places)], **look)
     if base:
         curve, point = base
         ideal_times = [point.time.median / length * (1 if view.weak else point.x / x) for x in view.xs]
         panels[0].plot(view.xs, ideal_times, **IDEAL)
         _draw_gains(panels[1], panels[2], view, point)
-        panels[1].set_title(
-            f"Base: {curve.label} on {view.place(point.x)}, {format_seconds(point.time.median)}", fontsize="small"
-        )
+        base_title = f"Base: {curve.label}\non {view.place(point.x)}, {format_seconds(point.time.median)}"
+        panels[1].set_title(base_title, fontsize="small")
     charts.logarithmic(panels[0])
     charts.add_legend(figure)
     return figure
@@ -68,4 +93,4 @@ def _draw_gains(speedup: Axes, efficiency: Axes, view: View, base: Timed) -> Non
         efficiency, view, lambda point: view.efficiency(point, base).times(100), "Efficiency (%)", ranked
     )
     efficiency.plot(view.xs, [100] * len(view.xs), **IDEAL)
-    efficiency.set_ylim(0, 1.03 * efficiency.get_ylim()[1])
+    charts.from_zero(efficiency)

@@ -1,0 +1,128 @@
+"""A site with mock programs and a mock launcher, in which the real command line runs."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import pytest
+
+from gyrobench import cli
+from gyrobench.machine import load_machine
+from gyrobench.results import load_results
+from gyrobench.study import load_study
+from gyrobench.sweep import Sweep
+
+HERE = Path(__file__).parent
+PACKAGE_PARENT = HERE.parents[1] / "harness"
+
+# Hydra's arguments: -n N -ppn R -bind-to B PROGRAM...
+MOCK_LAUNCHER = """#!/bin/sh
+[ "$1" = --version ] && exec echo HYDRA mock
+printf '%s\\n' "$*" >> "$0.log"
+export MOCK_WORLD=$2
+shift 6
+case $MOCK_LAUNCHER in
+    idle) exit 0 ;;
+    singletons) MOCK_WORLD=1 exec "$@" ;;
+    noisy) echo '[1,0]<stdout>: {"schema": 1, "verified": false} FAILED'; exec "$@" >/dev/null 2>&1 ;;
+    fails-at-the-end) "$@"; exit 139 ;;
+esac
+exec "$@"
+"""
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+class Site:
+    def __init__(self, folder, monkeypatch, capfd):
+        self.folder, self.monkeypatch, self.capfd = folder, monkeypatch, capfd
+        self.out = folder / "out"
+        self.launcher = self._script("mpirun", MOCK_LAUNCHER)
+        self.machine = folder / "machine.toml"
+        self.machine.write_text(f"command = [{json.dumps(str(self.launcher))}]\ncores_per_node = 4\nbind = true\n")
+        for name in ("transpose", "nemorb"):
+            self.install(f"gyrobench-{name}")
+        monkeypatch.chdir(folder)
+        monkeypatch.setenv("GYROBENCH_BUILD", str(folder / "build"))
+        monkeypatch.setenv("GYROBENCH_MACHINE", str(self.machine))
+
+    def _script(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        path.chmod(0o755)
+        return path
+
+    def install(self, name):
+        return self._script(f"build/bin/{name}", f"#!{sys.executable} -S\n{(HERE / 'mock_program.py').read_text()}")
+
+    def faults(self, **by_variant):
+        self.monkeypatch.setenv("MOCK_FAULTS", json.dumps(by_variant))
+
+    def study(self, tables="", **keys):
+        keys = {"program": "transpose", "ranks": [2], "variants": ["xor", "direct"], "launches": 2, **keys}
+        path = self.folder / "study.toml"
+        path.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()) + tables)
+        return str(path)
+
+    def sweep(self, study):
+        """Runs a sweep without its report, which takes longer than the mock launches."""
+        Sweep(load_study(study), load_machine(self.machine), self.out).run(lambda *_: None)
+        return load_results(self.out)[0]
+
+    def gyrobench(self, *words):
+        self.monkeypatch.setattr(sys, "argv", ["gyrobench", *map(str, words)])
+        self.monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
+        self.capfd.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            cli.main()
+        return Outcome(ending.value.code or 0, *self.capfd.readouterr())
+
+    def start(self, *words):
+        """The harness as a process of its own."""
+        environment = os.environ | {"PYTHONPATH": str(PACKAGE_PARENT)}
+        command = [sys.executable, "-m", "gyrobench", *map(str, words)]
+        return subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    def records(self):
+        return [json.loads(line) for line in (self.out / "records.jsonl").read_text().splitlines()]
+
+    def launches(self):
+        log = self.launcher.with_suffix(".log")
+        return log.read_text().splitlines() if log.exists() else []
+
+    def wait_for(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.005)
+
+    def hung_processes(self):
+        return [int(pid) for path in self.out.glob("launches/*/pids") for pid in path.read_text().split()]
+
+    def wait_until_gone(self, pids):
+        def gone(pid):
+            try:
+                return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+            except psutil.NoSuchProcess:
+                return True
+
+        assert pids
+        self.wait_for(lambda: all(map(gone, pids)))
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch, capfd):
+    folder = tmp_path / "a 'site' $(touch x)"
+    folder.mkdir()
+    return Site(folder, monkeypatch, capfd)

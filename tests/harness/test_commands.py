@@ -1,0 +1,92 @@
+"""run, smoke, doctor and report, on the mock site."""
+
+from xml.etree import ElementTree
+
+import pytest
+
+
+def test_run_passes_the_options_and_the_exit_status(site):
+    site.faults(direct="wrong")
+    outcome = site.gyrobench("run", "transpose", "--ranks", 2, "--threads=2", "--grid=8,4", "--variant", "xor,direct")
+    assert (outcome.status, outcome.out) == (1, "xor ran on 2 ranks\ndirect ran on 2 ranks\n")
+    (line,) = site.launches()
+    assert line.startswith("-n 2 -ppn 2 -bind-to core:2 ")
+    assert line.endswith("gyrobench-transpose --grid 8,4 --variant xor,direct --expect-ranks 2")
+
+
+def test_run_launches_hybrid_in_its_shape(site):
+    assert site.gyrobench("run", "transpose", "--ranks", 4, "--variant", "hybrid").out == "xor ran on 1 ranks\n"
+    assert "-bind-to core:4" in site.launches()[0]
+
+
+def test_run_needs_no_launcher_for_a_plan(site):
+    site.launcher.unlink()
+    assert site.gyrobench("run", "transpose", "--ranks", 4096, "--plan").out == '{"memory_bytes_per_rank": 4096}\n'
+
+
+def test_run_times_out(site):
+    site.faults(xor="stall")
+    assert site.gyrobench("run", "transpose", "--timeout", 0.2).status == 124
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["run", "transpose", "--grid", 8, 8], "'8' follows no option"),
+        (["run", "transpose", "--variant", "xor,hybrid"], "--variant hybrid alone"),
+        (["run", "transpose", "--machine", "absent.toml"], "absent.toml: No such file"),
+        (["report", "absent"], "absent does not exist"),
+        (["report", "."], "no records in ."),
+        (["smoke", "--junit", "machine.toml/x.xml"], "machine.toml: File exists"),
+    ],
+)
+def test_bad_input_gets_one_line(site, words, message):
+    outcome = site.gyrobench(*words)
+    assert (outcome.status, outcome.err.count("\n"), site.launches()) == (2, 1, [])
+    assert message in outcome.err
+
+
+def junit_verdicts(path):
+    cases = ElementTree.parse(path).iter("testcase")
+    return {(case.get("name").split()[0], case[0].tag if len(case) else "passed") for case in cases}
+
+
+def test_smoke_judges_each_variant(site, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(site.folder))
+    site.faults(alltoall="crash", direct="wrong", fftw="unavailable")
+    assert site.gyrobench("smoke", "nemorb", "--junit", "smoke.xml").status == 1
+    assert junit_verdicts("smoke.xml") == {
+        ("xor", "passed"),
+        ("alltoall", "failure"),
+        ("direct", "failure"),
+        ("fftw", "skipped"),
+        ("copy", "passed"),
+    }
+
+
+@pytest.mark.parametrize(("launcher", "status"), [("", 0), ("idle", 1), ("fails-at-the-end", 1)])
+def test_smoke_and_doctor_pass_only_if_launches_work(site, monkeypatch, launcher, status):
+    monkeypatch.setattr("tempfile.tempdir", str(site.folder))
+    monkeypatch.setenv("MOCK_LAUNCHER", launcher)
+    assert site.gyrobench("smoke", "transpose").status == status
+    assert site.gyrobench("doctor").status == status
+
+
+def test_smoke_and_doctor_fail_with_nothing_built(site, monkeypatch):
+    monkeypatch.setenv("GYROBENCH_BUILD", "absent")
+    assert site.gyrobench("smoke").status == 1
+    doctor = site.gyrobench("doctor")
+    assert doctor.status == 1
+    assert "gyrobench build" in doctor.out
+
+
+def test_report_keeps_two_folders_apart(site):
+    site.sweep(site.study(launches=1))
+    site.out.rename("before")
+    site.sweep(site.study(launches=1))
+    assert site.gyrobench("report", "before", site.out, "--out", "both").status == 0
+    assert (site.folder / "both/summary.csv").read_text().count(",verified,,,1,") == 4
+    assert {path.name for path in site.folder.glob("both/figures/*scaling.pdf")} == {
+        "before-scaling.pdf",
+        "out-scaling.pdf",
+    }

@@ -1,0 +1,87 @@
+"""Launcher flags, and what the harness takes the machine to be."""
+
+import os
+
+import pytest
+
+from gyrobench import host
+from gyrobench.errors import InputError
+from gyrobench.launchers import find_launcher
+from gyrobench.machine import Machine
+
+
+@pytest.fixture
+def launcher(tmp_path, monkeypatch):
+    for name in ("OMP_WAIT_POLICY", "OMP_PLACES", "OMP_PROC_BIND"):
+        monkeypatch.delenv(name, raising=False)
+
+    def launcher(version, **settings):
+        path = tmp_path / "mpirun"
+        path.write_text(f"#!/bin/sh\necho '{version}'\n")
+        path.chmod(0o755)
+        return find_launcher(Machine(**{"command": [str(path)], "cores_per_node": 8, "bind": True, **settings}))
+
+    return launcher
+
+
+@pytest.mark.parametrize(
+    ("version", "ranks", "threads", "flags"),
+    [
+        ("mpirun (Open MPI) 4.1.4", 1, 2, "-n 1 --map-by ppr:1:node:PE=2 --bind-to core"),
+        ("mpirun (Open MPI) 5.0.8", 4, 3, "-n 4 --map-by ppr:2:node:PE=3 --bind-to core"),
+        ("mpiexec (OpenRTE) 4.1.4", 17, 1, "-n 17 --map-by ppr:9:node:OVERSUBSCRIBE --bind-to none"),
+        ("HYDRA build details:", 4, 3, "-n 4 -ppn 2 -bind-to core:3"),
+        ("HYDRA build details:", 5, 3, "-n 5 -ppn 3 -bind-to none"),
+    ],
+)
+def test_flags_on_two_nodes_of_eight_cores(launcher, version, ranks, threads, flags):
+    command = launcher(version, nodes=2).command(ranks, threads, ["program"], {})
+    assert " ".join(command.words[1:]).partition(" -x ")[0].removesuffix(" program") == flags
+    assert command.environment["OMP_NUM_THREADS"] == str(threads)
+    assert ("OMP_WAIT_POLICY" in command.environment) == ("none" in flags)
+    assert ("OMP_PROC_BIND" in command.environment) == ("none" not in flags)
+
+
+@pytest.mark.parametrize("user", [0, 1000])
+def test_open_mpi_is_told_to_allow_root_only_for_root(launcher, monkeypatch, user):
+    monkeypatch.setattr(os, "geteuid", lambda: user)
+    assert ("OMPI_ALLOW_RUN_AS_ROOT" in launcher("Open MPI").command(1, 1, [], {}).environment) == (user == 0)
+
+
+def test_the_users_settings_reach_every_rank_but_cannot_change_the_threads(launcher, monkeypatch):
+    monkeypatch.setenv("OMP_PROC_BIND", "spread")
+    command = launcher("Open MPI", environment={"UCX_TLS": "rc", "OMP_NUM_THREADS": "7"}).command(2, 2, [], {})
+    assert command.environment.items() >= {"OMP_PROC_BIND": "spread", "UCX_TLS": "rc", "OMP_NUM_THREADS": "2"}.items()
+    assert "-x UCX_TLS" in " ".join(command.words)
+
+
+def test_an_unknown_launcher_is_not_guessed_at(launcher):
+    with pytest.raises(InputError, match="cannot tell which MPI"):
+        launcher("Acme MPI 1.0")
+    assert launcher("Acme MPI 1.0", launcher="MPICH").name == "mpich"
+    with pytest.raises(InputError, match="cannot find no-such-mpirun"):
+        launcher("", command="no-such-mpirun")
+
+
+@pytest.mark.parametrize(
+    ("files", "cores", "memory"),
+    [
+        ({"cpu.max": "max 100000", "memory.max": "4096"}, 4, 4096),
+        ({"job/cpu.max": "250000 100000", "job/step/memory.max": "max", "job/memory.max": "8192"}, 2, 8192),
+        (
+            {"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000", "memory/memory.limit_in_bytes": "9"},
+            1,
+            9,
+        ),
+    ],
+)
+def test_cores_and_memory_respect_control_groups_and_ignore_hardware_threads(
+    tmp_path, monkeypatch, files, cores, memory
+):
+    tree = {f"sys/fs/cgroup/{name}": text for name, text in files.items()} | {"proc/self/cgroup": "0::/job/step"}
+    tree |= {f"sys/devices/system/cpu/cpu{n}/topology/thread_siblings_list": f"{n % 4},{n % 4 + 4}" for n in range(8)}
+    for name, text in tree.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
+    assert (host.usable_cores(tmp_path), host.usable_memory(tmp_path)) == (cores, memory)
