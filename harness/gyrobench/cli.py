@@ -1,5 +1,6 @@
 """The command line. Each file in `commands/` adds the command of its name."""
 
+import io
 import signal
 import sys
 from typing import Annotated
@@ -38,6 +39,8 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a batch job's locale may have no µ
     try:
         application()(prog_name="gyrobench")
     except InputError as error:

@@ -1,6 +1,7 @@
 """Reads the TOML files that users type, and says in one line what is wrong with one."""
 
 import codecs
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -64,15 +65,18 @@ def read_settings(path: Path, model: type[SomeSettings]) -> SomeSettings:
         if len(data) > _LARGEST_FILE:
             raise InputError(f"{path}: larger than 1 MiB, so not a {model.__name__.lower()} file")
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-        return model.model_validate(tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n")))
+        text = data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return model.model_validate(tomllib.loads(text))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
         raise InputError(f"{path}: line {line} is not UTF-8 text; save the file as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        # Escaped, so that a no-break space or a curly quote from a web page shows.
+        place = re.search(r"at line (\d+)", str(error))
+        culprit = ": " + ascii(text.split("\n")[int(place[1]) - 1][:80]) if place else ""
+        raise InputError(f"{path}: not valid TOML: {error}{culprit}") from None
     except ValidationError as error:
         raise InputError(f"{path}: {_first_problem(error)}") from None
 

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from gyrobench import cli
+from gyrobench.executables import build_folder
 from gyrobench.machine import load_machine
 from gyrobench.results import load_results
 from gyrobench.study import load_study
@@ -52,6 +53,7 @@ class Site:
         self.machine.write_text(f"command = [{json.dumps(str(self.launcher))}]\ncores_per_node = 4\nbind = true\n")
         for name in ("transpose", "nemorb"):
             self.install(f"gyrobench-{name}")
+        self.real_build = build_folder()
         monkeypatch.chdir(folder)
         monkeypatch.setenv("GYROBENCH_BUILD", str(folder / "build"))
         monkeypatch.setenv("GYROBENCH_MACHINE", str(self.machine))
@@ -65,6 +67,10 @@ class Site:
 
     def install(self, name):
         return self._script(f"build/bin/{name}", f"#!{sys.executable} -S\n{(HERE / 'mock_program.py').read_text()}")
+
+    def use_real_programs(self):
+        self.monkeypatch.setenv("GYROBENCH_BUILD", str(self.real_build))
+        self.machine.write_text("")
 
     def faults(self, **by_variant):
         self.monkeypatch.setenv("MOCK_FAULTS", json.dumps(by_variant))

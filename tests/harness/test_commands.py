@@ -80,6 +80,12 @@ def test_smoke_and_doctor_fail_with_nothing_built(site, monkeypatch):
     assert "gyrobench build" in doctor.out
 
 
+def test_a_sweep_ends_well_where_the_locale_is_plain_ascii(site, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert site.start("sweep", site.study(title="Jülich"), "--out", site.out).wait() == 0
+    assert "Jülich" in (site.out / "report.html").read_text(encoding="utf-8")
+
+
 def test_report_keeps_two_folders_apart(site):
     site.sweep(site.study(launches=1))
     site.out.rename("before")

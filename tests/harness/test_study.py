@@ -63,6 +63,7 @@ def test_other_spellings_mean_the_same(read, content):
         (PLAIN + "[at.8]\nsteps = 1", "[at.8]"),
         ("launches = 1000000\n" + PLAIN, "the limit is 100,000"),
         (PLAIN + "grid = 1,5", "line 6"),
+        (PLAIN + "steps =\xa05", r"'steps =\xa05'"),
         (PLAIN.encode() + b"title = '\xe9'", "line 6 is not UTF-8"),
     ],
 )
