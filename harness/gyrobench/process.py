@@ -40,12 +40,18 @@ def run_command(
         _end(process)
 
 
-def _end_with_parent() -> Callable[[], object] | None:
+def _end_with_parent() -> Callable[[], None] | None:
     """If the harness is killed outright, the launch must not run on and disturb the resumed sweep's timings."""
     if sys.platform != "linux":
         return None
-    prctl = ctypes.CDLL(None).prctl
-    return lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))
+    prctl, harness = ctypes.CDLL(None).prctl, os.getpid()
+
+    def in_child() -> None:
+        prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))
+        if os.getppid() != harness:  # it died before the request was in place
+            os._exit(1)
+
+    return in_child
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
