@@ -8,3 +8,9 @@ c_string = $(call shell_quote,"$(subst ",\",$(subst \,\\,$(strip $(1))))")
 $(call objects,common/program/build_info.c): $(call remember,commit,$(COMMIT))
 $(call objects,common/program/build_info.c): private EXTRA_CFLAGS = \
     -DCOMMIT=$(call c_string,$(COMMIT)) -DFLAGS=$(call c_string,$(FFLAGS) $(OPENMP))
+
+# Apart from the rest, so that programs without FFTs need no FFTW.
+ifdef HAVE_FFTW
+$(eval $(call library,fft,$(wildcard common/fft/*.f90)))
+$(call objects,common/fft/fftw.f90): private EXTRA_FFLAGS = $(FFTW_INCLUDE)
+endif

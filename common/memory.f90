@@ -12,7 +12,7 @@ module gb_memory
    use gb_text, only: bytes_text
    implicit none (type, external)
    private
-   public :: memory_block, new_private_memory, new_shared_memory, alignment
+   public :: memory_block, new_private_memory, new_shared_memory, shared_stride
 
    !> In bytes. Two cache lines, since CPUs fetch them in pairs.
    integer(i8), parameter :: alignment = 128
@@ -20,7 +20,7 @@ module gb_memory
    !> A handle: copies share the memory, and one of them is freed. New memory is zero, and already paged in.
    type :: memory_block
       type(c_ptr) :: address = c_null_ptr
-      !> Only if shared: the address of each node rank's block, from 0. They follow each other in one mapping.
+      !> Only if shared: the address of each node rank's block, from 0. They follow each other at shared_stride.
       type(c_ptr), allocatable :: address_of(:)
       type(MPI_Win), private :: window = MPI_WIN_NULL
    contains
@@ -56,7 +56,7 @@ contains
 
       ! Open MPI 4 aligns a window to 8 bytes only. A window starts at the same place in a page for every rank,
       ! so all agree on how far to step.
-      padded = round_up(bytes, alignment) + alignment
+      padded = shared_stride(bytes)
       call check_room(int(padded, i8), group, error)
       if (allocated(error)) return
       call MPI_Win_allocate_shared(padded, 1, MPI_INFO_NULL, group%node_comm, memory%address, memory%window)
@@ -72,6 +72,13 @@ contains
       call memory%synchronise()
       call group%barrier()
    end subroutine new_shared_memory
+
+   !> From a block of this size in a shared window to the next rank's.
+   pure integer(i8) function shared_stride(bytes)
+      integer(i8), intent(in) :: bytes
+
+      shared_stride = round_up(bytes, alignment) + alignment
+   end function shared_stride
 
    !> MPI backs windows with files in /dev/shm, and touching a page that does not fit there is a bus error.
    subroutine check_room(bytes, group, error)

@@ -18,7 +18,7 @@ module gb_plan
       character(:), allocatable :: name
       !> What carries it: an MPI routine, or "window copy".
       character(:), allocatable :: operation
-      !> "all-to-all", "reduction" or "shift".
+      !> "all-to-all", "reduction", "shift", or "gather-scatter" (between a leader and its node).
       character(:), allocatable :: pattern
       !> The axes of the process grid along which ranks talk, separated by commas.
       character(:), allocatable :: axes
@@ -29,8 +29,8 @@ module gb_plan
       !> For a shift: the steps along the axis, between which the calls are divided evenly.
       integer, allocatable :: offsets(:)
       logical :: periodic = .true.
-      !> "ranks", or "leaders" if one rank a node speaks for it.
-      character(7) :: between = "ranks"
+      !> Which pairs: all "ranks", only those "on-node" or "off-node", or the "leaders" that speak for their nodes.
+      character(8) :: between = "ranks"
    end type message_kind
 
    type :: plan_type
@@ -69,6 +69,7 @@ contains
       do i = 1, size(self%messages)
          associate (known => self%messages(i))
             if (known%name /= message%name .or. known%operation /= message%operation) cycle
+            if (known%between /= message%between) cycle
             known%count = max(known%count, message%count)
             known%calls_per_step = known%calls_per_step + message%calls_per_step
             return

@@ -19,6 +19,8 @@ ifdef IS_GNU
 WARNINGS       ?= -Wall -Wextra
 CHECKED_FFLAGS ?= -O1 -g -fcheck=all,no-array-temps -Werror
 MODULE_FLAG    ?= -J
+# For the files that stand in for a missing library.
+ALLOW_UNUSED_ARGUMENTS := -Wno-unused-dummy-argument
 endif
 CHECKED_FFLAGS ?= -O1 -g
 MODULE_FLAG    ?= -module$(space)

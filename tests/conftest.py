@@ -97,7 +97,9 @@ def launch(tmp_path):
         command += ["env", *(f"{key}={value}" for key, value in variables.items() if value)]
         command += [*each, executable(name, checked)]
         command += [*([] if name.startswith("tests/") else ["--output", output]), *options]
-        status, stdout, stderr = run_to_end([str(word) for word in command], environment(threads) | (env or {}), timeout)
+        status, stdout, stderr = run_to_end(
+            [str(word) for word in command], environment(threads) | (env or {}), timeout
+        )
         assert expect in (None, status), f"exit status {status}\n{stdout}\n{stderr}"
 
         lines = output.read_text().splitlines() if output.exists() else []

@@ -26,7 +26,7 @@ module gb_benchmark
       !> The slowest rank's seconds for each timed step.
       real(dp), allocatable :: steps(:)
       real(dp) :: mpi_init = 0, planning = 0, first_step = 0
-      !> Only a launch's first variant pays for opening connections.
+      !> Only a launch's first variant pays for opening connections. A set_up that runs trial steps clears this.
       logical :: opens_launch = .false.
    end type timing
 

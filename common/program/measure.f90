@@ -67,6 +67,7 @@ contains
          call site%check_memory(plan, world, outcome%error)
          if (allocated(outcome%error)) return
 
+         bench%measured%opens_launch = opens_launch .and. variant%role /= role_tuner
          bytes_before = held_memory()
          call world%barrier()
          started = MPI_Wtime()
@@ -78,7 +79,6 @@ contains
          end if
          bench%measured%planning = world%largest(bench%measured%planning + (MPI_Wtime() - started))
          bench%measured%mpi_init = session%init_seconds
-         bench%measured%opens_launch = opens_launch .and. variant%role /= role_tuner
 
          ! Once its arrays are filled the program is at full size. What the steps add is MPI's.
          call bench%prepare(1 - bench%warmup)

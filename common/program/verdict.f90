@@ -3,11 +3,11 @@ module gb_verdict
    use, intrinsic :: ieee_arithmetic, only: ieee_quiet_nan, ieee_value
    use gb_errors, only: error_type, fail
    use gb_group, only: rank_group
-   use gb_kinds, only: dp
+   use gb_kinds, only: dp, i8
    use gb_text, only: str
    implicit none (type, external)
    private
-   public :: verdict_type, deviation, poison
+   public :: verdict_type, deviation, poison, poison_array
 
    type :: verdict_type
       !> This rank's share of the sum of the answer's values, each times checksum_weight of its global index.
@@ -80,4 +80,16 @@ contains
    pure real(dp) function poison()
       poison = ieee_value(poison, ieee_quiet_nan)
    end function poison
+
+   subroutine poison_array(values)
+      complex(dp), intent(out), contiguous :: values(:)
+      complex(dp) :: bad
+      integer(i8) :: i
+
+      bad = cmplx(poison(), poison(), dp)
+      !$omp parallel do
+      do i = 1, size(values, kind=i8)
+         values(i) = bad
+      end do
+   end subroutine poison_array
 end module gb_verdict
