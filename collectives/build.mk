@@ -1,0 +1,1 @@
+$(eval $(call library,collectives,$(wildcard collectives/*.f90 collectives/*/*.f90 collectives/*.c)))

@@ -1,0 +1,138 @@
+!> An exchange carries out a layout: it moves a block of any size, zero included, to each peer.
+module gb_exchange
+   use gb_array, only: distributed_array
+   use gb_copy, only: outgrows_cache
+   use gb_errors, only: error_type
+   use gb_group, only: rank_group
+   use gb_kinds, only: complex_bytes, i8
+   use gb_layout, only: layout_type
+   use gb_patch, only: cut, parcel
+   implicit none (type, external)
+   private
+   public :: exchange_type, peer_block, cut_blocks, parcel_size
+
+   !> An exchange runs once at a time. Several may be under way on one group, if all ranks plan, start and finish
+   !> them in one order, or poll them all. From `start` to `finish` the caller leaves both arrays alone.
+   type, abstract :: exchange_type
+      type(rank_group) :: group
+      type(distributed_array) :: input, output
+      !> Whether results are stored past the cache.
+      logical :: stream = .false.
+      !> Whether the latest run is complete on this rank.
+      logical :: done = .true.
+   contains
+      procedure, non_overridable :: plan, start, execute
+      procedure(prepare_blocks), deferred :: set_up
+      procedure(act), deferred :: free
+      !> A blocking algorithm does all of its work here.
+      procedure(act), deferred :: begin
+      !> Does what can be done without waiting, then updates `done`.
+      procedure :: progress => nothing_pending
+      procedure :: finish => poll_until_done
+      procedure :: run => begin_and_finish
+   end type exchange_type
+
+   !> What goes to, or comes from, one peer.
+   type :: peer_block
+      type(parcel), allocatable :: parcels(:)
+   end type peer_block
+
+   abstract interface
+      !> Collective. Moves no payload.
+      subroutine prepare_blocks(self, layout, error)
+         import :: error_type, exchange_type, layout_type
+         implicit none (type, external)
+         class(exchange_type), intent(inout) :: self
+         class(layout_type), intent(in) :: layout
+         type(error_type), allocatable, intent(out) :: error
+      end subroutine prepare_blocks
+
+      subroutine act(self)
+         import :: exchange_type
+         implicit none (type, external)
+         class(exchange_type), intent(inout), asynchronous :: self
+      end subroutine act
+   end interface
+
+contains
+
+   !> Collective. The group must outlive the exchange. Call `free` even after an error.
+   recursive subroutine plan(self, layout, group, error)
+      class(exchange_type), intent(inout) :: self
+      class(layout_type), intent(in) :: layout
+      type(rank_group), intent(in) :: group
+      type(error_type), allocatable, intent(out) :: error
+
+      self%group = group
+      self%stream = outgrows_cache(layout%input_size(group%rank) + layout%output_size(group%rank))
+      call self%set_up(layout, error)
+      call group%agree(error)
+   end subroutine plan
+
+   recursive subroutine start(self, input, output)
+      class(exchange_type), intent(inout), asynchronous :: self
+      type(distributed_array), intent(in) :: input, output
+
+      self%input = input
+      self%output = output
+      call self%begin()
+   end subroutine start
+
+   !> Start and finish in one, with MPI's blocking calls where the algorithm has both kinds.
+   recursive subroutine execute(self, input, output)
+      class(exchange_type), intent(inout), asynchronous :: self
+      type(distributed_array), intent(in) :: input, output
+
+      self%input = input
+      self%output = output
+      call self%run()
+   end subroutine execute
+
+   recursive subroutine begin_and_finish(self)
+      class(exchange_type), intent(inout), asynchronous :: self
+
+      call self%begin()
+      call self%finish()
+   end subroutine begin_and_finish
+
+   recursive subroutine poll_until_done(self)
+      class(exchange_type), intent(inout), asynchronous :: self
+
+      do while (.not. self%done)
+         call self%progress()
+      end do
+   end subroutine poll_until_done
+
+   subroutine nothing_pending(self)
+      class(exchange_type), intent(inout), asynchronous :: self
+
+      self%done = .true.
+   end subroutine nothing_pending
+
+   !> This rank's blocks, by peer from 0, in parcels of at most `limit` elements and within the group's message limit.
+   subroutine cut_blocks(layout, group, outgoing, incoming, limit)
+      class(layout_type), intent(in) :: layout
+      type(rank_group), intent(in) :: group
+      type(peer_block), allocatable, intent(out) :: outgoing(:), incoming(:)
+      integer(i8), intent(in), optional :: limit
+      integer(i8) :: most
+      integer :: peer
+
+      most = group%message_limit/complex_bytes
+      if (present(limit)) most = min(most, limit)
+      allocate (outgoing(0:group%size - 1), incoming(0:group%size - 1))
+      do peer = 0, group%size - 1
+         call cut(layout%block(group%rank, peer), most, outgoing(peer)%parcels)
+         call cut(layout%block(peer, group%rank), most, incoming(peer)%parcels)
+      end do
+   end subroutine cut_blocks
+
+   !> Zero past the last parcel.
+   elemental integer function parcel_size(whole, number)
+      type(peer_block), intent(in) :: whole
+      integer, intent(in) :: number
+
+      parcel_size = 0
+      if (number <= size(whole%parcels)) parcel_size = int(whole%parcels(number)%elements)
+   end function parcel_size
+end module gb_exchange

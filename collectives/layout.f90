@@ -1,0 +1,122 @@
+!> A layout says where every element goes in a transpose. It is arithmetic alone, and answers for any pair of ranks,
+!> so the same object serves a run, a node's leader and a plan.
+module gb_layout
+   use gb_kinds, only: i8
+   use gb_patch, only: elements, patch_type, reversed
+   implicit none (type, external)
+   private
+   public :: layout_type, reverse_layout, new_reverse_layout
+
+   !> Ranks count from 0, and sizes are in complex doubles. No two patches may reach the same output element.
+   type, abstract :: layout_type
+      integer :: ranks = 1
+   contains
+      procedure(list_patches), deferred :: block
+      procedure(array_size), deferred :: input_size, output_size
+      procedure :: block_elements, elements_from, elements_to
+   end type layout_type
+
+   abstract interface
+      !> What rank `from` gives rank `to`: sources are in the input of one, targets in the output of the other.
+      pure function list_patches(self, from, to) result(patches)
+         import :: layout_type, patch_type
+         implicit none (type, external)
+         class(layout_type), intent(in) :: self
+         integer, intent(in) :: from, to
+         type(patch_type), allocatable :: patches(:)
+      end function list_patches
+
+      pure integer(i8) function array_size(self, rank)
+         import :: i8, layout_type
+         implicit none (type, external)
+         class(layout_type), intent(in) :: self
+         integer, intent(in) :: rank
+      end function array_size
+   end interface
+
+   !> The way back.
+   type, extends(layout_type) :: reverse_layout
+      class(layout_type), allocatable :: forward
+   contains
+      procedure :: block => reverse_block, input_size => reverse_input_size, output_size => reverse_output_size
+      procedure :: block_elements => reverse_block_elements
+      procedure :: elements_from => reverse_elements_from, elements_to => reverse_elements_to
+   end type reverse_layout
+
+contains
+
+   !> Plans call this for every pair on a node, so a layout with a closed form overrides it.
+   pure integer(i8) function block_elements(self, from, to)
+      class(layout_type), intent(in) :: self
+      integer, intent(in) :: from, to
+
+      block_elements = sum(elements(self%block(from, to)))
+   end function block_elements
+
+   !> In all of a rank's blocks, its own too. A layout that leaves part of an array alone overrides these two.
+   pure integer(i8) function elements_from(self, rank)
+      class(layout_type), intent(in) :: self
+      integer, intent(in) :: rank
+
+      elements_from = self%input_size(rank)
+   end function elements_from
+
+   pure integer(i8) function elements_to(self, rank)
+      class(layout_type), intent(in) :: self
+      integer, intent(in) :: rank
+
+      elements_to = self%output_size(rank)
+   end function elements_to
+
+   subroutine new_reverse_layout(self, forward)
+      type(reverse_layout), intent(out) :: self
+      class(layout_type), intent(in) :: forward
+
+      self%ranks = forward%ranks
+      allocate (self%forward, source=forward)
+   end subroutine new_reverse_layout
+
+   pure function reverse_block(self, from, to) result(patches)
+      class(reverse_layout), intent(in) :: self
+      integer, intent(in) :: from, to
+      type(patch_type), allocatable :: patches(:)
+
+      allocate (patches, source=self%forward%block(to, from))
+      patches(:) = reversed(patches)
+   end function reverse_block
+
+   pure integer(i8) function reverse_input_size(self, rank)
+      class(reverse_layout), intent(in) :: self
+      integer, intent(in) :: rank
+
+      reverse_input_size = self%forward%output_size(rank)
+   end function reverse_input_size
+
+   pure integer(i8) function reverse_output_size(self, rank)
+      class(reverse_layout), intent(in) :: self
+      integer, intent(in) :: rank
+
+      reverse_output_size = self%forward%input_size(rank)
+   end function reverse_output_size
+
+   pure integer(i8) function reverse_block_elements(self, from, to)
+      class(reverse_layout), intent(in) :: self
+      integer, intent(in) :: from, to
+
+      reverse_block_elements = self%forward%block_elements(to, from)
+   end function reverse_block_elements
+
+   pure integer(i8) function reverse_elements_from(self, rank)
+      class(reverse_layout), intent(in) :: self
+      integer, intent(in) :: rank
+
+      reverse_elements_from = self%forward%elements_to(rank)
+   end function reverse_elements_from
+
+   pure integer(i8) function reverse_elements_to(self, rank)
+      class(reverse_layout), intent(in) :: self
+      integer, intent(in) :: rank
+
+      reverse_elements_to = self%forward%elements_from(rank)
+   end function reverse_elements_to
+end module gb_layout

@@ -1,0 +1,117 @@
+!> Another layout, seen by the leaders of nodes: each node's arrays are its ranks' arrays, one after the other.
+module gb_layouts_nodes
+   use gb_kinds, only: complex_bytes, i8
+   use gb_layout, only: layout_type
+   use gb_memory, only: shared_stride
+   use gb_patch, only: elements, fold, patch_type
+   implicit none (type, external)
+   private
+   public :: node_layout, new_node_layout
+
+   type, extends(layout_type) :: node_layout
+      class(layout_type), allocatable :: inner
+      !> Whether a node's block for itself is the leader's job.
+      logical :: with_own = .true.
+      !> Node n holds the ranks members(first(n):first(n + 1) - 1).
+      integer, allocatable :: members(:), first(:)
+      !> By rank, in its node's arrays. They are spaced as in a shared window.
+      integer(i8), allocatable :: input_offset(:), output_offset(:)
+   contains
+      procedure :: block, input_size, output_size, ranks_on
+   end type node_layout
+
+contains
+
+   !> Nodes count from 0.
+   subroutine new_node_layout(self, inner, node_of, with_own)
+      type(node_layout), intent(out) :: self
+      class(layout_type), intent(in) :: inner
+      integer, intent(in) :: node_of(0:)
+      logical, intent(in) :: with_own
+      integer, allocatable :: placed(:)
+      integer :: rank, node, before
+
+      allocate (self%inner, source=inner)
+      self%with_own = with_own
+      self%ranks = maxval(node_of) + 1
+      allocate (placed(0:self%ranks - 1), self%first(0:self%ranks), self%members(inner%ranks), source=0)
+      allocate (self%input_offset(0:inner%ranks - 1), self%output_offset(0:inner%ranks - 1), source=0_i8)
+
+      do rank = 0, inner%ranks - 1
+         placed(node_of(rank)) = placed(node_of(rank)) + 1
+      end do
+      self%first(0) = 1
+      do node = 0, self%ranks - 1
+         self%first(node + 1) = self%first(node) + placed(node)
+      end do
+      placed = 0
+      do rank = 0, inner%ranks - 1
+         node = node_of(rank)
+         self%members(self%first(node) + placed(node)) = rank
+         if (placed(node) > 0) then
+            before = self%members(self%first(node) + placed(node) - 1)
+            self%input_offset(rank) = self%input_offset(before) + spaced(inner%input_size(before))
+            self%output_offset(rank) = self%output_offset(before) + spaced(inner%output_size(before))
+         end if
+         placed(node) = placed(node) + 1
+      end do
+   end subroutine new_node_layout
+
+   pure integer(i8) function spaced(length)
+      integer(i8), intent(in) :: length
+
+      spaced = shared_stride(length*complex_bytes)/complex_bytes
+   end function spaced
+
+   pure function ranks_on(self, node) result(ranks)
+      class(node_layout), intent(in) :: self
+      integer, intent(in) :: node
+      integer :: ranks(self%first(node + 1) - self%first(node))
+
+      ranks = self%members(self%first(node):self%first(node + 1) - 1)
+   end function ranks_on
+
+   !> Folding keeps the list short: with even extents, one patch serves all pairs of ranks.
+   pure function block(self, from, to) result(patches)
+      class(node_layout), intent(in) :: self
+      integer, intent(in) :: from, to
+      type(patch_type), allocatable :: patches(:), to_one(:), pair(:)
+      integer :: i, j
+
+      allocate (patches(0))
+      if (from == to .and. .not. self%with_own) return
+      associate (senders => self%ranks_on(from), receivers => self%ranks_on(to))
+         do j = 1, size(receivers)
+            allocate (to_one(0))
+            do i = 1, size(senders)
+               allocate (pair, source=self%inner%block(senders(i), receivers(j)))
+               pair%source_offset = pair%source_offset + self%input_offset(senders(i))
+               pair%target_offset = pair%target_offset + self%output_offset(receivers(j))
+               to_one = [to_one, pack(pair, elements(pair) > 0)]
+               deallocate (pair)
+            end do
+            patches = [patches, fold(to_one)]
+            deallocate (to_one)
+         end do
+      end associate
+      patches = fold(patches)
+   end function block
+
+   pure integer(i8) function input_size(self, rank)
+      class(node_layout), intent(in) :: self
+      integer, intent(in) :: rank
+
+      associate (last => self%members(self%first(rank + 1) - 1))
+         input_size = self%input_offset(last) + self%inner%input_size(last)
+      end associate
+   end function input_size
+
+   pure integer(i8) function output_size(self, rank)
+      class(node_layout), intent(in) :: self
+      integer, intent(in) :: rank
+
+      associate (last => self%members(self%first(rank + 1) - 1))
+         output_size = self%output_offset(last) + self%inner%output_size(last)
+      end associate
+   end function output_size
+end module gb_layouts_nodes

@@ -1,0 +1,26 @@
+!> Who meets whom at each step of a pairwise exchange. Over steps 0 to ranks - 1, every rank meets every rank once.
+module gb_pairing
+   implicit none (type, external)
+   private
+   public :: partner, pairing_name
+
+contains
+
+   !> XOR needs a power of two. Otherwise the partners of a step add up to it, modulo the rank count.
+   elemental integer function partner(rank, step, ranks)
+      integer, intent(in) :: rank, step, ranks
+
+      if (popcnt(ranks) == 1) then
+         partner = ieor(rank, step)
+      else
+         partner = modulo(step - rank, ranks)
+      end if
+   end function partner
+
+   pure function pairing_name(ranks) result(name)
+      integer, intent(in) :: ranks
+      character(:), allocatable :: name
+
+      name = trim(merge("xor        ", "round-robin", popcnt(ranks) == 1))
+   end function pairing_name
+end module gb_pairing
