@@ -1,0 +1,118 @@
+!> A way to transpose the benchmark's matrix: our library, another one, or the bound.
+module gb_transpose_method
+   use gb_array, only: distributed_array, new_array
+   use gb_blocks, only: ceiling_ratio
+   use gb_errors, only: error_type
+   use gb_group, only: rank_group
+   use gb_kinds, only: complex_bytes, i8
+   use gb_layouts_matrix, only: matrix_layout
+   implicit none (type, external)
+   private
+   public :: transpose_method, peer_layout, new_fftw_method, new_scalapack_method
+
+   type, abstract :: transpose_method
+      type(rank_group) :: group
+      class(matrix_layout), allocatable :: layout
+      type(distributed_array) :: input, output
+   contains
+      procedure(act), deferred :: run
+      procedure :: free => free_arrays
+      procedure, non_overridable :: new_arrays, free_arrays, count_payload
+   end type transpose_method
+
+   !> FFTW and ScaLAPACK deal out equal blocks, rounded up, until nothing is left.
+   type, extends(matrix_layout) :: peer_layout
+   contains
+      procedure :: own_rows, own_columns, first_row, first_column
+   end type peer_layout
+
+   abstract interface
+      subroutine act(self)
+         import :: transpose_method
+         implicit none (type, external)
+         class(transpose_method), intent(inout) :: self
+      end subroutine act
+   end interface
+
+   ! In peers/, where the build picks the real file or the one that declines.
+   interface
+      module subroutine new_fftw_method(method, layout, group, effort, wisdom, error)
+         implicit none (type, external)
+         class(transpose_method), allocatable, intent(out) :: method
+         type(peer_layout), intent(in) :: layout
+         type(rank_group), intent(in) :: group
+         character(*), intent(in) :: effort, wisdom
+         type(error_type), allocatable, intent(out) :: error
+      end subroutine new_fftw_method
+
+      module subroutine new_scalapack_method(method, layout, group, error)
+         implicit none (type, external)
+         class(transpose_method), allocatable, intent(out) :: method
+         type(peer_layout), intent(in) :: layout
+         type(rank_group), intent(in) :: group
+         type(error_type), allocatable, intent(out) :: error
+      end subroutine new_scalapack_method
+   end interface
+
+contains
+
+   !> On the same kind of memory as our own variants get.
+   subroutine new_arrays(self, layout, group, length, error)
+      class(transpose_method), intent(inout) :: self
+      class(matrix_layout), intent(in) :: layout
+      type(rank_group), intent(in) :: group
+      integer(i8), intent(in) :: length
+      type(error_type), allocatable, intent(out) :: error
+
+      self%group = group
+      allocate (self%layout, source=layout)
+      call new_array(self%input, max(length, layout%input_size(group%rank)), group, .false., error)
+      if (allocated(error)) return
+      call new_array(self%output, max(length, layout%output_size(group%rank)), group, .false., error)
+   end subroutine new_arrays
+
+   subroutine free_arrays(self)
+      class(transpose_method), intent(inout) :: self
+
+      call self%input%free()
+      call self%output%free()
+   end subroutine free_arrays
+
+   !> For another library, whose messages we cannot see: what must move, at the least.
+   subroutine count_payload(self)
+      class(transpose_method), intent(in) :: self
+      integer :: peer
+
+      do peer = 0, self%group%size - 1
+         call self%group%count_sent(peer, self%layout%block_elements(self%group%rank, peer)*complex_bytes)
+      end do
+   end subroutine count_payload
+
+   pure integer(i8) function own_rows(self, rank)
+      class(peer_layout), intent(in) :: self
+      integer, intent(in) :: rank
+
+      own_rows = self%first_row(rank + 1) - self%first_row(rank)
+   end function own_rows
+
+   pure integer(i8) function own_columns(self, rank)
+      class(peer_layout), intent(in) :: self
+      integer, intent(in) :: rank
+
+      own_columns = self%first_column(rank + 1) - self%first_column(rank)
+   end function own_columns
+
+   pure integer(i8) function first_row(self, rank)
+      class(peer_layout), intent(in) :: self
+      integer, intent(in) :: rank
+
+      first_row = min(self%rows, rank*ceiling_ratio(self%rows, int(self%ranks, i8)))
+   end function first_row
+
+   pure integer(i8) function first_column(self, rank)
+      class(peer_layout), intent(in) :: self
+      integer, intent(in) :: rank
+
+      first_column = min(self%columns, rank*ceiling_ratio(self%columns, int(self%ranks, i8)))
+   end function first_column
+end module gb_transpose_method
