@@ -17,6 +17,7 @@ from gyrobench.programs import Program, program_or_plain
 from gyrobench.records import Record, Status, dig, read_json, read_lines, read_records, status_of
 from gyrobench.statistics import Estimate, estimate
 from gyrobench.store import LAUNCHES, PROBLEMS, RECORDS, SWEEP
+from gyrobench.units import counted
 
 # Parameters that follow from the rank count or leave a step's work alone, and so do not tell curves apart.
 _INCIDENTAL = {"procs", "steps", "warmup", "seed", "wisdom"}
@@ -105,6 +106,14 @@ class Results:
     @property
     def title(self) -> str:
         return self.study.get("title") or self.program.name + f", {self.scaling} scaling" * bool(self.study)
+
+    @property
+    def size(self) -> str:
+        """The study's fixed options, as far as they shape a step."""
+        fixed = described(
+            {key: value for key, value in self.study.get("options", {}).items() if key not in _INCIDENTAL}
+        )
+        return f"{fixed}, at {counted(self.study['ranks'][0], 'rank')}" if fixed and self.scaling == "weak" else fixed
 
     @property
     def succeeded(self) -> bool:

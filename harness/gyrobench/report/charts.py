@@ -31,7 +31,7 @@ def new_figure(title: str, conditions: str, panels: int = 1, height: float = 2.6
 
 
 def view_figure(view: View, panels: int = 1, height: float = 2.6, topic: str = "") -> tuple[Figure, list[Axes]]:
-    title = "; ".join(filter(None, [view.results.title, view.title, topic]))
+    title = "; ".join(filter(None, [view.results.title, view.results.size, view.title, topic]))
     return new_figure(title, view.conditions(), panels, height)
 
 

@@ -11,6 +11,8 @@ def show_digest(results: Results) -> None:
     for view in views_of(results):
         table = times_table(view)
         say(f"\n{view.heading(results.title)}")
+        if results.size:
+            say(results.size)
         show_table(table.header, table.rows)
         if table.caption:
             say(table.caption)

@@ -25,6 +25,7 @@ STYLE: dict[Any, Any] = {
     "lines.linewidth": 1.1,
     "lines.markersize": 4,
     "errorbar.capsize": 1.5,
+    "figure.constrained_layout.wspace": 0.05,
     "savefig.dpi": 200,
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "text.parse_math": False,  # a dollar sign in a user's title is a dollar sign
