@@ -127,6 +127,7 @@ class Sweep:
             try:
                 plans = self.executables.plans(case.setup, [])
             except InputError as error:
+                self.launcher.check_fits(case.setup.ranks, case.setup.threads)  # the deeper cause, if it applies
                 raise InputError(f"at {case_title(case)}: {error}") from None
             if len(plans) > 1:
                 raise InputError("an option lists several choices; move it to [vary], so that each is its own point")

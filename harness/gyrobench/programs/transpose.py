@@ -47,7 +47,8 @@ class Transpose(Program):
             title="Matrix transpose, strong scaling",
             program=self.name,
             ranks=list(capacity.ranks),
-            variants=["xor", "alltoall", "pipelined", "direct", "fftw", "scalapack", "copy"],
+            variants=["xor", "alltoall", "pipelined", "direct", "fftw", "copy"],
+            launches=9,  # the fewest whose interval survives one disturbed launch
             options={"grid": [side, side], "steps": 5, "warmup": 1},
         )
         return {"transpose-strong": study}

@@ -16,7 +16,7 @@ from gyrobench.units import format_seconds, time_unit
 ORDER = 20
 
 _CAPTION = (
-    "Each phase's mean over ranks, as a median over launches. The tick is the whole step on the slowest rank, "
+    "Each phase's mean over ranks and steps, as a median over launches. The tick is the slowest rank's median step, "
     "so a gap before it is imbalance, or time outside the phases."
 )
 
