@@ -46,7 +46,7 @@ module gb_plan
       integer(i8) :: most_busy_ranks = 0
       logical :: idle_ranks = .false.
    contains
-      procedure :: add_message, node_bytes
+      procedure :: add_message, add_payload, node_bytes
    end type plan_type
 
 contains
@@ -66,6 +66,7 @@ contains
       integer :: i
 
       if (.not. allocated(self%messages)) allocate (self%messages(0))
+      if (message%calls_per_step == 0) return
       do i = 1, size(self%messages)
          associate (known => self%messages(i))
             if (known%name /= message%name .or. known%operation /= message%operation) cycle
@@ -80,6 +81,17 @@ contains
       longer(size(longer)) = message
       call move_alloc(longer, self%messages)
    end subroutine add_message
+
+   !> Counts bytes a step from one rank to another, as rank_group%count_sent does in a run.
+   pure subroutine add_payload(self, launch, from, to, bytes)
+      class(plan_type), intent(inout) :: self
+      type(launch_shape), intent(in) :: launch
+      integer, intent(in) :: from, to
+      integer(i8), intent(in) :: bytes
+
+      if (from /= to) self%bytes_sent = self%bytes_sent + bytes
+      if (launch%node_of(from) /= launch%node_of(to)) self%bytes_off_node = self%bytes_off_node + bytes
+   end subroutine add_payload
 
    !> Saturates, since a plan may be for a problem that no machine holds.
    pure integer(i8) function node_bytes(self, ranks, leaders)

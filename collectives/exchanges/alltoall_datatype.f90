@@ -1,6 +1,6 @@
 !> MPI_Alltoallw on derived datatypes: no buffers of ours.
 module gb_exchanges_alltoall_datatype
-   use mpi_f08, only: MPI_Alltoallw, MPI_Datatype, MPI_Ialltoallw
+   use mpi_f08, only: MPI_Alltoallw, MPI_Datatype, MPI_REQUEST_NULL
    use gb_datatypes, only: free_datatypes, parcel_datatype
    use gb_errors, only: error_type
    use gb_exchanges_rounds, only: round_exchange
@@ -12,7 +12,7 @@ module gb_exchanges_alltoall_datatype
    type, extends(round_exchange) :: alltoall_datatype_exchange
       !> By peer from 0 and round.
       type(MPI_Datatype), allocatable :: send_types(:, :), receive_types(:, :)
-      !> This round's arguments, which must outlive a non-blocking call. The datatypes hold the offsets, in 64 bits.
+      !> This round's counts and displacements. The datatypes hold the offsets, in 64 bits.
       integer, allocatable :: sends(:), receives(:), zeros(:)
    contains
       procedure :: set_up, send_round
@@ -46,15 +46,11 @@ contains
 
       self%sends(:) = min(1, self%send_counts(:, self%round))
       self%receives(:) = min(1, self%receive_counts(:, self%round))
-      if (blocking) then
-         call MPI_Alltoallw(self%input%values, self%sends, self%zeros, self%send_types(:, self%round), &
-                            self%output%values, self%receives, self%zeros, self%receive_types(:, self%round), &
-                            self%group%comm)
-      else
-         call MPI_Ialltoallw(self%input%values, self%sends, self%zeros, self%send_types(:, self%round), &
-                             self%output%values, self%receives, self%zeros, self%receive_types(:, self%round), &
-                             self%group%comm, self%request)
-      end if
+      call MPI_Alltoallw(self%input%values, self%sends, self%zeros, self%send_types(:, self%round), &
+                         self%output%values, self%receives, self%zeros, self%receive_types(:, self%round), &
+                         self%group%comm)
+      ! Open MPI 4's Fortran MPI_Ialltoallw crashes, so this method always blocks. A null request completes at once.
+      if (.not. blocking) self%request = MPI_REQUEST_NULL
    end subroutine send_round
 
    subroutine free_types(self)

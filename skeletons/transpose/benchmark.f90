@@ -85,7 +85,7 @@ contains
          call plan_exchange(plan, "transpose", "pipelined", layout, self%launch, axis=1, calls=1)
       case ("fftw", "scalapack")
          call plan_exchange(plan, "transpose", "xor", layout, self%launch, axis=1, calls=1)
-         if (allocated(plan%messages)) plan%messages(1)%operation = variant
+         if (plan%bytes_sent > 0) plan%messages(1)%operation = variant
       case default
          call plan_exchange(plan, "transpose", variant, layout, self%launch, axis=1, calls=1)
       end select
