@@ -127,7 +127,7 @@ def logarithmic(axes: Axes) -> None:
     """Makes the y axis logarithmic, with plain numbers on it. Call it after drawing."""
     axes.set_yscale("log")
     low, high = axes.get_ylim()
-    if high / low < 4:
+    if high / low < 6:
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_minor_locator(NullLocator())
     else:

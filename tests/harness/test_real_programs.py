@@ -1,0 +1,92 @@
+"""The harness with the real programs and this machine's MPI."""
+
+import os
+
+import psutil
+import pytest
+
+from gyrobench.machine import Machine
+from gyrobench.programs import Capacity, all_programs
+from gyrobench.study import load_study, shipped_studies
+from gyrobench.sweep import Sweep
+
+
+@pytest.fixture
+def real(site):
+    site.use_real_programs()
+    return site
+
+
+def planned(study, folder):
+    """Making a sweep has the program check every case's options."""
+    return Sweep(study, Machine(nodes=100_000, cores_per_node=64), folder)
+
+
+@pytest.mark.parametrize("name", shipped_studies())
+def test_a_shipped_study_is_valid_at_every_point(real, name):
+    study = load_study(name)
+    assert {point.ranks for case in planned(study, real.out).expansion.cases for point in case.points.values()} == set(
+        study.ranks
+    )
+
+
+@pytest.mark.parametrize("name", all_programs())
+def test_the_demo_is_valid_on_a_large_node(real, name):
+    for study in all_programs()[name].demo_studies(Capacity(16, 2**36, (1, 2, 4, 8, 16))).values():
+        assert planned(study, real.out).remaining() > 0
+
+
+@pytest.mark.parametrize("name", ["transpose-weak", "nemorb-weak"])
+def test_weak_scaling_holds_memory_constant_with_no_rank_idle_at_65536_ranks(real, name):
+    study = load_study(name)
+    sweep = planned(study.model_copy(update={"ranks": [study.ranks[0], 65536], "variants": ["xor"]}), real.out)
+    (small,), (large,) = (sweep.executables.plans(case.setup, ["xor"]) for case in sweep.expansion.cases)
+    assert large["ranks"] == 65536 <= large["most_busy_ranks"]
+    assert large["memory_bytes_per_rank"] == pytest.approx(small["memory_bytes_per_rank"], rel=0.25)
+
+
+@pytest.mark.parametrize(("program", "grid"), [("transpose", [24, 20]), ("nemorb", [3, 16, 8])])
+def test_a_weak_sweep_of_the_four_layouts_ends_in_a_report(real, program, grid):
+    layouts = ["xor", "hybrid", "shared", "two-level"]
+    options = f"[options]\ngrid = {grid}\nranks_per_node = 2\nsteps = 2"
+    study = real.study(options, program=program, scaling="weak", ranks=[2, 4], variants=layouts, launches=1)
+    outcome = real.gyrobench("sweep", study, "--out", real.out)
+    assert outcome.status == 0, outcome.out + outcome.err
+    records = {(record["point"]["variant"], record["point"]["ranks"]): record for record in real.records()}
+    assert len(records) == 8
+    assert all(record["verified"] for record in records.values())
+    flat, hybrid = records["xor", 4], records["hybrid", 4]
+    assert (hybrid["ranks"], hybrid["threads"], hybrid["nodes"]) == (2, 2, flat["nodes"])
+    assert hybrid["checksum"] == pytest.approx(flat["checksum"])
+    assert "emulated-nodes" in (real.out / "report.html").read_text()
+
+
+@pytest.mark.parametrize("name", ["transpose", "nemorb"])
+def test_smoke_passes(real, name):
+    outcome = real.gyrobench("smoke", name)
+    assert outcome.status == 0, outcome.out
+    assert outcome.out.count(" passed") == len(list(all_programs()[name].smoke_cases())) + 1
+
+
+def test_a_clusters_study_is_refused_on_one_node_for_its_size(real):
+    outcome = real.gyrobench("sweep", "transpose-layouts")
+    assert outcome.status == 2
+    assert "give 'nodes' and 'cores_per_node'" in outcome.err
+
+
+def test_two_threads_confined_to_one_core_are_flagged(real):
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(allowed)})
+    try:
+        results = real.sweep(real.study("[options]\ngrid = [8, 8]", ranks=1, threads=2, variants="xor", launches=1))
+    finally:
+        os.sched_setaffinity(0, allowed)
+    assert {"oversubscribed", "threads-share-core"} <= set(results.points[0].conditions)
+
+
+def test_a_timeout_leaves_no_rank_running(real):
+    endless = "[options]\ngrid = [512, 512]\nsteps = 10000000"
+    (point,) = real.sweep(real.study(endless, variants="xor", launches=1, timeout=1.5)).points
+    assert point.reason == "timed out after 1.5 s"
+    launch_id = point.problem["launch_id"]
+    real.wait_for(lambda: not any(launch_id in (p.info["cmdline"] or []) for p in psutil.process_iter(["cmdline"])))
