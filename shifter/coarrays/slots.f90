@@ -1,0 +1,70 @@
+!> The batched algorithm on coarrays. A slot is reserved by an atomic addition, or under a lock.
+module gb_shifter_coarrays_slots
+   use gb_errors, only: error_type
+   use gb_kinds, only: dp, i8
+   use gb_shifter_coarrays_images, only: neighbourhood
+   use gb_shifter_coarrays_runtime, only: fetch_add_works, meet, put, reserve_by_add, reserve_by_lock, &
+                                          reserve_by_swap, take_length
+   use gb_shifter_transports_batched, only: batched_transport
+   implicit none (type, external)
+   private
+   public :: slot_transport
+
+   type, extends(batched_transport) :: slot_transport
+      logical :: locks = .false.
+      type(neighbourhood), private :: neighbours
+   contains
+      procedure :: open => open_slots
+      procedure :: close => close_slots
+      procedure :: deliver, collect
+   end type slot_transport
+
+contains
+
+   subroutine open_slots(self, error)
+      class(slot_transport), intent(inout) :: self
+      type(error_type), allocatable, intent(out) :: error
+
+      call self%neighbours%open(self%route, 2*self%queue_reals(), error)
+      if (allocated(error)) return
+      if (.not. self%locks) self%emulated_atomics = self%route%world%any(.not. fetch_add_works())
+      self%any_thread = self%route%settings%threaded_puts
+   end subroutine open_slots
+
+   subroutine close_slots(self)
+      class(slot_transport), intent(inout) :: self
+
+      call self%neighbours%close()
+   end subroutine close_slots
+
+   subroutine deliver(self, lane, records)
+      class(slot_transport), intent(inout) :: self
+      integer, intent(in) :: lane
+      real(dp), intent(in), contiguous :: records(:)
+      integer :: particles
+      integer(i8) :: slot
+
+      particles = size(records)/self%route%reals
+      associate (at => self%neighbours%at(:, lane))
+         if (self%locks) then
+            slot = reserve_by_lock(at, self%side, particles)
+         else if (self%emulated_atomics) then
+            slot = reserve_by_swap(at, self%side, particles)
+         else
+            slot = reserve_by_add(at, self%side, particles)
+         end if
+         call put(at, self%side*self%queue_reals() + slot*self%route%reals, size(records, kind=i8), records)
+      end associate
+   end subroutine deliver
+
+   subroutine collect(self, records)
+      class(slot_transport), intent(inout) :: self
+      real(dp), pointer, contiguous, intent(out) :: records(:)
+      integer(i8) :: start, particles
+
+      call meet(self%neighbours%images)
+      particles = take_length(self%side)
+      start = self%side*self%queue_reals()
+      records => self%neighbours%queue(start + 1:start + particles*self%route%reals)
+   end subroutine collect
+end module gb_shifter_coarrays_slots

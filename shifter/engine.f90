@@ -1,0 +1,181 @@
+!> A shifter: the paper's multi-stage or single-stage schedule, over a transport.
+module gb_shifter_engine
+   use mpi_f08, only: MPI_Allreduce, MPI_Iallreduce, MPI_INTEGER, MPI_MAX, MPI_Request, MPI_STATUS_IGNORE, MPI_Wait
+   use gb_errors, only: error_type, fail
+   use gb_kinds, only: i8
+   use gb_phases, only: phase_timer
+   use gb_shifter_movers, only: mover_list
+   use gb_shifter_route, only: route_type
+   use gb_shifter_store, only: particle_store
+   use gb_shifter_transport, only: transport
+   use gb_shifter_transports_buffered, only: buffered_transport
+   use gb_shifter_variants, only: variant_facts
+   use gb_text, only: str
+   implicit none (type, external)
+   private
+   public :: shift_engine
+
+   !> What a ring agrees on in each round, by a maximum: whether to go on, and 1 + a domain that holds a bad angle.
+   integer, parameter :: go_on = 1, bad_domain = 2
+
+   type :: shift_engine
+      type(variant_facts) :: variant
+      type(route_type) :: route
+      type(mover_list) :: movers
+      class(transport), allocatable :: carrier
+      !> Exchanges in the last shift.
+      integer :: rounds = 0
+   contains
+      procedure :: shift, pretend, emulates_atomics
+      procedure :: free => free_engine
+   end type shift_engine
+
+contains
+
+   !> Collective over the ring. Its time goes to the phases scan, pack, exchange and refill.
+   subroutine shift(self, store, phases, error)
+      class(shift_engine), intent(inout) :: self
+      type(particle_store), intent(inout) :: store
+      type(phase_timer), intent(inout) :: phases
+      type(error_type), allocatable, intent(out) :: error
+      integer :: news(2)
+
+      self%rounds = 0
+      if (self%variant%multi_stage) then
+         select type (carrier => self%carrier)
+         class is (buffered_transport)
+            call shift_in_stages(self%route, self%movers, carrier, store, phases, self%rounds, news, error)
+         end select
+      else
+         call shift_at_once(self, store, phases, news, error)
+      end if
+      call phases%leave()
+      if (allocated(error)) then
+         error%message = "particles were lost, since the store could not grow: "//error%message
+      else if (news(bad_domain) > 0) then
+         call fail(error, "a particle in toroidal domain "//str(news(bad_domain) - 1)//" has an angle that is NaN, " &
+                   //"infinite or too large to place; it stays there, and all others were shifted")
+      end if
+   end subroutine shift
+
+   !> Listings 2 and 3 of the paper. Unlike them it goes round again if a queue was full or a particle has further
+   !> to go. The ring finds that out while the particles travel.
+   subroutine shift_at_once(self, store, phases, news, error)
+      type(shift_engine), intent(inout) :: self
+      type(particle_store), intent(inout) :: store
+      type(phase_timer), intent(inout) :: phases
+      integer, intent(out) :: news(2)
+      type(error_type), allocatable, intent(inout) :: error
+      integer, volatile :: own(2), agreed(2)
+      type(MPI_Request) :: agreement
+      logical :: alone
+
+      alone = self%variant%operation == ""
+      news = 0
+      do
+         self%rounds = self%rounds + 1
+         call phases%enter("scan")
+         call self%carrier%expect()
+         call self%movers%find(store, 1_i8, self%route)
+         own = report(self%movers%held_back .or. self%movers%onward, self%movers%ownerless, self%route)
+         if (.not. alone) call MPI_Iallreduce(own, agreed, 2, MPI_INTEGER, MPI_MAX, self%route%ring%comm, agreement)
+
+         call self%carrier%exchange(self%movers, store, phases, error)
+         call phases%enter("refill")
+         call self%movers%close_holes(store)
+         if (alone) exit
+
+         call phases%enter("exchange")
+         call MPI_Wait(agreement, MPI_STATUS_IGNORE)
+         news = agreed
+         if (news(go_on) == 0) exit
+      end do
+   end subroutine shift_at_once
+
+   !> Listing 1 of the paper.
+   subroutine shift_in_stages(route, movers, carrier, store, phases, stages, news, error)
+      type(route_type), intent(in) :: route
+      type(mover_list), intent(inout) :: movers
+      class(buffered_transport), intent(inout) :: carrier
+      type(particle_store), intent(inout) :: store
+      type(phase_timer), intent(inout) :: phases
+      integer, intent(inout) :: stages
+      integer, intent(out) :: news(2)
+      type(error_type), allocatable, intent(inout) :: error
+      integer(i8) :: first
+      logical :: ownerless
+      integer :: own(2)
+
+      first = 1
+      ownerless = .false.
+      news = [1, 0]
+      do
+         call phases%enter("scan")
+         call movers%find(store, first, route)
+         ownerless = ownerless .or. movers%ownerless
+         own = report(any(movers%counts > 0), ownerless, route)
+
+         call phases%enter("pack")
+         !$omp parallel
+         !$omp master
+         call carrier%spawn_packing(movers, store)
+         ! Some particle nearly always moves, so the first stage does not ask.
+         if (stages > 0) call MPI_Allreduce(own, news, 2, MPI_INTEGER, MPI_MAX, route%ring%comm)
+         !$omp end master
+         !$omp end parallel
+         if (news(go_on) == 0) exit
+         stages = stages + 1
+
+         call phases%enter("refill")
+         call carrier%expect()
+         call movers%vacate_all()
+         call movers%close_holes(store)
+         first = merge(1_i8, store%count + 1, movers%held_back)
+
+         call phases%enter("exchange")
+         call carrier%dispatch(movers%counts)
+         call carrier%take_arrivals(movers, store, phases, error)
+      end do
+   end subroutine shift_in_stages
+
+   pure function report(unfinished, ownerless, route) result(news)
+      logical, intent(in) :: unfinished, ownerless
+      type(route_type), intent(in) :: route
+      integer :: news(2)
+
+      news(go_on) = merge(1, 0, unfinished)
+      news(bad_domain) = merge(route%ring%rank + 1, 0, ownerless)
+   end function report
+
+   !> Makes the next shift communicate only, as if `counts` particles were bound for the domains at `offsets`.
+   pure subroutine pretend(self, offsets, counts)
+      class(shift_engine), intent(inout) :: self
+      integer, intent(in) :: offsets(:)
+      integer(i8), intent(in) :: counts(:)
+      integer :: offset
+
+      associate (domains => self%route%torus%domains)
+         if (.not. allocated(self%movers%pretended)) allocate (self%movers%pretended(0:domains - 1))
+         do offset = 0, domains - 1
+            self%movers%pretended(offset) = sum(counts, modulo(offsets, domains) == offset)
+         end do
+      end associate
+   end subroutine pretend
+
+   pure logical function emulates_atomics(self)
+      class(shift_engine), intent(in) :: self
+
+      emulates_atomics = self%carrier%emulated_atomics
+   end function emulates_atomics
+
+   !> Collective over the world. Harmless on an engine that was never made.
+   subroutine free_engine(self)
+      class(shift_engine), intent(inout) :: self
+
+      if (.not. allocated(self%carrier)) return
+      call self%carrier%close()
+      deallocate (self%carrier)
+      call self%route%ring%free()
+      self%movers = mover_list()
+   end subroutine free_engine
+end module gb_shifter_engine

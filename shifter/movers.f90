@@ -1,0 +1,270 @@
+!> The local half of a round, the same for every shifter: find the movers, pack them, and fill the holes they leave.
+module gb_shifter_movers
+   use gb_blocks, only: block_size, block_start
+   use gb_errors, only: error_type
+   use gb_kinds, only: dp, i8
+   use gb_shifter_kernels, only: move_particles, pack_particles, unpack_particles
+   use gb_shifter_route, only: route_type
+   use gb_shifter_scan, only: findings, new_signposts, scan_range, signposts
+   use gb_shifter_store, only: particle_store
+!$ use omp_lib, only: omp_get_max_threads
+   implicit none (type, external)
+   private
+   public :: mover_list, new_mover_list
+
+   !> Fewer particles than this are not worth waking threads for.
+   integer(i8), parameter :: few = 32
+
+   type :: mover_list
+      !> For each lane, how many leave in this round: no more than a queue holds.
+      integer(i8), allocatable :: counts(:)
+      !> Whether some must wait for another round; whether some need more hops; whether an angle has no owner.
+      logical :: held_back = .false., onward = .false., ownerless = .false.
+      integer :: threads = 1
+      !> If allocated, no particle is touched, and rounds are sized as if this many were bound for each offset.
+      integer(i8), allocatable :: pretended(:)
+      type(signposts), private :: signs
+      type(findings), allocatable, private :: found(:)
+      !> The movers by lane, and all together in ascending order. `holes` is also the order in which they are refilled.
+      integer(i8), allocatable, private :: leaving(:, :), holes(:), survivors(:)
+      !> How many of the holes are empty by now, and how many of those have been refilled.
+      integer(i8), private :: vacated = 0, filled = 0
+      integer(i8), private :: queue = 0
+   contains
+      procedure :: find, lane_behind, pack_range, pack_with_threads, vacate, vacate_all, free_holes, fill, close_holes
+   end type mover_list
+
+contains
+
+   subroutine new_mover_list(self, route)
+      type(mover_list), intent(out) :: self
+      type(route_type), intent(in) :: route
+
+!$    self%threads = omp_get_max_threads()
+      self%queue = route%queue
+      call new_signposts(self%signs, route)
+      allocate (self%counts(route%lanes), self%found(0:self%threads - 1), self%leaving(route%queue, route%lanes))
+      allocate (self%holes(route%queue*route%lanes), self%survivors(route%queue*route%lanes))
+   end subroutine new_mover_list
+
+   !> Begins a round. Particles before `first` are known to be at home.
+   subroutine find(self, store, first, route)
+      class(mover_list), intent(inout) :: self
+      type(particle_store), intent(in) :: store
+      integer(i8), intent(in) :: first
+      type(route_type), intent(in) :: route
+      integer(i8) :: before(route%lanes, 0:self%threads), length
+      integer :: part
+
+      self%vacated = 0
+      self%filled = 0
+      if (allocated(self%pretended)) then
+         call pretend_round(self, route)
+         return
+      end if
+      length = store%count - first + 1
+      !$omp parallel if (length > few)
+      !$omp do schedule(static)
+      do part = 0, self%threads - 1
+         call scan_range(self%signs, store%angle, first + block_start(length, self%threads, part), &
+                         first + block_start(length, self%threads, part + 1) - 1, self%found(part))
+      end do
+      !$omp single
+      before(:, 0) = 0
+      do part = 0, self%threads - 1
+         before(:, part + 1) = before(:, part) + self%found(part)%in_lane
+      end do
+      !$omp end single
+      !$omp do schedule(static)
+      do part = 0, self%threads - 1
+         call enlist(self%found(part), before(:, part), self%queue, self%leaving, self%holes)
+      end do
+      !$omp end do nowait
+      !$omp end parallel
+      self%counts = min(self%queue, before(:, self%threads))
+      self%held_back = any(before(:, self%threads) > self%queue)
+      self%onward = any(self%found%onward)
+      self%ownerless = any(self%found%ownerless)
+   end subroutine find
+
+   !> Copies one thread's findings to their places, which follow those `before` it in each lane.
+   pure subroutine enlist(found, before, queue, leaving, holes)
+      type(findings), intent(in) :: found
+      integer(i8), intent(in) :: before(:), queue
+      integer(i8), intent(inout), contiguous :: leaving(:, :), holes(:)
+      integer(i8) :: place(0:size(before)), hole, i
+
+      ! Those that stay are treated like a lane that is full.
+      place = [queue, before]
+      hole = sum(min(queue, before))
+      do i = 1, found%count
+         associate (lane => found%lane(i))
+            if (place(lane) >= queue) cycle
+            place(lane) = place(lane) + 1
+            hole = hole + 1
+            leaving(place(lane), lane) = found%particle(i)
+            holes(hole) = found%particle(i)
+         end associate
+      end do
+   end subroutine enlist
+
+   !> Takes what arrives to be like what leaves.
+   pure subroutine pretend_round(self, route)
+      type(mover_list), intent(inout) :: self
+      type(route_type), intent(in) :: route
+      integer(i8) :: arriving(0:route%torus%domains - 1), taken
+      integer :: offset, lane, rest
+
+      self%counts = 0
+      arriving = 0
+      do offset = 1, route%torus%domains - 1
+         lane = self%signs%lane(offset)
+         rest = modulo(offset - route%offsets(lane), route%torus%domains)
+         taken = min(self%pretended(offset), self%queue - self%counts(lane))
+         self%counts(lane) = self%counts(lane) + taken
+         self%pretended(offset) = self%pretended(offset) - taken
+         arriving(rest) = arriving(rest) + taken
+      end do
+      self%held_back = any(self%pretended(1:) > 0)
+      self%onward = any(arriving(1:) > 0)
+      self%pretended(:) = self%pretended + arriving
+   end subroutine pretend_round
+
+   !> Of the lanes that are `open`, the one with the smallest share `packed`; or 0. Lanes that keep level
+   !> sweep the store together.
+   pure integer function lane_behind(self, packed, open)
+      class(mover_list), intent(in) :: self
+      integer(i8), intent(in) :: packed(:)
+      logical, intent(in) :: open(:)
+
+      lane_behind = minloc(real(packed, dp)/real(max(1_i8, self%counts), dp), dim=1, mask=open)
+   end function lane_behind
+
+   !> Writes the records of `count` movers of a lane, after the first `skipped`. Threads may call it at once.
+   subroutine pack_range(self, store, lane, skipped, count, records)
+      class(mover_list), intent(in) :: self
+      type(particle_store), intent(in) :: store
+      integer, intent(in) :: lane
+      integer(i8), intent(in) :: skipped, count
+      real(dp), intent(inout), contiguous :: records(:)
+
+      if (allocated(self%pretended)) return
+      call pack_particles(store%angle, store%values, store%reals() - 1_i8, self%leaving(skipped + 1:, lane), count, &
+                          records)
+   end subroutine pack_range
+
+   subroutine pack_with_threads(self, store, lane, skipped, count, records)
+      class(mover_list), intent(in) :: self
+      type(particle_store), intent(in) :: store
+      integer, intent(in) :: lane
+      integer(i8), intent(in) :: skipped, count
+      real(dp), intent(inout), contiguous :: records(:)
+      integer(i8) :: start
+      integer :: part
+
+      !$omp parallel do private(start) if (count > few)
+      do part = 0, self%threads - 1
+         start = block_start(count, self%threads, part)
+         call self%pack_range(store, lane, skipped + start, block_size(count, self%threads, part), &
+                              records(start*store%reals() + 1:))
+      end do
+   end subroutine pack_with_threads
+
+   !> These movers are packed, so their places may be refilled.
+   pure subroutine vacate(self, lane, skipped, count)
+      class(mover_list), intent(inout) :: self
+      integer, intent(in) :: lane
+      integer(i8), intent(in) :: skipped, count
+
+      if (.not. allocated(self%pretended)) then
+         self%holes(self%vacated + 1:self%vacated + count) = self%leaving(skipped + 1:skipped + count, lane)
+      end if
+      self%vacated = self%vacated + count
+   end subroutine vacate
+
+   !> In place of any call of `vacate`.
+   pure subroutine vacate_all(self)
+      class(mover_list), intent(inout) :: self
+
+      self%vacated = sum(self%counts)
+   end subroutine vacate_all
+
+   pure integer(i8) function free_holes(self)
+      class(mover_list), intent(in) :: self
+
+      free_holes = self%vacated - self%filled
+   end function free_holes
+
+   !> Puts arrivals into the holes and, when none is left, at the end of the store.
+   subroutine fill(self, store, records, error)
+      class(mover_list), intent(inout) :: self
+      type(particle_store), intent(inout) :: store
+      real(dp), intent(in), contiguous :: records(:)
+      type(error_type), allocatable, intent(inout) :: error
+      integer(i8) :: reals, arrivals, fitting, start, i
+      integer :: part
+
+      if (allocated(self%pretended) .or. allocated(error)) return
+      reals = store%reals()
+      arrivals = size(records, kind=i8)/reals
+      fitting = min(arrivals, self%free_holes())
+      call store%reserve(store%count + arrivals - fitting, error)
+      if (allocated(error)) return
+      !$omp parallel if (arrivals > few)
+      !$omp do private(start)
+      do part = 0, self%threads - 1
+         start = block_start(fitting, self%threads, part)
+         call unpack_particles(store%angle, store%values, reals - 1, self%holes(self%filled + start + 1:), &
+                               block_size(fitting, self%threads, part), records(start*reals + 1:))
+      end do
+      !$omp end do nowait
+      !$omp do
+      do i = fitting + 1, arrivals
+         store%angle(store%count + i - fitting) = records((i - 1)*reals + 1)
+         store%values(:, store%count + i - fitting) = records((i - 1)*reals + 2:i*reals)
+      end do
+      !$omp end do nowait
+      !$omp end parallel
+      self%filled = self%filled + fitting
+      store%count = store%count + arrivals - fitting
+   end subroutine fill
+
+   !> Fills the holes that are left with particles from the end of the store, which shrinks.
+   subroutine close_holes(self, store)
+      class(mover_list), intent(inout) :: self
+      type(particle_store), intent(inout) :: store
+      integer(i8) :: new_count, moves, start, i
+      integer :: part
+
+      if (allocated(self%pretended)) return
+      new_count = store%count - self%free_holes()
+      associate (tail => self%survivors(:self%free_holes()))
+         ! Holes in the part that is cut off need no filling, and have nothing to give.
+         do i = 1, size(tail, kind=i8)
+            tail(i) = new_count + i
+         end do
+         moves = 0
+         do i = self%filled + 1, self%vacated
+            if (self%holes(i) > new_count) then
+               tail(self%holes(i) - new_count) = 0
+            else
+               moves = moves + 1
+               self%holes(self%filled + moves) = self%holes(i)
+            end if
+         end do
+         moves = 0
+         do i = 1, size(tail, kind=i8)
+            tail(moves + 1) = tail(i)
+            if (tail(i) > 0) moves = moves + 1
+         end do
+      end associate
+      !$omp parallel do private(start) if (moves > few)
+      do part = 0, self%threads - 1
+         start = block_start(moves, self%threads, part)
+         call move_particles(store%angle, store%values, store%reals() - 1_i8, self%holes(self%filled + start + 1:), &
+                             block_size(moves, self%threads, part), self%survivors(start + 1:))
+      end do
+      self%filled = self%vacated
+      store%count = new_count
+   end subroutine close_holes
+end module gb_shifter_movers

@@ -1,0 +1,84 @@
+!> One rank's particles. The toroidal angle has an array of its own, so that a scan reads nothing else.
+module gb_shifter_store
+   use, intrinsic :: iso_c_binding, only: c_f_pointer
+   use gb_errors, only: error_type, fail
+   use gb_kinds, only: dp, i8, real_bytes
+   use gb_memory, only: memory_block, new_private_memory
+   use gb_text, only: str
+   implicit none (type, external)
+   private
+   public :: particle_store, new_particle_store, most_reals
+
+   integer, parameter :: most_reals = 4096
+   !> Keeps every size in bytes within 64 bits.
+   integer(i8), parameter :: most_particles = 2_i8**46
+
+   !> Particle i, from 1 to `count`, is angle(i) and values(:, i). A shift reorders particles and may move both arrays.
+   type :: particle_store
+      integer(i8) :: count = 0
+      real(dp), pointer, contiguous :: angle(:) => null(), values(:, :) => null()
+      type(memory_block), private :: memory
+   contains
+      procedure :: reals, reserve
+      procedure :: free => free_store
+   end type particle_store
+
+contains
+
+   !> An empty store. `reals` counts the angle too.
+   subroutine new_particle_store(store, reals, capacity, error)
+      type(particle_store), intent(out) :: store
+      integer, intent(in) :: reals
+      integer(i8), intent(in) :: capacity
+      type(error_type), allocatable, intent(out) :: error
+      real(dp), pointer, contiguous :: contents(:)
+
+      if (reals < 2 .or. reals > most_reals) then
+         call fail(error, "a particle has 2 to "//str(most_reals)//" reals, not "//str(reals))
+      else if (capacity < 0 .or. capacity > most_particles) then
+         call fail(error, "a store holds 0 to "//str(most_particles)//" particles, not "//str(capacity))
+      else
+         call new_private_memory(store%memory, real_bytes*reals*capacity, error)
+      end if
+      if (allocated(error)) return
+      call c_f_pointer(store%memory%address, contents, [reals*capacity])
+      store%values(1:reals - 1, 1:capacity) => contents
+      store%angle => contents((reals - 1)*capacity + 1:)
+   end subroutine new_particle_store
+
+   pure integer function reals(self)
+      class(particle_store), intent(in) :: self
+
+      reals = size(self%values, 1) + 1
+   end function reals
+
+   !> Makes room for `capacity` particles, and some more if it has to grow. On failure nothing has changed.
+   subroutine reserve(self, capacity, error)
+      class(particle_store), intent(inout) :: self
+      integer(i8), intent(in) :: capacity
+      type(error_type), allocatable, intent(out) :: error
+      type(particle_store) :: larger
+      integer(i8) :: i
+
+      if (capacity <= size(self%angle, kind=i8)) return
+      call new_particle_store(larger, self%reals(), max(capacity, 5*size(self%angle, kind=i8)/4), error)
+      if (allocated(error)) return
+      !$omp parallel do
+      do i = 1, self%count
+         larger%angle(i) = self%angle(i)
+         larger%values(:, i) = self%values(:, i)
+      end do
+      call self%memory%free()
+      self%memory = larger%memory
+      self%angle => larger%angle
+      self%values => larger%values
+   end subroutine reserve
+
+   subroutine free_store(self)
+      class(particle_store), intent(inout) :: self
+
+      call self%memory%free()
+      nullify (self%angle, self%values)
+      self%count = 0
+   end subroutine free_store
+end module gb_shifter_store

@@ -1,0 +1,156 @@
+!> The paper's one-sided algorithm: threads pack small batches, and each batch goes to a slot that is reserved in
+!> the destination's queue. Extensions say how to reserve, put and synchronise.
+!>
+!> There are two queues, used in turn: a fast neighbour starts on the next round while this rank still reads the last.
+!> A queue never overflows, since it has room for every lane's most.
+module gb_shifter_transports_batched
+   use gb_blocks, only: ceiling_ratio
+   use gb_kinds, only: dp, i8
+   use gb_shifter_movers, only: mover_list
+   use gb_shifter_store, only: particle_store
+   use gb_shifter_transports_two_pass, only: two_pass_transport
+!$ use omp_lib, only: omp_get_thread_num
+   implicit none (type, external)
+   private
+   public :: batched_transport
+
+   type, abstract, extends(two_pass_transport) :: batched_transport
+      !> This round's queue, 0 or 1.
+      integer :: side = 0
+      !> Whether any thread may deliver, one at a time. Otherwise the master does it for all.
+      logical :: any_thread = .false.
+      real(dp), allocatable, private :: buffers(:, :)
+   contains
+      procedure(deliver_batch), deferred :: deliver
+      procedure(collect_queue), deferred :: collect
+      procedure :: send, receive, queue_reals
+   end type batched_transport
+
+   type :: batch_type
+      integer :: lane = 0
+      integer(i8) :: skipped = 0, count = 0
+   end type batch_type
+
+   abstract interface
+      !> Reserves a slot at the end of the lane and puts the records there. They may be overwritten afterwards.
+      subroutine deliver_batch(self, lane, records)
+         import :: batched_transport, dp
+         implicit none (type, external)
+         class(batched_transport), intent(inout) :: self
+         integer, intent(in) :: lane
+         real(dp), intent(in), contiguous :: records(:)
+      end subroutine deliver_batch
+
+      !> Synchronises with the neighbours, gives what they delivered, and marks that queue as empty.
+      subroutine collect_queue(self, records)
+         import :: batched_transport, dp
+         implicit none (type, external)
+         class(batched_transport), intent(inout) :: self
+         real(dp), pointer, contiguous, intent(out) :: records(:)
+      end subroutine collect_queue
+   end interface
+
+contains
+
+   !> The length of one of the two queues.
+   pure integer(i8) function queue_reals(self)
+      class(batched_transport), intent(in) :: self
+
+      queue_reals = max(1_i8, self%route%queue*self%route%lanes*self%route%reals)
+   end function queue_reals
+
+   subroutine send(self, movers, store)
+      class(batched_transport), intent(inout) :: self
+      type(mover_list), intent(in) :: movers
+      type(particle_store), intent(in) :: store
+      type(batch_type), allocatable :: batches(:)
+      integer(i8) :: most
+      integer :: lane
+
+      most = min(self%route%queue, int(self%route%settings%batch, i8))
+      if (.not. allocated(self%buffers)) then
+         allocate (self%buffers(most*self%route%reals, 0:2*movers%threads - 1), source=0.0_dp)
+      end if
+      call list_batches(movers%counts, most, batches)
+      if (self%any_thread .or. movers%threads == 1) then
+         call deliver_by_each_thread(self, batches, movers, store)
+      else
+         call deliver_by_master(self, batches, movers, store)
+      end if
+      do lane = 1, self%route%lanes
+         call self%route%count_sent(lane, movers%counts(lane))
+      end do
+   end subroutine send
+
+   !> Lanes take turns, which spreads each one's traffic over the whole round.
+   pure subroutine list_batches(counts, most, batches)
+      integer(i8), intent(in) :: counts(:), most
+      type(batch_type), allocatable, intent(out) :: batches(:)
+      integer(i8) :: skipped
+      integer :: lane, listed
+
+      allocate (batches(sum(ceiling_ratio(counts, most))))
+      listed = 0
+      do skipped = 0, maxval([0_i8, counts]) - 1, most
+         do lane = 1, size(counts)
+            if (skipped >= counts(lane)) cycle
+            listed = listed + 1
+            batches(listed) = batch_type(lane, skipped, min(most, counts(lane) - skipped))
+         end do
+      end do
+   end subroutine list_batches
+
+   subroutine deliver_by_each_thread(self, batches, movers, store)
+      class(batched_transport), intent(inout) :: self
+      type(batch_type), intent(in) :: batches(:)
+      type(mover_list), intent(in) :: movers
+      type(particle_store), intent(in) :: store
+      integer :: own, i
+
+      own = 0
+      !$omp parallel do schedule(dynamic) firstprivate(own) num_threads(movers%threads)
+      do i = 1, size(batches)
+!$       own = omp_get_thread_num()
+         call movers%pack_range(store, batches(i)%lane, batches(i)%skipped, batches(i)%count, self%buffers(:, own))
+         !$omp critical (gb_shifter_delivery)
+         call self%deliver(batches(i)%lane, self%buffers(:batches(i)%count*self%route%reals, own))
+         !$omp end critical (gb_shifter_delivery)
+      end do
+   end subroutine deliver_by_each_thread
+
+   !> In waves of one batch a thread. The master delivers one wave while the team packs the next.
+   subroutine deliver_by_master(self, batches, movers, store)
+      class(batched_transport), intent(inout) :: self
+      type(batch_type), intent(in) :: batches(:)
+      type(mover_list), intent(in) :: movers
+      type(particle_store), intent(in) :: store
+      integer :: wave, first, i
+
+      wave = movers%threads
+      !$omp parallel private(first, i)
+      do first = 1, size(batches) + wave, wave
+         !$omp master
+         do i = max(1, first - wave), min(size(batches), first - 1)
+            call self%deliver(batches(i)%lane, self%buffers(:batches(i)%count*self%route%reals, mod(i, 2*wave)))
+         end do
+         !$omp end master
+         !$omp do schedule(dynamic)
+         do i = first, min(size(batches), first + wave - 1)
+            call movers%pack_range(store, batches(i)%lane, batches(i)%skipped, batches(i)%count, &
+                                   self%buffers(:, mod(i, 2*wave)))
+         end do
+      end do
+      !$omp end parallel
+   end subroutine deliver_by_master
+
+   subroutine receive(self, records)
+      class(batched_transport), intent(inout) :: self
+      real(dp), pointer, contiguous, intent(out) :: records(:)
+
+      records => null()
+      self%received = self%received + 1
+      if (self%received > 1) return
+      call self%collect(records)
+      self%side = 1 - self%side
+   end subroutine receive
+end module gb_shifter_transports_batched

@@ -1,0 +1,66 @@
+"""The shifter library, through its public module. scenarios.f90 checks every particle after every shift."""
+
+import os
+from collections import defaultdict
+
+import pytest
+
+from conftest import BUILD
+
+PLAIN = ["mpi-ms", "mpi-ss", "rma", "direct"]
+COARRAY = ["caf-atomic", "caf-lock", "caf-ms"]
+SCENARIOS = ["walk", "none-move", "all-move", "far", "all-to-one", "empty-ranks", "boundaries", "nan"]
+WITH_OTHER_SETTINGS = ["full-queue", "wide"]
+# Ranks, and how many of them share a domain.
+SHAPES = [(1, 1), (2, 1), (3, 1), (4, 2), (7, 1), (8, 1), (16, 2)]
+# `make soak` asks for many.
+REPEATS = int(os.environ.get("GYROBENCH_SOAK", "1"))
+HAVE_COARRAYS = (BUILD / "tests/shifter-caf").exists()
+
+
+def assert_sound_and_alike(outcome, variants, repeats=1):
+    """Each variant ran each scenario at both thread counts, without a fault, and ended with the same particles."""
+    rows = [line.split(maxsplit=4) for line in outcome.stdout.splitlines()]
+    assert [row for row in rows if len(row) != 4] == []
+    expected = [
+        (repeat, [variant, threads, scenario])
+        for repeat in range(repeats)
+        for variant in variants
+        for threads in "13"
+        for scenario in (["walk"] if repeat else SCENARIOS + WITH_OTHER_SETTINGS * (variant != "auto"))
+    ]
+    assert [row[:3] for row in rows] == [row for _, row in expected]
+    fingerprints = defaultdict(set)
+    for (repeat, _), (_, _, scenario, fingerprint) in zip(expected, rows, strict=True):
+        fingerprints[repeat, scenario].add(fingerprint)
+    assert {len(found) for found in fingerprints.values()} == {1}
+
+
+@pytest.mark.parametrize(("ranks", "poloidal"), SHAPES)
+def test_every_particle_arrives_once_and_all_variants_agree(launch, ranks, poloidal):
+    """The coarray runtime starts MPI here, if there is one."""
+    program, variants = ("tests/shifter-caf", PLAIN + COARRAY) if HAVE_COARRAYS else ("tests/shifter", PLAIN)
+    checked = REPEATS == 1 and ranks < 16
+    outcome = launch(program, REPEATS, poloidal, *variants, ranks=ranks, checked=checked, timeout=240 + 30 * REPEATS)
+    assert_sound_and_alike(outcome, variants, REPEATS)
+
+
+def test_a_long_ring_forwards_over_several_rounds(launch):
+    variants = ["mpi-ms", "rma", "direct"]
+    assert_sound_and_alike(launch("tests/shifter", 1, 1, *variants, ranks=14), variants)
+
+
+def test_auto_chooses_a_shifter_that_works(launch):
+    variants = ["auto", "rma"]
+    assert_sound_and_alike(launch("tests/shifter", 1, 1, *variants, ranks=3, checked=True), variants)
+
+
+def test_refusals_name_their_cause(launch):
+    lines = launch("tests/shifter", 1, 1, "caf-atomic", "mpi", ranks=2, checked=True).stdout.splitlines()
+    assert lines[0].startswith("caf-atomic 1 refused T caf-atomic needs coarrays")
+    assert lines[2].startswith("mpi 1 refused F 'mpi' is not one of mpi-ms, mpi-ss,")
+    assert "poloidal is 2, but must divide the 3 ranks" in launch("tests/shifter", 1, 2, "direct", ranks=3).stdout
+
+
+def test_torus_arithmetic(ask):
+    assert ask("tests/shifter-torus", checked=True).stdout == "ok\n"
