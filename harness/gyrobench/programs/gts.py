@@ -1,0 +1,80 @@
+"""gyrobench-gts: the particle shift of GTS."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+from gyrobench.errors import InputError
+from gyrobench.launchers import Launcher
+from gyrobench.options import Options, integers
+from gyrobench.programs import Capacity, Program, Setup, SmokeCase
+from gyrobench.study import Study
+
+_USUAL_DOMAINS = 64  # as in all of the paper's runs
+_COARRAY_VARIANTS = ("caf-atomic", "caf-lock", "caf-ms")
+
+
+def _process_grid(options: Options, ranks: int) -> tuple[int, int]:
+    toroidal, poloidal = integers(options, "procs", "toroidal,poloidal")
+    toroidal, poloidal = toroidal or ranks // max(poloidal, 1), poloidal or ranks // max(toroidal, 1)
+    if toroidal * poloidal != ranks:
+        raise InputError(f"procs = {options['procs']} does not make {ranks} ranks; [0, 1] fits any number")
+    return toroidal, poloidal
+
+
+class Gts(Program):
+    name = "gts"
+    variant_order = ("mpi-ms", "mpi-ss", *_COARRAY_VARIANTS, "rma", "direct", "auto")
+    method_options = ("batch", "queue", "threaded_puts", "rank_order")
+
+    def executables(self) -> tuple[str, ...]:
+        return ("gyrobench-gts", "gyrobench-gts-caf")
+
+    def executable_for(self, variant: str, built: Collection[str]) -> str:
+        """Without the coarray program, the plain one says what is missing."""
+        plain, coarray = self.executables()
+        return coarray if variant in (*_COARRAY_VARIANTS, "auto") and coarray in built else plain
+
+    def environment(self, launcher: Launcher, setup: Setup) -> Mapping[str, str]:
+        """Debian's Open MPI 4 cannot start coarrays on a lone rank. Only there is the remedy sure to slow nothing."""
+        needed = setup.variant in _COARRAY_VARIANTS and setup.ranks == 1 and launcher.name == "openmpi"
+        return {"OMPI_MCA_osc": "sm,pt2pt"} if needed and re.search(r"\) 4\.", launcher.version) else {}
+
+    def grow(self, options: Options, base_ranks: int, ranks: int) -> Options:
+        """Domains are added up to 64, and then ranks in each domain. Without `procs`, the program does so itself."""
+        grown = dict(options)
+        if "particles" in options:
+            grown["particles"] = integers(options, "particles", "N")[0] * ranks // base_ranks
+        if options.get("procs"):
+            base_toroidal, base_poloidal = _process_grid(options, base_ranks)
+            most = min(max(_USUAL_DOMAINS, base_toroidal), ranks // base_poloidal)
+            toroidal = max(domains for domains in range(1, most + 1) if ranks % domains == 0)
+            grown["procs"] = [toroidal, ranks // toroidal]
+        return grown
+
+    def smoke_cases(self) -> Iterable[SmokeCase]:
+        quick = {"particles_per_rank": 3000, "steps": 2, "warmup": 1}
+        return [
+            SmokeCase(1, options=quick),
+            SmokeCase(3, threads=2, options={"queue": 100, "batch": 32, **quick}),
+            SmokeCase(4, options={"procs": [2, 2], "ranks_per_node": 3, **quick}),
+        ]
+
+    def demo_studies(self, capacity: Capacity) -> Mapping[str, Study]:
+        ranks = [count for count in capacity.ranks if count > 1]  # one rank shifts nothing
+        bytes_per_particle = 300  # the store, the queues, and as much again to spare
+        study = Study(
+            title="GTS particle shift, weak scaling",
+            program=self.name,
+            scaling="weak",
+            ranks=ranks,
+            variants=["mpi-ms", "mpi-ss", "caf-atomic", "rma", "direct"],
+            options={
+                "particles_per_rank": min(750_000, capacity.memory_bytes // (bytes_per_particle * ranks[-1])),
+                "steps": 5,
+                "warmup": 1,
+            },
+        )
+        return {"gts-weak": study}
+
+
+PROGRAM = Gts()
