@@ -1,0 +1,9 @@
+GYRO_SOURCES := $(wildcard skeletons/gyro/*.f90 skeletons/gyro/*/*.f90)
+
+ifeq ($(HAVE_MPI),)
+$(eval $(call skip,gyrobench-gyro,$(NO_MPI)))
+else ifeq ($(HAVE_FFTW),)
+$(eval $(call skip,gyrobench-gyro,$(NO_FFTW)))
+else
+$(eval $(call program,gyro,$(GYRO_SOURCES),collectives fft,$(FFTW_LIBS)))
+endif

@@ -1,0 +1,147 @@
+!> The row transpose of the paper's section 4.1: sort into equal packages by index maps, Alltoall, sort out again.
+!> An entry carries the indices that R leaves alone, so a transpose is one call and not one for each j.
+module gb_gyro_schemes_index_maps
+   use gb_blocks, only: block_size
+   use gb_group, only: rank_group
+   use gb_gyro_schemes_padded, only: padded_alltoall
+   use gb_kinds, only: dp, i8
+   use gb_layouts_row, only: row_layout
+   implicit none (type, external)
+   private
+   public :: index_maps, new_index_maps
+
+   integer(i8), parameter :: padding = -1
+
+   !> One side of the transpose: where, in one plane of its array, each slot of each peer's package begins.
+   type :: package_map
+      integer(i8), allocatable :: start(:, :)
+      integer(i8) :: step = 1, plane = 0
+   end type package_map
+
+   type :: index_maps
+      type(package_map) :: outgoing, incoming
+      !> A package is (inner, slots, outer).
+      integer(i8) :: inner = 0, slots = 0, outer = 0
+   contains
+      procedure :: package_elements, transpose
+   end type index_maps
+
+contains
+
+   !> Collective. Takes only the extents from `shape`, and finds every place by counting.
+   subroutine new_index_maps(self, shape, group)
+      type(index_maps), intent(out) :: self
+      type(row_layout), intent(in) :: shape
+      type(rank_group), intent(in) :: group
+      integer(i8), allocatable :: sent(:), received(:)
+
+      self%inner = shape%inner
+      self%outer = shape%outer
+      allocate (sent(0:group%size - 1), received(0:group%size - 1))
+      call visit(recording=.false.)
+      self%slots = group%largest(maxval(sent))
+      call clear(self%outgoing, shape%nc, shape%na*shape%nb, shape%input_whole_first)
+      call clear(self%incoming, shape%nb, shape%nc*shape%na, shape%output_whole_first)
+      call visit(recording=.true.)
+   contains
+      subroutine clear(map, whole, stacked, whole_first)
+         type(package_map), intent(out) :: map
+         integer(i8), intent(in) :: whole, stacked
+         logical, intent(in) :: whole_first
+
+         allocate (map%start(self%slots, 0:group%size - 1), source=padding)
+         map%step = merge(whole, 1_i8, whole_first)
+         map%plane = shape%inner*whole*block_size(stacked, group%size, group%rank)
+      end subroutine clear
+
+      subroutine visit(recording)
+         logical, intent(in) :: recording
+         integer(i8) :: a, b, c, old, new, from, to, ranks
+
+         ranks = group%size
+         sent(:) = 0
+         received(:) = 0
+         do old = 0, shape%na*shape%nb - 1
+            a = old/shape%nb
+            b = mod(old, shape%nb)
+            from = mod(old, ranks)
+            do c = 0, shape%nc - 1
+               new = a + shape%na*c
+               to = mod(new, ranks)
+               if (from == group%rank) then
+                  sent(to) = sent(to) + 1
+                  if (recording) self%outgoing%start(sent(to), to) = place(c, shape%nc, old, shape%input_whole_first)
+               end if
+               if (to == group%rank .and. recording) then
+                  received(from) = received(from) + 1
+                  self%incoming%start(received(from), from) = place(b, shape%nb, new, shape%output_whole_first)
+               end if
+            end do
+         end do
+      end subroutine visit
+
+      pure integer(i8) function place(whole, whole_extent, stacked, whole_first)
+         integer(i8), intent(in) :: whole, whole_extent, stacked
+         logical, intent(in) :: whole_first
+
+         place = merge(whole, whole*shape%inner, whole_first) + stacked/group%size*whole_extent*shape%inner
+      end function place
+   end subroutine new_index_maps
+
+   pure integer(i8) function package_elements(self)
+      class(index_maps), intent(in) :: self
+
+      package_elements = self%inner*self%slots*self%outer
+   end function package_elements
+
+   subroutine transpose(self, group, input, output, packed, arrived)
+      class(index_maps), intent(in) :: self
+      type(rank_group), intent(in) :: group
+      complex(dp), intent(in), contiguous :: input(:)
+      complex(dp), intent(inout), contiguous :: output(:), packed(:), arrived(:)
+
+      call sort_in(self, self%outgoing, input, packed)
+      call padded_alltoall(group, self%package_elements(), packed, arrived)
+      call sort_out(self, self%incoming, arrived, output)
+   end subroutine transpose
+
+   subroutine sort_in(self, map, array, packages)
+      type(index_maps), intent(in) :: self
+      type(package_map), intent(in) :: map
+      complex(dp), intent(in) :: array(0:map%plane - 1, self%outer)
+      complex(dp), intent(inout) :: packages(self%inner, self%slots, self%outer, 0:size(map%start, 2) - 1)
+      integer(i8) :: slot, plane, first
+      integer :: peer
+
+      !$omp parallel do collapse(2) private(slot, first)
+      do plane = 1, self%outer
+         do peer = 0, size(map%start, 2) - 1
+            do slot = 1, self%slots
+               first = map%start(slot, peer)
+               if (first == padding) exit
+               packages(:, slot, plane, peer) = array(first:first + (self%inner - 1)*map%step:map%step, plane)
+            end do
+         end do
+      end do
+   end subroutine sort_in
+
+   subroutine sort_out(self, map, packages, array)
+      type(index_maps), intent(in) :: self
+      type(package_map), intent(in) :: map
+      complex(dp), intent(in) :: packages(self%inner, self%slots, self%outer, 0:size(map%start, 2) - 1)
+      complex(dp), intent(inout) :: array(0:map%plane - 1, self%outer)
+      integer(i8) :: slot, plane, first
+      integer :: peer
+
+      !$omp parallel do collapse(2) private(slot, first)
+      do plane = 1, self%outer
+         do peer = 0, size(map%start, 2) - 1
+            do slot = 1, self%slots
+               first = map%start(slot, peer)
+               if (first == padding) exit
+               array(first:first + (self%inner - 1)*map%step:map%step, plane) = packages(:, slot, plane, peer)
+            end do
+         end do
+      end do
+   end subroutine sort_out
+end module gb_gyro_schemes_index_maps

@@ -1,0 +1,175 @@
+!> The transposes of the paper's section 4, with several modes a rank.
+!> The column transpose copies the array into one with j padded to a multiple of the ranks, then takes one Alltoall
+!> for each round of j. A rank ends up with slices (own {e,k} and species, rounds), of which the padding is zero.
+module gb_gyro_schemes_paper
+   use gb_array, only: distributed_array, new_buffer
+   use gb_blocks, only: block_size, block_start, ceiling_ratio
+   use gb_copy, only: copy_patches, outgrows_cache
+   use gb_errors, only: error_type
+   use gb_group, only: rank_group
+   use gb_gyro_domain, only: gyro_domain, to_linear, to_pitch
+   use gb_gyro_scheme, only: scheme_type
+   use gb_gyro_schemes_index_maps, only: index_maps, new_index_maps
+   use gb_gyro_schemes_padded, only: padded_alltoall, plan_padded
+   use gb_kinds, only: complex_bytes, i8
+   use gb_layouts_row, only: row_layout
+   use gb_patch, only: elements, patch, patch_type, reversed
+   use gb_plan, only: launch_shape, plan_type
+   implicit none (type, external)
+   private
+   public :: paper_scheme
+
+   type, extends(scheme_type) :: paper_scheme
+      type(index_maps) :: maps(to_pitch:to_linear)
+      !> For rows, the packages. For columns, the padded array and the blocks of one round.
+      type(distributed_array) :: packed, arrived
+      logical :: stream = .false.
+   contains
+      procedure :: connect, disconnect, slices, transpose_row, column_forward, column_reverse
+      procedure :: plan => describe
+   end type paper_scheme
+
+contains
+
+   subroutine connect(self, world, error)
+      class(paper_scheme), intent(inout) :: self
+      type(rank_group), intent(in) :: world
+      type(error_type), allocatable, intent(out) :: error
+      integer(i8) :: length(2), package
+      integer :: turn
+
+      call self%new_arrays(world, .false., error)
+      if (allocated(error)) return
+      package = 0
+      do turn = to_pitch, to_linear
+         call new_index_maps(self%maps(turn), self%domain%row_transpose(turn), self%row)
+         package = max(package, self%maps(turn)%package_elements())
+      end do
+      self%stream = outgrows_cache(2*self%domain%own_elements())
+      length = buffer_lengths(self%domain, package)
+      call new_buffer(self%packed, length(1), error)
+      if (.not. allocated(error)) call new_buffer(self%arrived, length(2), error)
+   end subroutine connect
+
+   subroutine transpose_row(self, turn)
+      class(paper_scheme), intent(inout) :: self
+      integer, intent(in) :: turn
+
+      call self%maps(turn)%transpose(self%row, self%arrays(turn)%values, self%arrays(turn + 1)%values, &
+                                     self%packed%values, self%arrived%values)
+   end subroutine transpose_row
+
+   subroutine column_forward(self, from, to)
+      class(paper_scheme), intent(inout) :: self
+      integer, intent(in) :: from, to
+      integer(i8) :: block, round
+
+      block = column_block(self%domain)
+      call copy_patches([into_padded(self%domain)], self%arrays(from)%values, self%packed%values, self%stream)
+      self%packed%values(block*self%domain%nj + 1:block*self%column%size*rounds(self%domain)) = 0
+      do round = 0, rounds(self%domain) - 1
+         call padded_alltoall(self%column, block, self%packed%values(round*block*self%column%size + 1:), &
+                              self%arrived%values)
+         call copy_patches(into_slices(self%domain, round), self%arrived%values, self%arrays(to)%values, self%stream)
+      end do
+   end subroutine column_forward
+
+   subroutine column_reverse(self, from, to)
+      class(paper_scheme), intent(inout) :: self
+      integer, intent(in) :: from, to
+      integer(i8) :: block, round
+
+      block = column_block(self%domain)
+      do round = 0, rounds(self%domain) - 1
+         call copy_patches(reversed(into_slices(self%domain, round)), self%arrays(from)%values, self%arrived%values, &
+                           stream=.false.)
+         call padded_alltoall(self%column, block, self%arrived%values, &
+                              self%packed%values(round*block*self%column%size + 1:))
+      end do
+      call copy_patches([reversed(into_padded(self%domain))], self%packed%values, self%arrays(to)%values, self%stream)
+   end subroutine column_reverse
+
+   !> The paper's jsplit.
+   pure integer(i8) function rounds(domain)
+      type(gyro_domain), intent(in) :: domain
+
+      rounds = ceiling_ratio(domain%nj, int(domain%mode_ranks, i8))
+   end function rounds
+
+   !> One j of the padded array: (i, own {e,k} and species, the most modes that a rank has).
+   pure integer(i8) function column_block(domain)
+      type(gyro_domain), intent(in) :: domain
+
+      column_block = domain%ni*domain%velocities()*domain%ns*block_size(domain%nn, domain%mode_ranks, 0)
+   end function column_block
+
+   pure type(patch_type) function into_padded(domain)
+      type(gyro_domain), intent(in) :: domain
+
+      associate (ni => domain%ni, nj => domain%nj, nv => domain%velocities()*domain%ns)
+         into_padded = patch([ni, nj, nv, domain%own_modes()], 0_i8, [1_i8, ni, ni*nj, ni*nj*nv], &
+                             0_i8, [1_i8, column_block(domain), ni, ni*nv])
+      end associate
+   end function into_padded
+
+   !> From each peer's block of a round.
+   pure function into_slices(domain, round) result(patches)
+      type(gyro_domain), intent(in) :: domain
+      integer(i8), intent(in) :: round
+      type(patch_type) :: patches(0:domain%mode_ranks - 1)
+      integer :: peer
+
+      associate (ni => domain%ni, nn => domain%nn, nv => domain%velocities()*domain%ns, ranks => domain%mode_ranks)
+         do peer = 0, ranks - 1
+            patches(peer) = patch([ni, nv, block_size(nn, ranks, peer)], peer*column_block(domain), [1_i8, ni, ni*nv], &
+                                  ni*(block_start(nn, ranks, peer) + nn*nv*round), [1_i8, ni*nn, ni])
+         end do
+      end associate
+   end function into_slices
+
+   pure function buffer_lengths(domain, row_package) result(length)
+      type(gyro_domain), intent(in) :: domain
+      integer(i8), intent(in) :: row_package
+      integer(i8) :: length(2)
+
+      length = max(row_package*domain%velocity_ranks, column_block(domain)*domain%mode_ranks*[rounds(domain), 1_i8])
+   end function buffer_lengths
+
+   pure integer(i8) function slices(self)
+      class(paper_scheme), intent(in) :: self
+
+      slices = self%domain%velocities()*self%domain%ns*rounds(self%domain)
+   end function slices
+
+   subroutine describe(self, launch, plan)
+      class(paper_scheme), intent(in) :: self
+      type(launch_shape), intent(in) :: launch
+      type(plan_type), intent(inout) :: plan
+      type(row_layout) :: layout
+      integer(i8) :: packages(to_pitch:to_linear)
+      integer :: turn, i
+
+      associate (domain => self%domain, rows => self%domain%mode_ranks, columns => self%domain%velocity_ranks)
+         do turn = to_pitch, to_linear
+            layout = domain%row_transpose(turn)
+            packages(turn) = sum(elements(layout%largest_block()))
+            call plan_padded(plan, "row transpose", launch, axis=2, calls=1_i8, &
+                             blocks=packages(turn)/domain%own_modes()*block_size(domain%nn, rows, [(i, i=0, rows - 1)]))
+         end do
+         call plan_padded(plan, "column transpose", launch, axis=1, calls=3*rounds(domain), &
+                          blocks=[(column_block(domain%at_rank(i*rows)), i=0, columns - 1)])
+         ! A slot's two map entries are as large as one element.
+         plan%memory_bytes = plan%memory_bytes + complex_bytes*(sum(buffer_lengths(domain, maxval(packages))) &
+                                                                + sum(packages)/(layout%inner*layout%outer)*columns)
+         plan%most_busy_ranks = min(domain%nn, domain%nj)*domain%fewest_stacked()
+         plan%idle_ranks = plan%idle_ranks .or. rows > domain%nj
+      end associate
+   end subroutine describe
+
+   subroutine disconnect(self)
+      class(paper_scheme), intent(inout) :: self
+
+      call self%packed%free()
+      call self%arrived%free()
+   end subroutine disconnect
+end module gb_gyro_schemes_paper
