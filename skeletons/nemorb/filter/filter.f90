@@ -46,7 +46,7 @@ module gb_nemorb_filter
          type(error_type), allocatable, intent(out) :: error
       end subroutine plan_transposes
 
-      !> Collective. Both arrays are aligned to 16 bytes. `field` is kept.
+      !> Collective. `filtered` may not be `field`.
       subroutine filter_field(self, field, filtered, phases)
          import :: dp, fourier_filter, phase_timer
          implicit none (type, external)

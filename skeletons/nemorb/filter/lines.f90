@@ -1,5 +1,5 @@
-!> The FFT kernels that every spectrum shares. Each transforms one line through the calling thread's scratch,
-!> which stays in the first-level cache. They are unnormalised.
+!> The FFT kernels that every spectrum shares. They are unnormalised. Each takes a line through the calling thread's
+!> scratch: FFTW strides over its data, which costs more on a line that is not in cache than copying it does.
 module gb_nemorb_lines
    use, intrinsic :: iso_c_binding, only: c_associated, c_f_pointer, c_int, c_loc, c_null_ptr, c_ptr
    use gb_array, only: distributed_array, new_buffer
@@ -7,7 +7,7 @@ module gb_nemorb_lines
    use gb_copy, only: free_threads
    use gb_errors, only: error_type
    use gb_fftw, only: FFTW_BACKWARD, fftw_destroy_plan, fftw_execute_dft, fftw_execute_dft_c2r, fftw_execute_dft_r2c, &
-                      FFTW_FORWARD, fftw_plan_dft_1d, fftw_plan_dft_c2r_1d, fftw_plan_dft_r2c_1d, FFTW_UNALIGNED
+                      FFTW_FORWARD, fftw_plan_dft_1d, fftw_plan_dft_c2r_1d, fftw_plan_dft_r2c_1d
    use gb_kinds, only: complex_bytes, dp, i8
    use gb_nemorb_response, only: mode_response
 !$ use omp_lib, only: omp_get_thread_num
@@ -18,17 +18,28 @@ module gb_nemorb_lines
    integer, parameter :: real_forward = 1, real_backward = 2, complex_forward = 3, complex_backward = 4, &
                          toroidal_forward = 5, toroidal_backward = 6
 
+   !> One thread's. `reals` shares the memory of `values`.
+   type :: scratch
+      real(dp), pointer, contiguous :: reals(:) => null()
+      complex(dp), pointer, contiguous :: values(:) => null(), spectrum(:) => null()
+   end type scratch
+
    type :: line_transforms
       private
-      integer(i8) :: nchi = 0, nphi = 0, scratch_length = 0
+      integer(c_int) :: nchi = 0, nphi = 0
       type(c_ptr) :: plans(6) = c_null_ptr
-      type(distributed_array) :: scratches
+      type(distributed_array) :: memory
+      type(scratch), allocatable :: scratches(:)
    contains
       procedure :: to_modes, from_modes, there_and_back, to_full_spectrum, from_full_spectrum
       procedure :: filter_toroidal, transform_toroidal
       procedure :: free => free_transforms
-      procedure, private :: scratch
    end type line_transforms
+
+   !> As dummy arguments the two cannot overlap, which spares the compiler a temporary.
+   interface copy
+      module procedure copy_reals, copy_complexes
+   end interface copy
 
 contains
 
@@ -36,7 +47,7 @@ contains
       integer(i8), intent(in) :: nchi, nphi
       integer, intent(in) :: threads
 
-      scratch_bytes = max(2, threads)*scratch_length(nchi, nphi)*complex_bytes
+      scratch_bytes = 2*threads*scratch_length(nchi, nphi)*complex_bytes
    end function scratch_bytes
 
    pure integer(i8) function scratch_length(nchi, nphi)
@@ -51,52 +62,51 @@ contains
       integer(i8), intent(in) :: nchi, nphi
       integer(c_int), intent(in) :: effort
       type(error_type), allocatable, intent(out) :: error
-      complex(dp), pointer, contiguous :: one(:), other(:)
-      real(dp), pointer, contiguous :: reals(:)
-      integer(c_int) :: real_effort
+      integer(i8) :: length
+      integer :: t
 
-      self%nchi = nchi
-      self%nphi = nphi
-      self%scratch_length = scratch_length(nchi, nphi)
-      call new_buffer(self%scratches, scratch_bytes(nchi, nphi, free_threads())/complex_bytes, error)
+      self%nchi = int(nchi)
+      self%nphi = int(nphi)
+      call new_buffer(self%memory, scratch_bytes(nchi, nphi, free_threads())/complex_bytes, error)
       if (allocated(error)) return
-      one => self%scratches%values(:self%scratch_length)
-      other => self%scratches%values(self%scratch_length + 1:)
-      call c_f_pointer(c_loc(other), reals, [nchi])
+      length = scratch_length(nchi, nphi)
+      allocate (self%scratches(0:free_threads() - 1))
+      do t = 0, ubound(self%scratches, 1)
+         associate (own => self%scratches(t))
+            own%values => self%memory%values(2*t*length + 1:(2*t + 1)*length)
+            own%spectrum => self%memory%values((2*t + 1)*length + 1:(2*t + 2)*length)
+            call c_f_pointer(c_loc(own%values), own%reals, [nchi])
+         end associate
+      end do
 
-      ! Every other line of an odd length starts between two vector registers' worth of reals.
-      real_effort = merge(ior(effort, FFTW_UNALIGNED), effort, mod(nchi, 2_i8) == 1)
-      self%plans(real_forward) = fftw_plan_dft_r2c_1d(int(nchi, c_int), reals, one, real_effort)
-      self%plans(real_backward) = fftw_plan_dft_c2r_1d(int(nchi, c_int), one, reals, real_effort)
-      self%plans(complex_forward) = fftw_plan_dft_1d(int(nchi, c_int), one, other, FFTW_FORWARD, effort)
-      self%plans(complex_backward) = fftw_plan_dft_1d(int(nchi, c_int), other, one, FFTW_BACKWARD, effort)
-      self%plans(toroidal_forward) = fftw_plan_dft_1d(int(nphi, c_int), other, one, FFTW_FORWARD, effort)
-      self%plans(toroidal_backward) = fftw_plan_dft_1d(int(nphi, c_int), one, other, FFTW_BACKWARD, effort)
+      associate (own => self%scratches(0), plans => self%plans)
+         plans(real_forward) = fftw_plan_dft_r2c_1d(self%nchi, own%reals, own%spectrum, effort)
+         plans(real_backward) = fftw_plan_dft_c2r_1d(self%nchi, own%spectrum, own%reals, effort)
+         plans(complex_forward) = fftw_plan_dft_1d(self%nchi, own%values, own%spectrum, FFTW_FORWARD, effort)
+         plans(complex_backward) = fftw_plan_dft_1d(self%nchi, own%spectrum, own%values, FFTW_BACKWARD, effort)
+         plans(toroidal_forward) = fftw_plan_dft_1d(self%nphi, own%values, own%spectrum, FFTW_FORWARD, effort)
+         plans(toroidal_backward) = fftw_plan_dft_1d(self%nphi, own%spectrum, own%values, FFTW_BACKWARD, effort)
+      end associate
    end subroutine new_line_transforms
 
-   function scratch(self) result(line)
-      class(line_transforms), intent(in) :: self
-      complex(dp), pointer, contiguous :: line(:)
-      integer(i8) :: first
-
-      first = 0
-!$    first = omp_get_thread_num()*self%scratch_length
-      line => self%scratches%values(first + 1:first + self%scratch_length)
-   end function scratch
+   integer function thread()
+      thread = 0
+!$    thread = omp_get_thread_num()
+   end function thread
 
    !> The lowest poloidal modes of a real line. With `nyquist`, that mode is packed into the zero mode's imaginary part.
-   !> FFTW's interface asks to write to the line, but an out-of-place r2c plan keeps it.
    subroutine to_modes(self, line, modes, nyquist)
       class(line_transforms), intent(in) :: self
-      real(dp), intent(inout), contiguous :: line(:)
+      real(dp), intent(in), contiguous :: line(:)
       complex(dp), intent(out), contiguous :: modes(:)
       logical, intent(in) :: nyquist
-      complex(dp), pointer, contiguous :: spectrum(:)
+      type(scratch) :: own
 
-      spectrum => self%scratch()
-      call fftw_execute_dft_r2c(self%plans(real_forward), line, spectrum)
-      call copy(spectrum(:size(modes)), modes)
-      if (nyquist) modes(1)%im = spectrum(self%nchi/2 + 1)%re
+      own = self%scratches(thread())
+      call copy(line, own%reals)
+      call fftw_execute_dft_r2c(self%plans(real_forward), own%reals, own%spectrum)
+      call copy(own%spectrum(:size(modes)), modes)
+      if (nyquist) modes(1)%im = own%spectrum(self%nchi/2 + 1)%re
    end subroutine to_modes
 
    !> The modes that are not given are zero.
@@ -105,48 +115,53 @@ contains
       complex(dp), intent(in), contiguous :: modes(:)
       real(dp), intent(out), contiguous :: line(:)
       logical, intent(in) :: nyquist
-      complex(dp), pointer, contiguous :: spectrum(:)
+      type(scratch) :: own
 
-      spectrum => self%scratch()
-      call copy(modes, spectrum(:size(modes)))
-      spectrum(size(modes) + 1:self%nchi/2 + 1) = 0
-      if (nyquist) spectrum(self%nchi/2 + 1) = modes(1)%im
-      spectrum(1) = modes(1)%re
-      call fftw_execute_dft_c2r(self%plans(real_backward), spectrum, line)
+      own = self%scratches(thread())
+      call copy(modes, own%spectrum(:size(modes)))
+      own%spectrum(size(modes) + 1:self%nchi/2 + 1) = 0
+      if (nyquist) own%spectrum(self%nchi/2 + 1) = modes(1)%im
+      own%spectrum(1) = modes(1)%re
+      call fftw_execute_dft_c2r(self%plans(real_backward), own%spectrum, own%reals)
+      call copy(own%reals, line)
    end subroutine from_modes
 
    !> The two real transforms and nothing else: the least that any filter must do with a line.
    subroutine there_and_back(self, line, result)
       class(line_transforms), intent(in) :: self
-      real(dp), intent(inout), contiguous :: line(:)
+      real(dp), intent(in), contiguous :: line(:)
       real(dp), intent(out), contiguous :: result(:)
-      complex(dp), pointer, contiguous :: spectrum(:)
+      type(scratch) :: own
 
-      spectrum => self%scratch()
-      call fftw_execute_dft_r2c(self%plans(real_forward), line, spectrum)
-      call fftw_execute_dft_c2r(self%plans(real_backward), spectrum, result)
+      own = self%scratches(thread())
+      call copy(line, own%reals)
+      call fftw_execute_dft_r2c(self%plans(real_forward), own%reals, own%spectrum)
+      call fftw_execute_dft_c2r(self%plans(real_backward), own%spectrum, own%reals)
+      call copy(own%reals, result)
    end subroutine there_and_back
 
    subroutine to_full_spectrum(self, line, modes)
       class(line_transforms), intent(in) :: self
       real(dp), intent(in), contiguous :: line(:)
       complex(dp), intent(out), contiguous :: modes(:)
-      complex(dp), pointer, contiguous :: values(:)
+      type(scratch) :: own
 
-      values => self%scratch()
-      values(:self%nchi) = line
-      call fftw_execute_dft(self%plans(complex_forward), values, modes)
+      own = self%scratches(thread())
+      own%values(:self%nchi) = line
+      call fftw_execute_dft(self%plans(complex_forward), own%values, own%spectrum)
+      call copy(own%spectrum(:self%nchi), modes)
    end subroutine to_full_spectrum
 
    subroutine from_full_spectrum(self, modes, line)
       class(line_transforms), intent(in) :: self
-      complex(dp), intent(inout), contiguous :: modes(:)
+      complex(dp), intent(in), contiguous :: modes(:)
       real(dp), intent(out), contiguous :: line(:)
-      complex(dp), pointer, contiguous :: values(:)
+      type(scratch) :: own
 
-      values => self%scratch()
-      call fftw_execute_dft(self%plans(complex_backward), modes, values)
-      line = real(values(:self%nchi), dp)
+      own = self%scratches(thread())
+      call copy(modes, own%spectrum(:self%nchi))
+      call fftw_execute_dft(self%plans(complex_backward), own%spectrum, own%values)
+      line = real(own%values(:self%nchi), dp)
    end subroutine from_full_spectrum
 
    !> In place.
@@ -154,34 +169,41 @@ contains
       class(line_transforms), intent(in) :: self
       complex(dp), intent(inout), contiguous :: line(:)
       logical, intent(in) :: forward
-      complex(dp), pointer, contiguous :: values(:)
+      type(scratch) :: own
 
-      values => self%scratch()
-      call fftw_execute_dft(self%plans(merge(toroidal_forward, toroidal_backward, forward)), line, values)
-      call copy(values(:self%nphi), line)
+      own = self%scratches(thread())
+      call copy(line, own%values(:self%nphi))
+      call fftw_execute_dft(self%plans(merge(toroidal_forward, toroidal_backward, forward)), own%values, own%spectrum)
+      call copy(own%spectrum(:self%nphi), line)
    end subroutine transform_toroidal
 
-   !> Transform, filter, normalise and transform back, in one visit.
+   !> Transform, filter, normalise and transform back, in one visit. The line is aligned, and already in cache.
    subroutine filter_toroidal(self, line, response, surface, m)
       class(line_transforms), intent(in) :: self
       complex(dp), intent(inout), contiguous :: line(:)
       class(mode_response), intent(in) :: response
       integer(i8), intent(in) :: surface, m
-      complex(dp), pointer, contiguous :: spectrum(:)
+      type(scratch) :: own
 
-      spectrum => self%scratch()
-      call fftw_execute_dft(self%plans(toroidal_forward), line, spectrum)
-      call response%apply(spectrum(:self%nphi), surface, m, 1/real(self%nchi*self%nphi, dp))
-      call fftw_execute_dft(self%plans(toroidal_backward), spectrum, line)
+      own = self%scratches(thread())
+      call fftw_execute_dft(self%plans(toroidal_forward), line, own%spectrum)
+      call response%apply(own%spectrum(:self%nphi), surface, m, 1/(real(self%nchi, dp)*self%nphi))
+      call fftw_execute_dft(self%plans(toroidal_backward), own%spectrum, line)
    end subroutine filter_toroidal
 
-   !> As dummy arguments the two cannot overlap, which spares the compiler a temporary.
-   pure subroutine copy(from, to)
+   pure subroutine copy_reals(from, to)
+      real(dp), intent(in), contiguous :: from(:)
+      real(dp), intent(out), contiguous :: to(:)
+
+      to = from
+   end subroutine copy_reals
+
+   pure subroutine copy_complexes(from, to)
       complex(dp), intent(in), contiguous :: from(:)
       complex(dp), intent(out), contiguous :: to(:)
 
       to = from
-   end subroutine copy
+   end subroutine copy_complexes
 
    subroutine free_transforms(self)
       class(line_transforms), intent(inout) :: self
@@ -191,6 +213,6 @@ contains
          if (c_associated(self%plans(i))) call fftw_destroy_plan(self%plans(i))
       end do
       self%plans = c_null_ptr
-      call self%scratches%free()
+      call self%memory%free()
    end subroutine free_transforms
 end module gb_nemorb_lines

@@ -109,7 +109,7 @@ contains
 
    subroutine poloidal_fft(self, field)
       class(staged_filter), intent(inout) :: self
-      real(dp), intent(inout), contiguous :: field(:, :, 0:)
+      real(dp), intent(in), contiguous :: field(:, :, 0:)
       integer(i8) :: k, s
 
       !$omp parallel do collapse(2)
