@@ -1,7 +1,7 @@
 !> A transpose, planned once: a layout, the exchanges that carry it out and undo it, and the arrays that they need.
 module gb_transposer
    use gb_array, only: distributed_array, new_array
-   use gb_errors, only: error_type
+   use gb_errors, only: error_type, fail
    use gb_exchange, only: exchange_type
    use gb_exchanges_factory, only: exchange_entry, exchange_named, exchanges, free_exchange, new_exchange
    use gb_group, only: rank_group
@@ -38,25 +38,34 @@ module gb_transposer
 contains
 
    !> Collective. `name` is an exchange's, or "auto". Call `free` even after an error.
-   recursive subroutine new_transposer(self, name, layout, group, both_ways, error)
+   !> With `no_arrays`, the caller will bring private arrays to `there` and `back`.
+   recursive subroutine new_transposer(self, name, layout, group, both_ways, error, no_arrays)
       type(transposer), intent(out) :: self
       character(*), intent(in) :: name
       class(layout_type), intent(in) :: layout
       type(rank_group), intent(in) :: group
       logical, intent(in) :: both_ways
       type(error_type), allocatable, intent(out) :: error
+      logical, intent(in), optional :: no_arrays
       type(exchange_entry) :: kind
       type(reverse_layout) :: reverse
+      logical :: lends
 
+      lends = .true.
+      if (present(no_arrays)) lends = .not. no_arrays
       self%name = name
-      if (name == "auto") call pick_exchange(layout, group, both_ways, self%name, error)
+      if (name == "auto") call pick_exchange(layout, group, both_ways, self%name, error, messages_only=.not. lends)
       if (allocated(error)) return
       kind = exchange_named(self%name)
 
-      call new_array(self%input, layout%input_size(group%rank), group, kind%shares_input(), error)
-      if (allocated(error)) return
-      call new_array(self%output, layout%output_size(group%rank), group, &
-                     kind%shares_output() .or. (both_ways .and. kind%shares_input()), error)
+      if (lends) then
+         call new_array(self%input, layout%input_size(group%rank), group, kind%shares_input(), error)
+         if (allocated(error)) return
+         call new_array(self%output, layout%output_size(group%rank), group, &
+                        kind%shares_output() .or. (both_ways .and. kind%shares_input()), error)
+      else if (kind%shares_input()) then
+         call fail(error, "exchange '"//name//"' works only on the arrays that it lends; try pipelined")
+      end if
       if (allocated(error)) return
       call new_exchange(self%there, self%name, layout, group, error)
       if (allocated(error) .or. .not. both_ways) return
@@ -88,13 +97,15 @@ contains
    end subroutine free_transposer
 
    !> Collective. Times, on scratch arrays, every exchange for which there is memory.
-   recursive subroutine pick_exchange(layout, group, both_ways, winner, error)
+   recursive subroutine pick_exchange(layout, group, both_ways, winner, error, messages_only)
       class(layout_type), intent(in) :: layout
       type(rank_group), intent(in) :: group
       logical, intent(in) :: both_ways
       character(:), allocatable, intent(out) :: winner
       type(error_type), allocatable, intent(out) :: error
+      logical, intent(in), optional :: messages_only
       type(transpose_trial) :: trial
+      type(exchange_entry) :: kind
       type(string), allocatable :: candidates(:)
       real(dp) :: room
       integer :: i
@@ -105,8 +116,12 @@ contains
                                                          + layout%output_size(group%rank))), dp)
       ! The likely winners go first, so that the others can be dropped after a step.
       do i = size(exchanges), 1, -1
-         if (exchanges(i)%carrier == "pipelined" .or. room > 1 + merge(2, 1, both_ways)*spare_copies(exchanges(i))) then
-            call append(candidates, trim(exchanges(i)%name))
+         kind = exchanges(i)
+         if (present(messages_only)) then
+            if (messages_only .and. kind%shares_input()) cycle
+         end if
+         if (kind%carrier == "pipelined" .or. room > 1 + merge(2, 1, both_ways)*spare_copies(kind)) then
+            call append(candidates, trim(kind%name))
          end if
       end do
       allocate (trial%layout, source=layout)
