@@ -17,6 +17,11 @@ module gb_nemorb_field
    !> The field is at most 1, and the transforms leave errors near 1e-16.
    real(dp), parameter :: tolerance = 1e-13_dp
 
+   type :: kept_mode
+      integer(i8) :: m, n
+      complex(dp) :: amplitude
+   end type kept_mode
+
 contains
 
    pure integer(i8) function step_salt(step, seed)
@@ -69,8 +74,8 @@ contains
       type(verdict_type), intent(inout) :: verdict
       integer(c_int), parameter :: flags = ior(FFTW_ESTIMATE, FFTW_UNALIGNED)
       real(dp), allocatable :: line(:)
-      complex(dp), allocatable :: g(:), h(:), turns(:), modes(:), amplitudes(:)
-      integer(i8), allocatable :: kept(:, :)
+      complex(dp), allocatable :: g(:), h(:), turns(:), modes(:)
+      type(kept_mode), allocatable :: kept(:)
       type(c_ptr) :: analyse_g, analyse_h, synthesise
       real(dp) :: worst, checksum
       integer(i8) :: s, k, j, i, phi
@@ -89,20 +94,21 @@ contains
             call fftw_execute_dft_r2c(analyse_g, line, g)
             line(:nphi - 1) = profile(1, s, 0_i8, nphi, salt)
             call fftw_execute_dft_r2c(analyse_h, line, h)
-            call list_kept(response, s, kept)
-            amplitudes = g(kept(1, :))*merge(h(abs(kept(2, :))), conjg(h(abs(kept(2, :)))), kept(2, :) >= 0) &
-                         /real(nchi*nphi, dp)
+            allocate (kept, source=kept_modes(response, s, g, h))
 
             do k = 0, size(filtered, 2, i8) - 1
                phi = first_phi + k
                modes = 0
-               do i = 1, size(amplitudes, kind=i8)
-                  modes(kept(1, i)) = modes(kept(1, i)) + amplitudes(i)*turns(modulo(kept(2, i)*phi, nphi))
+               do i = 1, size(kept, kind=i8)
+                  modes(kept(i)%m) = modes(kept(i)%m) + kept(i)%amplitude*turns(modulo(kept(i)%n*phi, nphi))
                end do
                call fftw_execute_dft_c2r(synthesise, modes, line)
                worst = max(worst, maxval(deviation(filtered(:, k, s), line(:nchi - 1))))
-               checksum = checksum + sum(filtered(:, k, s)*[(checksum_weight(j + nchi*(phi + nphi*s)), j=0, nchi - 1)])
+               do j = 0, nchi - 1
+                  checksum = checksum + filtered(j, k, s)*checksum_weight(j + nchi*(phi + nphi*s))
+               end do
             end do
+            deallocate (kept)
          end do
       end associate
       call fftw_destroy_plan(analyse_g)
@@ -112,24 +118,26 @@ contains
       call verdict%require_within("the filtered field", worst, tolerance)
    end subroutine check_filtered
 
-   !> Every retained (m, n) with m >= 0.
-   pure subroutine list_kept(response, surface, kept)
+   !> Every retained (m, n) with m >= 0, from the spectra of the two factors.
+   pure function kept_modes(response, surface, g, h) result(kept)
       type(band_response), intent(in) :: response
       integer(i8), intent(in) :: surface
-      integer(i8), allocatable, intent(out) :: kept(:, :)
+      complex(dp), intent(in) :: g(0:), h(0:)
+      type(kept_mode), allocatable :: kept(:)
       integer(i8) :: m, n, found
-      integer :: pass
 
-      do pass = 1, 2
-         found = 0
-         do n = -response%n_max, response%n_max
-            do m = 0, response%m_max
-               if (.not. response%keeps(surface, m, n)) cycle
-               found = found + 1
-               if (pass == 2) kept(:, found) = [m, n]
-            end do
-         end do
-         if (pass == 1) allocate (kept(2, found))
+      found = 0
+      do n = -response%n_max, response%n_max
+         found = found + count([(response%keeps(surface, m, n), m=0, response%m_max)])
       end do
-   end subroutine list_kept
+      allocate (kept(found))
+      do n = -response%n_max, response%n_max
+         do m = 0, response%m_max
+            if (.not. response%keeps(surface, m, n)) cycle
+            kept(found) = kept_mode(m, n, g(m)*merge(h(abs(n)), conjg(h(abs(n))), n >= 0) &
+                                    /real(response%nchi*response%nphi, dp))
+            found = found - 1
+         end do
+      end do
+   end function kept_modes
 end module gb_nemorb_field

@@ -1,0 +1,18 @@
+"""The transpose library, through the Fortran test programs beside this file."""
+
+import pytest
+
+
+@pytest.mark.parametrize("kernels", ["patches", "patches_sse2", "patches_portable"])
+@pytest.mark.parametrize(("checked", "threads"), [(True, 1), (False, 3)])
+def test_patches_and_copy_kernels(ask, kernels, checked, threads):
+    ask(f"tests/{kernels}", checked=checked, env={"OMP_NUM_THREADS": str(threads)})
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 4, 5, 6, 7, 8, 16])
+def test_every_exchange_is_exact(launch, ranks):
+    assert "11 exchanges passed" in launch("tests/exchanges", ranks=ranks, checked=ranks != 4).stdout
+
+
+def test_public_interface(launch):
+    launch("tests/public_interface", ranks=3, checked=True)

@@ -1,0 +1,1 @@
+$(eval $(call test_program,common,tests/common/common.f90,checks))
