@@ -1,6 +1,6 @@
 !> A rank's part of a distributed array of complex doubles: what an exchange reads from and writes to.
 module gb_array
-   use, intrinsic :: iso_c_binding, only: c_f_pointer
+   use, intrinsic :: iso_c_binding, only: c_f_pointer, c_intptr_t
    use gb_errors, only: error_type
    use gb_group, only: rank_group
    use gb_kinds, only: complex_bytes, dp, i8
@@ -14,7 +14,7 @@ module gb_array
       complex(dp), pointer, contiguous :: values(:) => null()
       type(memory_block) :: memory
    contains
-      procedure :: on_node
+      procedure :: on_node, lies_at
       procedure :: free => free_array
    end type distributed_array
 
@@ -71,6 +71,18 @@ contains
          error stop "gyrobench: this exchange needs arrays that were allocated as shared"
       end if
    end function on_node
+
+   !> Whether the parts of this node's ranks begin this many elements after the first.
+   logical function lies_at(self, offsets)
+      class(distributed_array), intent(in) :: self
+      integer(i8), intent(in) :: offsets(:)
+
+      lies_at = size(offsets) == 1
+      if (.not. self%memory%is_shared()) return
+      associate (places => transfer(self%memory%address_of, [0_c_intptr_t]))
+         lies_at = all(places - places(1) == offsets*complex_bytes)
+      end associate
+   end function lies_at
 
    !> Collective over the node if shared. Harmless on an array that was never allocated.
    subroutine free_array(self)

@@ -146,7 +146,7 @@ contains
       if (has_neighbours .and. (kind%scheme == "direct" .or. kind%scheme == "shared")) then
          message%operation = "window copy"
          message%between = "on-node"
-         message%count = sum(elements(largest_block(nodes%inner)))
+         message%count = sum(elements(nodes%inner%largest_block()))
          message%calls_per_step = calls
          call plan%add_message(message)
       else if (has_neighbours .and. kind%scheme == "two-level") then
@@ -193,7 +193,7 @@ contains
       case default
          continue
       end select
-      allocate (largest, source=largest_block(layout))
+      allocate (largest, source=layout%largest_block())
       message%calls_per_step = parcel_count(largest, limit)
       message%count = min(limit, sum(elements(largest)))
       if (size(largest) == 1 .and. message%calls_per_step > 1) message%count = product(tile_shape(largest(1), limit))
@@ -215,19 +215,4 @@ contains
       end select
       buffer_bytes = buffered*complex_bytes
    end subroutine describe_carrier
-
-   !> Among the first ranks, where block and cyclic distributions put their remainders. A rank's own block only counts
-   !> if it is alone.
-   function largest_block(layout) result(patches)
-      class(layout_type), intent(in) :: layout
-      type(patch_type), allocatable :: patches(:)
-
-      if (layout%ranks == 1) then
-         patches = layout%block(0, 0)
-      else if (layout%block_elements(0, 1) >= layout%block_elements(1, 0)) then
-         patches = layout%block(0, 1)
-      else
-         patches = layout%block(1, 0)
-      end if
-   end function largest_block
 end module gb_exchange_plan

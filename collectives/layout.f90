@@ -13,7 +13,7 @@ module gb_layout
    contains
       procedure(list_patches), deferred :: block
       procedure(array_size), deferred :: input_size, output_size
-      procedure :: block_elements, elements_from, elements_to
+      procedure :: block_elements, elements_from, elements_to, input_room, output_room, largest_block
    end type layout_type
 
    abstract interface
@@ -41,6 +41,8 @@ module gb_layout
       procedure :: block => reverse_block, input_size => reverse_input_size, output_size => reverse_output_size
       procedure :: block_elements => reverse_block_elements
       procedure :: elements_from => reverse_elements_from, elements_to => reverse_elements_to
+      procedure :: input_room => reverse_input_room, output_room => reverse_output_room
+      procedure :: largest_block => reverse_largest_block
    end type reverse_layout
 
 contains
@@ -67,6 +69,36 @@ contains
 
       elements_to = self%output_size(rank)
    end function elements_to
+
+   !> The length of the array that holds the input. A layout that shares larger arrays with others overrides these
+   !> two, since a node's leader finds its ranks' parts of a shared window by them.
+   pure integer(i8) function input_room(self, rank)
+      class(layout_type), intent(in) :: self
+      integer, intent(in) :: rank
+
+      input_room = self%input_size(rank)
+   end function input_room
+
+   pure integer(i8) function output_room(self, rank)
+      class(layout_type), intent(in) :: self
+      integer, intent(in) :: rank
+
+      output_room = self%output_size(rank)
+   end function output_room
+
+   !> For plans. Blocks put their remainders on the first ranks. A rank's own block only counts if it is alone.
+   pure function largest_block(self) result(patches)
+      class(layout_type), intent(in) :: self
+      type(patch_type), allocatable :: patches(:)
+
+      if (self%ranks == 1) then
+         patches = self%block(0, 0)
+      else if (self%block_elements(0, 1) >= self%block_elements(1, 0)) then
+         patches = self%block(0, 1)
+      else
+         patches = self%block(1, 0)
+      end if
+   end function largest_block
 
    subroutine new_reverse_layout(self, forward)
       type(reverse_layout), intent(out) :: self
@@ -119,4 +151,26 @@ contains
 
       reverse_elements_to = self%forward%elements_from(rank)
    end function reverse_elements_to
+
+   pure integer(i8) function reverse_input_room(self, rank)
+      class(reverse_layout), intent(in) :: self
+      integer, intent(in) :: rank
+
+      reverse_input_room = self%forward%output_room(rank)
+   end function reverse_input_room
+
+   pure integer(i8) function reverse_output_room(self, rank)
+      class(reverse_layout), intent(in) :: self
+      integer, intent(in) :: rank
+
+      reverse_output_room = self%forward%input_room(rank)
+   end function reverse_output_room
+
+   pure function reverse_largest_block(self) result(patches)
+      class(reverse_layout), intent(in) :: self
+      type(patch_type), allocatable :: patches(:)
+
+      allocate (patches, source=self%forward%largest_block())
+      patches(:) = reversed(patches)
+   end function reverse_largest_block
 end module gb_layout

@@ -50,6 +50,12 @@ contains
       call self%near%execute(self%input, self%output)
       if (self%group%nodes == 1) return
       if (self%leads) then
+         associate (members => self%nodes%ranks_on(self%node))
+            if (.not. all([self%input%lies_at(self%nodes%input_offset(members)), &
+                           self%output%lies_at(self%nodes%output_offset(members))])) then
+               error stop "gyrobench: this exchange needs shared arrays of just the layout's input_room and output_room"
+            end if
+         end associate
          call self%between_nodes%execute(borrowed(self%input%on_node(0, self%nodes%input_size(self%node))), &
                                          borrowed(self%output%on_node(0, self%nodes%output_size(self%node))))
       end if

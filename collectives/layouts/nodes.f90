@@ -50,8 +50,8 @@ contains
          self%members(self%first(node) + placed(node)) = rank
          if (placed(node) > 0) then
             before = self%members(self%first(node) + placed(node) - 1)
-            self%input_offset(rank) = self%input_offset(before) + spaced(inner%input_size(before))
-            self%output_offset(rank) = self%output_offset(before) + spaced(inner%output_size(before))
+            self%input_offset(rank) = self%input_offset(before) + spaced(inner%input_room(before))
+            self%output_offset(rank) = self%output_offset(before) + spaced(inner%output_room(before))
          end if
          placed(node) = placed(node) + 1
       end do

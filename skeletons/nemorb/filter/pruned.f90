@@ -25,10 +25,17 @@ module gb_nemorb_pruned
    !> Points that a thread transforms between two polls of the exchange in flight.
    integer(i8), parameter :: points_between_polls = 32768
 
+   !> A batch in arrays that have room for the largest one.
+   type, extends(matrix_layout) :: batch_layout
+      type(matrix_layout) :: largest
+   contains
+      procedure :: input_room, output_room
+   end type batch_layout
+
    type :: batch_type
       integer(i8) :: first_surface = 0, surfaces = 0
       !> The retained modes of the surfaces, one after the other, are the rows of a matrix.
-      type(matrix_layout) :: layout
+      type(batch_layout) :: layout
       !> By surface from 0, and one more: its first row.
       integer(i8), allocatable :: first_row(:)
       class(exchange_type), allocatable :: there, back
@@ -159,16 +166,25 @@ contains
             do s = 1, batch%surfaces
                batch%first_row(s) = batch%first_row(s - 1) + self%response%modes_kept(batch%first_surface + s - 1)
             end do
-            batch%layout = matrix_layout(self%ranks, batch%first_row(batch%surfaces), self%response%nphi)
+            batch%layout%matrix_layout = matrix_layout(self%ranks, batch%first_row(batch%surfaces), self%response%nphi)
          end associate
       end do
+      batches%layout%largest = matrix_layout(self%ranks, maxval(batches%layout%rows), self%response%nphi)
    end subroutine list_batches
 
-   pure type(matrix_layout) function largest_layout(batches)
-      type(batch_type), intent(in) :: batches(:)
+   pure integer(i8) function input_room(self, rank)
+      class(batch_layout), intent(in) :: self
+      integer, intent(in) :: rank
 
-      largest_layout = batches(maxloc(batches%layout%rows, dim=1))%layout
-   end function largest_layout
+      input_room = self%largest%input_size(rank)
+   end function input_room
+
+   pure integer(i8) function output_room(self, rank)
+      class(batch_layout), intent(in) :: self
+      integer, intent(in) :: rank
+
+      output_room = self%largest%output_size(rank)
+   end function output_room
 
    subroutine describe(self, plan, exchange, launch, axis)
       class(pruned_filter), intent(in) :: self
@@ -181,7 +197,7 @@ contains
       integer :: b, calls
 
       call self%list_batches(batches)
-      plan%memory_bytes = plan%memory_bytes + min(2, size(batches))*largest_arrays(largest_layout(batches))
+      plan%memory_bytes = plan%memory_bytes + min(2, size(batches))*largest_arrays(batches(1)%layout%largest)
       calls = merge(1, 0, self%communicates)
       do b = 1, size(batches)
          call new_reverse_layout(reverse, batches(b)%layout)
@@ -203,7 +219,7 @@ contains
 
       call self%list_batches(batches)
       call move_alloc(batches, self%batches)
-      largest = largest_layout(self%batches)
+      largest = self%batches(1)%layout%largest
       name = exchange
       if (name == "auto") call pick_exchange(largest, self%group, .true., name, error)
       if (allocated(error)) return
