@@ -8,7 +8,7 @@ module gb_shifter_transports_stream
    private
    public :: stream_end, slots, piece_particles
 
-   integer, parameter :: slots = 4
+   integer, parameter :: slots = 8
    integer, parameter :: piece_tag = 1, free_tag = 2
 
    type :: stream_end
@@ -33,7 +33,7 @@ contains
       integer(i8), intent(in) :: queue
       logical, intent(in) :: shared
 
-      piece_particles = min(queue, max(64*kib*threads, merge(0_i8, 512*kib, shared))/(reals*real_bytes))
+      piece_particles = min(queue, max(128*kib*threads, merge(0_i8, 512*kib, shared))/(reals*real_bytes))
    end function piece_particles
 
    elemental logical function unfinished(self)

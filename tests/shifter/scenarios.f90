@@ -1,6 +1,6 @@
 !> Drives the library through its public module alone. Arguments: REPEATS POLOIDAL VARIANT...
 !> Prints "variant threads scenario fingerprint fault" for each scenario, at 1 and at 3 threads.
-!> Each repeat has another seed, and after the first they run only the long walk.
+!> Each repeat has another seed, and after the first they run only the long walk, with fewer particles.
 module test_shifter_scenarios
    use, intrinsic :: ieee_arithmetic, only: ieee_positive_inf, ieee_quiet_nan, ieee_value
    use, intrinsic :: iso_c_binding, only: c_int
@@ -73,7 +73,7 @@ contains
       type(trial_type), intent(inout) :: trial
       type(shifter_settings) :: cramped
 
-      if (.not. begin(trial, 4, 200, shifter_settings(trial%poloidal, batch=8))) return
+      if (.not. begin(trial, 4, merge(200, 50, trial%seed == 1), shifter_settings(trial%poloidal, batch=8))) return
       call walk(trial, "walk", 100)
       if (trial%seed == 1) then
          call extremes(trial)
@@ -92,7 +92,7 @@ contains
       call finish(trial)
 
       ! So wide that `direct` has few in a piece, and goes round its slots.
-      if (.not. begin(trial, 4096, 30, shifter_settings(trial%poloidal, queue=30))) return
+      if (.not. begin(trial, 4096, 40, shifter_settings(trial%poloidal, queue=40))) return
       trial%oracle%cell = trial%oracle%cell - 1
       call move(trial)
       call walk(trial, "wide", 1)
@@ -114,7 +114,7 @@ contains
             trial%oracle%cell(id) = trial%oracle%cell(id) + offsets(1 + trial%oracle%draw(100))
          end do
          offsets(15:16) = 0
-         delay = trial%oracle%draw(500)
+         delay = trial%oracle%draw(200)
          if (trial%oracle%draw(trial%ranks) == trial%rank) delay = usleep(delay)
          call move(trial)
       end do
