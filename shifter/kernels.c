@@ -1,8 +1,9 @@
 /* The loops that every shifter shares. They are in C because Fortran cannot prefetch, and a mover's values are
    nearly always a cache miss. Internal; bound in kernels.f90. Indices count from 1. */
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
-#ifdef __AVX512F__
+#ifdef __x86_64__
 #include <immintrin.h>
 #endif
 
@@ -12,7 +13,7 @@
 #define PREFETCH(address) ((void)(address))
 #endif
 
-enum { AHEAD = 24, SCAN_AHEAD = 512, REALS_PER_LINE = 8 };
+enum { AHEAD = 24, REALS_AHEAD = 512, REALS_PER_LINE = 8, STAGED = 8, WIDEST_STAGED = 128 };
 
 static inline void prefetch_particle(const double *angle, const double *values, int64_t width, int64_t index)
 {
@@ -33,7 +34,7 @@ int64_t gb_find_outside(const double *angle, int64_t first, int64_t last, double
     const __m512d factor = _mm512_set1_pd(scale), lower = _mm512_set1_pd(domain), upper = _mm512_set1_pd(domain + 1);
     __m512i indices = _mm512_add_epi64(_mm512_set1_epi64(first), _mm512_set_epi64(7, 6, 5, 4, 3, 2, 1, 0));
     for (; index + 7 <= last; index += 8) {
-        PREFETCH(angle + index + SCAN_AHEAD);
+        PREFETCH(angle + index + REALS_AHEAD);
         __m512d position = _mm512_mul_pd(_mm512_loadu_pd(angle + index - 1), factor);
         __mmask8 outside = _mm512_cmp_pd_mask(position, lower, _CMP_NGE_UQ) |
                            _mm512_cmp_pd_mask(position, upper, _CMP_GE_OQ);
@@ -50,16 +51,47 @@ int64_t gb_find_outside(const double *angle, int64_t first, int64_t last, double
     return count;
 }
 
-/* A record is the angle, then the other values. */
-void gb_pack_particles(const double *angle, const double *values, int64_t width, const int64_t *from, int64_t count,
-                       double *records)
+/* Writes past the caches, where the CPU can. */
+static inline void stream(double *to, const double *from, int64_t count)
 {
-    for (int64_t i = 0; i < count; i++, records += width + 1) {
-        if (i + AHEAD < count)
-            prefetch_particle(angle, values, width, from[i + AHEAD]);
-        records[0] = angle[from[i] - 1];
-        memcpy(records + 1, values + (from[i] - 1) * width, width * sizeof(double));
+#ifdef __x86_64__
+    for (int64_t i = 0; i < count; i++) {
+#ifdef __AVX512F__
+        for (; (uintptr_t)(to + i) % 64 == 0 && i + REALS_PER_LINE <= count; i += REALS_PER_LINE)
+            _mm512_stream_pd(to + i, _mm512_loadu_pd(from + i));
+        if (i == count)
+            break;
+#endif
+        long long bits;
+        memcpy(&bits, from + i, sizeof bits);
+        _mm_stream_si64((long long *)(to + i), bits);
     }
+#else
+    memcpy(to, from, count * sizeof(double));
+#endif
+}
+
+/* A record is the angle, then the other values. Streaming spares fetching lines that will only be overwritten. */
+void gb_pack_particles(const double *angle, const double *values, int64_t width, const int64_t *from, int64_t count,
+                       double *records, bool streaming)
+{
+    _Alignas(64) double stage[STAGED * WIDEST_STAGED];
+    streaming = streaming && width < WIDEST_STAGED;
+    for (int64_t first = 0; first < count; first += STAGED) {
+        int64_t last = first + STAGED < count ? first + STAGED : count;
+        double *record = streaming ? stage : records + first * (width + 1);
+        for (int64_t i = first; i < last; i++, record += width + 1) {
+            if (i + AHEAD < count)
+                prefetch_particle(angle, values, width, from[i + AHEAD]);
+            record[0] = angle[from[i] - 1];
+            memcpy(record + 1, values + (from[i] - 1) * width, width * sizeof(double));
+        }
+        if (streaming)
+            stream(records + first * (width + 1), stage, record - stage);
+    }
+#ifdef __x86_64__
+    _mm_sfence();
+#endif
 }
 
 void gb_unpack_particles(double *angle, double *values, int64_t width, const int64_t *to, int64_t count,
@@ -68,6 +100,8 @@ void gb_unpack_particles(double *angle, double *values, int64_t width, const int
     for (int64_t i = 0; i < count; i++, records += width + 1) {
         if (i + AHEAD < count)
             prefetch_particle(angle, values, width, to[i + AHEAD]);
+        for (int64_t j = 0; j <= width; j += REALS_PER_LINE)
+            PREFETCH(records + REALS_AHEAD + j);
         angle[to[i] - 1] = records[0];
         memcpy(values + (to[i] - 1) * width, records + 1, width * sizeof(double));
     }

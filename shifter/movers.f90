@@ -1,5 +1,6 @@
 !> The local half of a round, the same for every shifter: find the movers, pack them, and fill the holes they leave.
 module gb_shifter_movers
+   use, intrinsic :: iso_c_binding, only: c_bool
    use gb_blocks, only: block_size, block_start
    use gb_errors, only: error_type
    use gb_kinds, only: dp, i8
@@ -141,24 +142,27 @@ contains
    end function lane_behind
 
    !> Writes the records of `count` movers of a lane, after the first `skipped`. Threads may call it at once.
-   subroutine pack_range(self, store, lane, skipped, count, records)
+   !> `streaming` bypasses the cache, which pays unless the buffer is in this core's already.
+   subroutine pack_range(self, store, lane, skipped, count, records, streaming)
       class(mover_list), intent(in) :: self
       type(particle_store), intent(in) :: store
       integer, intent(in) :: lane
       integer(i8), intent(in) :: skipped, count
       real(dp), intent(inout), contiguous :: records(:)
+      logical, intent(in) :: streaming
 
       if (allocated(self%pretended)) return
       call pack_particles(store%angle, store%values, store%reals() - 1_i8, self%leaving(skipped + 1:, lane), count, &
-                          records)
+                          records, logical(streaming, c_bool))
    end subroutine pack_range
 
-   subroutine pack_with_threads(self, store, lane, skipped, count, records)
+   subroutine pack_with_threads(self, store, lane, skipped, count, records, streaming)
       class(mover_list), intent(in) :: self
       type(particle_store), intent(in) :: store
       integer, intent(in) :: lane
       integer(i8), intent(in) :: skipped, count
       real(dp), intent(inout), contiguous :: records(:)
+      logical, intent(in) :: streaming
       integer(i8) :: start
       integer :: part
 
@@ -166,7 +170,7 @@ contains
       do part = 0, self%threads - 1
          start = block_start(count, self%threads, part)
          call self%pack_range(store, lane, skipped + start, block_size(count, self%threads, part), &
-                              records(start*store%reals() + 1:))
+                              records(start*store%reals() + 1:), streaming)
       end do
    end subroutine pack_with_threads
 

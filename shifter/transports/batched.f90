@@ -111,7 +111,8 @@ contains
       !$omp parallel do schedule(dynamic) firstprivate(own) num_threads(movers%threads)
       do i = 1, size(batches)
 !$       own = omp_get_thread_num()
-         call movers%pack_range(store, batches(i)%lane, batches(i)%skipped, batches(i)%count, self%buffers(:, own))
+         call movers%pack_range(store, batches(i)%lane, batches(i)%skipped, batches(i)%count, self%buffers(:, own), &
+                                streaming=.false.)
          !$omp critical (gb_shifter_delivery)
          call self%deliver(batches(i)%lane, self%buffers(:batches(i)%count*self%route%reals, own))
          !$omp end critical (gb_shifter_delivery)
@@ -137,7 +138,7 @@ contains
          !$omp do schedule(dynamic)
          do i = first, min(size(batches), first + wave - 1)
             call movers%pack_range(store, batches(i)%lane, batches(i)%skipped, batches(i)%count, &
-                                   self%buffers(:, mod(i, 2*wave)))
+                                   self%buffers(:, mod(i, 2*wave)), streaming=.false.)
          end do
       end do
       !$omp end parallel

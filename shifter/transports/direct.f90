@@ -4,7 +4,7 @@
 module gb_shifter_transports_direct
    use, intrinsic :: iso_c_binding, only: c_f_pointer, c_ptr
    use mpi_f08, only: MPI_INTEGER8, MPI_Irecv, MPI_Isend, MPI_Request, MPI_REQUEST_NULL, MPI_STATUS_IGNORE, &
-                      MPI_STATUSES_IGNORE, MPI_Test, MPI_Waitall, MPI_Waitany
+                      MPI_STATUSES_IGNORE, MPI_Test, MPI_Waitall, MPI_Waitany, MPI_Wtime
    use gb_errors, only: error_type
    use gb_kinds, only: dp, i8, real_bytes
    use gb_memory, only: memory_block, new_private_memory, new_shared_memory
@@ -127,14 +127,11 @@ contains
          packing = movers%lane_behind(self%ends(:, outgoing)%done, ready(:, outgoing))
          idle = packing == 0
          if (packing > 0) then
-            associate (one => self%ends(packing, outgoing))
-               call phases%enter("pack")
-               call movers%pack_with_threads(store, packing, one%done, one%next_count(), one%next_records())
-               call movers%vacate(packing, one%done, one%next_count())
-               call phases%enter("exchange")
-               call self%window%synchronise()
-               call one%send_next(of(:, packing, outgoing))
-            end associate
+            call phases%enter("pack")
+            call pack_next(self%ends(packing, outgoing), packing, movers, store)
+            call phases%enter("exchange")
+            call self%window%synchronise()
+            call self%ends(packing, outgoing)%send_next(of(:, packing, outgoing))
          end if
          do lane = 1, self%route%lanes
             associate (one => self%ends(lane, incoming))
@@ -151,6 +148,21 @@ contains
       end do
       call MPI_Waitall(size(requests), requests, MPI_STATUSES_IGNORE)
    end subroutine exchange
+
+   subroutine pack_next(one, lane, movers, store)
+      type(stream_end), intent(inout) :: one
+      integer, intent(in) :: lane
+      type(mover_list), intent(inout) :: movers
+      type(particle_store), intent(in) :: store
+      real(dp) :: started
+      logical :: streaming
+
+      streaming = one%wants_streaming()
+      started = MPI_Wtime()
+      call movers%pack_with_threads(store, lane, one%done, one%next_count(), one%next_records(), streaming)
+      call one%note_packing(streaming, MPI_Wtime() - started)
+      call movers%vacate(lane, one%done, one%next_count())
+   end subroutine pack_next
 
    !> Tells each lane's far end how many will come.
    subroutine announce(self, counts)

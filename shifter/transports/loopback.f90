@@ -60,7 +60,7 @@ contains
          if (lane == 0) exit
          count = min(size(self%records, kind=i8)/self%route%reals, movers%counts(lane) - self%packed(lane))
          call phases%enter("pack")
-         call movers%pack_with_threads(store, lane, self%packed(lane), count, self%records)
+         call movers%pack_with_threads(store, lane, self%packed(lane), count, self%records, streaming=.false.)
          call movers%vacate(lane, self%packed(lane), count)
          self%packed(lane) = self%packed(lane) + count
          call phases%enter("refill")

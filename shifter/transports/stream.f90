@@ -19,9 +19,11 @@ module gb_shifter_transports_stream
       real(dp), pointer, contiguous :: buffer(:, :) => null()
       !> Particles in a full piece; in this round; and dealt with so far.
       integer(i8) :: piece = 0, total = 0, done = 0
+      !> Recent seconds for packing a full piece, without streaming stores and with them.
+      real(dp) :: plain_cost = huge(1.0_dp)/2, streaming_cost = huge(1.0_dp)/2
    contains
       procedure :: unfinished, next_slot, next_count, next_records
-      procedure :: send_next, await_first, release_next
+      procedure :: wants_streaming, note_packing, send_next, await_first, release_next
    end type stream_end
 
 contains
@@ -60,6 +62,34 @@ contains
 
       records => self%buffer(:self%next_count()*self%reals, self%next_slot())
    end function next_records
+
+   !> Ordinary stores win if the peer shares this core's last cache. If not, each must first fetch its line from the
+   !> peer's, and streaming wins. Only timing tells, so now and then a piece is packed the other way.
+   logical function wants_streaming(self)
+      class(stream_end), intent(in) :: self
+      !> Streaming also costs the reader something.
+      real(dp), parameter :: worth_it = 0.85_dp
+      integer(i8), parameter :: trial_interval = 16
+
+      wants_streaming = self%streaming_cost < worth_it*self%plain_cost
+      if (mod(self%done/self%piece + 1, trial_interval) == 0) wants_streaming = .not. wants_streaming
+      wants_streaming = wants_streaming .and. self%shared
+   end function wants_streaming
+
+   !> A cost rises only slowly, so that one interrupted piece decides nothing.
+   subroutine note_packing(self, streamed, seconds)
+      class(stream_end), intent(inout) :: self
+      logical, intent(in) :: streamed
+      real(dp), intent(in) :: seconds
+      real(dp), parameter :: slow_rise = 1.1_dp
+
+      if (self%next_count() < self%piece) return
+      if (streamed) then
+         self%streaming_cost = min(seconds, slow_rise*self%streaming_cost)
+      else
+         self%plain_cost = min(seconds, slow_rise*self%plain_cost)
+      end if
+   end subroutine note_packing
 
    !> The sender has filled the next slot.
    subroutine send_next(self, requests)

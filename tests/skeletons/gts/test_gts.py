@@ -1,6 +1,7 @@
 """gyrobench-gts and its coarray twin, as users run them."""
 
 import os
+import shutil
 import subprocess
 from collections import Counter
 
@@ -41,6 +42,22 @@ def assert_agree(records, variants):
 def test_all_variants_verify_and_agree(launch, ranks, threads, options):
     outcome = launch(FULLEST, *named(VARIANTS), *QUICK, *options.split(), ranks=ranks, threads=threads, checked=True)
     assert_agree(outcome.records, VARIANTS)
+
+
+def test_long_lanes_are_written_with_streaming_stores(launch):
+    """In the optimised build, which has the vector kernels. Records of 13 reals meet every alignment."""
+    options = ["--particles", 200000, "--near", 0.3, "--reals", 13]
+    assert_agree(launch("gts", *named(PLAIN), *options, *QUICK, ranks=2, threads=2).records, PLAIN)
+
+
+def test_a_small_dev_shm_stops_only_the_long_queues(launch):
+    small = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs -o size=64m none /dev/shm && exec "$@"', "sh"]
+    if not shutil.which("unshare") or subprocess.run([*small, "true"], capture_output=True, check=False).returncode:
+        pytest.skip("mounting needs privileges")
+    options = [*named(["rma", "direct"]), "--particles", 2000, "--queue", 200000, *QUICK]
+    refused, direct = launch("gts", *options, ranks=2, around=small, expect=2).records
+    assert "in /dev/shm" in refused["unavailable"]
+    assert direct["verified"]
 
 
 def test_checksum_follows_the_seed_but_not_rank_order_or_threads(launch):
