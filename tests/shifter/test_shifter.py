@@ -1,11 +1,13 @@
 """The shifter library, through its public module. scenarios.f90 checks every particle after every shift."""
 
 import os
+import re
+import subprocess
 from collections import defaultdict
 
 import pytest
 
-from conftest import BUILD
+from conftest import BUILD, ROOT, environment, is_open_mpi, run_to_end
 
 PLAIN = ["mpi-ms", "mpi-ss", "rma", "direct"]
 COARRAY = ["caf-atomic", "caf-lock", "caf-ms"]
@@ -64,3 +66,14 @@ def test_refusals_name_their_cause(launch):
 
 def test_torus_arithmetic(ask):
     assert ask("tests/shifter-torus", checked=True).stdout == "ok\n"
+
+
+def test_the_manuals_example_builds_and_runs(tmp_path):
+    manual = (ROOT / "docs/gts.md").read_text()
+    (tmp_path / "example.f90").write_text(re.search(r"```fortran\n(.*?)```", manual, re.DOTALL)[1])
+    (tmp_path / "build").symlink_to(BUILD)
+    subprocess.run(re.search(r"^mpifort .*", manual, re.MULTILINE)[0].split(), cwd=tmp_path, check=True, timeout=120)
+    crowded = ["--oversubscribe"] * is_open_mpi()
+    status, stdout, _ = run_to_end(["mpirun", "-n", "2", *crowded, str(tmp_path / "a.out")], environment(1), 120)
+    # Every angle is below 1, and so in the first half of the torus.
+    assert (status, sorted(map(str.split, stdout.splitlines()))) == (0, [["0", "20000"], ["1", "0"]])
