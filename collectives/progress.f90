@@ -1,0 +1,201 @@
+!> Keeps transfers moving while the caller computes. Most MPI libraries advance a large message only inside an MPI
+!> call, so somebody has to make those calls: the compute threads between their tasks, or a thread of its own.
+module gb_progress
+   use, intrinsic :: iso_c_binding, only: c_associated, c_f_pointer, c_funloc, c_funptr, c_int, c_loc, c_null_ptr, c_ptr
+   use mpi_f08, only: MPI_Query_thread, MPI_THREAD_SERIALIZED
+   use gb_errors, only: decline, error_type
+   use gb_kinds, only: i8
+   use gb_text, only: str
+   use gb_transfer, only: transfer_type
+   implicit none (type, external)
+   private
+   public :: progress_engine, transfer_handle, any_cpu
+
+   integer, parameter :: any_cpu = -1
+   !> A poll can cost a system call, so tasks shorter than this share one.
+   integer, parameter :: microseconds_between_polls = 50
+   !> A thread that shares a core naps between polls. One with its own core spins.
+   integer, parameter :: microseconds_per_nap = 100
+
+   type :: transfer_handle
+      class(transfer_type), pointer :: it => null()
+   end type transfer_handle
+
+   !> As declared, it drives nothing: a transfer moves in `start` and `finish` alone. Those two are for one thread,
+   !> outside the region in which others poll. That thread may call MPI itself once all transfers are finished.
+   type :: progress_engine
+      private
+      !> Oldest first.
+      type(transfer_handle), allocatable :: flying(:)
+      integer :: count = 0
+      logical :: polls = .false.
+      integer :: pollers = 0
+      integer(i8) :: next_poll = 0, ticks_between_polls = 0
+      type(c_ptr) :: assistant = c_null_ptr
+   contains
+      procedure :: use_polling, use_thread, start, finish, poll
+      procedure :: free => free_engine
+   end type progress_engine
+
+   interface
+      type(c_ptr) function gb_assistant_start(advance, context, cpu, nap_microseconds) bind(c)
+         import :: c_funptr, c_int, c_ptr
+         implicit none (type, external)
+         type(c_funptr), value :: advance
+         type(c_ptr), value :: context
+         integer(c_int), value :: cpu, nap_microseconds
+      end function gb_assistant_start
+
+      subroutine gb_assistant_pause(assistant) bind(c)
+         import :: c_ptr
+         implicit none (type, external)
+         type(c_ptr), value :: assistant
+      end subroutine gb_assistant_pause
+
+      subroutine gb_assistant_resume(assistant, has_work) bind(c)
+         import :: c_int, c_ptr
+         implicit none (type, external)
+         type(c_ptr), value :: assistant
+         integer(c_int), value :: has_work
+      end subroutine gb_assistant_resume
+
+      subroutine gb_assistant_stop(assistant) bind(c)
+         import :: c_ptr
+         implicit none (type, external)
+         type(c_ptr), value :: assistant
+      end subroutine gb_assistant_stop
+   end interface
+
+contains
+
+   !> From now on `poll` drives the transfers. `threads` may call it.
+   subroutine use_polling(self, threads, error)
+      class(progress_engine), intent(inout) :: self
+      integer, intent(in) :: threads
+      type(error_type), allocatable, intent(out) :: error
+      integer(i8) :: ticks_per_second
+
+      if (threads > 1) call require_serialized(error)
+      self%polls = .not. allocated(error)
+      call system_clock(count_rate=ticks_per_second)
+      self%ticks_between_polls = ticks_per_second*microseconds_between_polls/10**6
+   end subroutine use_polling
+
+   !> From now on a thread drives the transfers. The engine must stay where it is until it is freed.
+   subroutine use_thread(self, cpu, error)
+      class(progress_engine), intent(inout), target :: self
+      integer, intent(in) :: cpu
+      type(error_type), allocatable, intent(out) :: error
+      type(progress_engine), pointer :: plain
+
+      call require_serialized(error)
+      if (allocated(error)) return
+      plain => self
+      self%assistant = gb_assistant_start(c_funloc(assist), c_loc(plain), cpu, &
+                                          merge(microseconds_per_nap, 0, cpu == any_cpu))
+      if (c_associated(self%assistant)) return
+      if (cpu == any_cpu) call decline(error, "cannot start a progress thread")
+      if (cpu /= any_cpu) call decline(error, "cannot start a progress thread on CPU "//str(cpu))
+   end subroutine use_thread
+
+   subroutine require_serialized(error)
+      type(error_type), allocatable, intent(out) :: error
+      integer :: level
+
+      call MPI_Query_thread(level)
+      if (level < MPI_THREAD_SERIALIZED) call decline(error, "needs MPI_THREAD_SERIALIZED, which this MPI lacks")
+   end subroutine require_serialized
+
+   subroutine start(self, transfer)
+      class(progress_engine), intent(inout) :: self
+      type(transfer_handle), intent(in) :: transfer
+
+      if (c_associated(self%assistant)) call gb_assistant_pause(self%assistant)
+      call transfer%it%start()
+      if (.not. transfer%it%done()) then
+         if (.not. allocated(self%flying)) allocate (self%flying(1))
+         if (self%count == size(self%flying)) self%flying = [self%flying, self%flying]
+         self%count = self%count + 1
+         self%flying(self%count) = transfer
+      end if
+      if (c_associated(self%assistant)) call gb_assistant_resume(self%assistant, self%count)
+   end subroutine start
+
+   subroutine finish(self, transfer)
+      class(progress_engine), intent(inout) :: self
+      type(transfer_handle), intent(in) :: transfer
+
+      if (c_associated(self%assistant)) call gb_assistant_pause(self%assistant)
+      call transfer%it%finish()
+      call forget_finished(self)
+      if (c_associated(self%assistant)) call gb_assistant_resume(self%assistant, self%count)
+   end subroutine finish
+
+   !> For any thread, between two tasks. It never waits for another.
+   subroutine poll(self)
+      class(progress_engine), intent(inout) :: self
+      integer(i8) :: now, due
+      integer :: others
+
+      if (.not. self%polls) return
+      call system_clock(now)
+      !$omp atomic read
+      due = self%next_poll
+      if (now < due) return
+      !$omp atomic capture seq_cst
+      others = self%pollers
+      self%pollers = self%pollers + 1
+      !$omp end atomic
+      if (others == 0) then
+         call advance(self)
+         call system_clock(now)
+         due = now + self%ticks_between_polls
+         !$omp atomic write
+         self%next_poll = due
+      end if
+      !$omp atomic update seq_cst
+      self%pollers = self%pollers - 1
+   end subroutine poll
+
+   !> Testing one transfer lets MPI work on all, so the first that is not done ends the round.
+   subroutine advance(self)
+      type(progress_engine), intent(inout) :: self
+      integer :: i
+
+      do i = 1, self%count
+         call self%flying(i)%it%progress()
+         if (.not. self%flying(i)%it%done()) exit
+      end do
+      call forget_finished(self)
+   end subroutine advance
+
+   subroutine forget_finished(self)
+      type(progress_engine), intent(inout) :: self
+      integer :: i, kept
+
+      kept = 0
+      do i = 1, self%count
+         if (self%flying(i)%it%done()) cycle
+         kept = kept + 1
+         self%flying(kept) = self%flying(i)
+      end do
+      self%count = kept
+   end subroutine forget_finished
+
+   !> The progress thread's turn. Gives the number of transfers left.
+   integer(c_int) function assist(context) bind(c, name="gb_progress_assist")
+      type(c_ptr), value :: context
+      type(progress_engine), pointer :: self
+
+      call c_f_pointer(context, self)
+      call advance(self)
+      assist = self%count
+   end function assist
+
+   subroutine free_engine(self)
+      class(progress_engine), intent(inout) :: self
+
+      if (c_associated(self%assistant)) call gb_assistant_stop(self%assistant)
+      self%assistant = c_null_ptr
+   end subroutine free_engine
+end module gb_progress

@@ -1,0 +1,180 @@
+!> A Runge-Kutta-Gill step of GKV, after Maeyama et al. and Nakata et al.
+module gb_gkv_benchmark
+   use gb_benchmark, only: benchmark
+   use gb_errors, only: error_type
+   use gb_gkv_kernels, only: new_skeleton_kernels, skeleton_kernels
+   use gb_gkv_model, only: model_type, new_model, time_step
+   use gb_gkv_reference, only: reference_step
+   use gb_gkv_schedule_domain, only: domain_type, new_domain
+   use gb_gkv_schedule_plan, only: plan_schedule
+   use gb_gkv_schedule_pool, only: buffer_pool
+   use gb_gkv_schedule_problem, only: problem_type
+   use gb_gkv_schedule_schedule, only: schedule_type
+   use gb_gkv_schedule_variants, only: list_variants
+   use gb_hash, only: checksum_weight, hash
+   use gb_kinds, only: complex_bytes, dp, i8, real_bytes
+   use gb_options, only: option_set
+   use gb_plan, only: plan_type
+   use gb_verdict, only: deviation, verdict_type
+   implicit none (type, external)
+   private
+   public :: gkv_benchmark
+
+   !> Relative to the largest value.
+   real(dp), parameter :: tolerance = 1.0e-12_dp
+
+   type, extends(benchmark) :: gkv_benchmark
+      type(problem_type) :: problem
+      type(model_type) :: model
+      type(schedule_type) :: schedule
+      type(skeleton_kernels) :: kernels
+      !> Chooses the latest step's input.
+      integer(i8) :: salt = 0
+   contains
+      procedure, nopass :: variants => list_variants
+      procedure :: plan => describe
+      procedure :: configure, set_up, prepare, step, check, tear_down
+   end type gkv_benchmark
+
+contains
+
+   subroutine configure(self, options)
+      class(gkv_benchmark), intent(inout) :: self
+      type(option_set), intent(inout) :: options
+
+      call self%problem%read_options(options, self%launch%ranks, with_terms=.true.)
+      self%model = new_model(self%problem)
+   end subroutine configure
+
+   subroutine describe(self, variant, plan)
+      class(gkv_benchmark), intent(in) :: self
+      character(*), intent(in) :: variant
+      type(plan_type), intent(out) :: plan
+      type(domain_type) :: first
+
+      call plan_schedule(plan, self%problem, variant, self%launch, self%computes)
+      first = new_domain(self%problem, 0)
+      if (self%computes) plan%memory_bytes = plan%memory_bytes + real_bytes*first%nk*first%nz*(first%slabs + 1)
+      ! The check's own copy of h, and its work space.
+      if (self%computes .and. self%communicates) then
+         plan%memory_bytes = plan%memory_bytes + 2*complex_bytes*first%nk*first%planes()
+      end if
+   end subroutine describe
+
+   subroutine set_up(self, variant, error)
+      class(gkv_benchmark), intent(inout) :: self
+      character(*), intent(in) :: variant
+      type(error_type), allocatable, intent(out) :: error
+
+      call self%schedule%set_up(self%problem, variant, self%world, self%launch%threads, self%computes, &
+                                self%communicates, error)
+      if (allocated(error) .or. .not. self%computes) return
+      call new_skeleton_kernels(self%kernels, self%model, self%schedule%state%domain, self%problem%fields)
+   end subroutine set_up
+
+   subroutine prepare(self, step)
+      class(gkv_benchmark), intent(inout) :: self
+      integer, intent(in) :: step
+
+      if (.not. self%computes) return
+      self%salt = hash(int(step, i8), self%seed)
+      call fill(self, self%schedule%state%h%values)
+      call self%schedule%refresh(self%kernels)
+      if (self%communicates) call self%schedule%poison_buffers()
+   end subroutine prepare
+
+   subroutine fill(self, h)
+      class(gkv_benchmark), intent(in) :: self
+      complex(dp), intent(out), contiguous :: h(:, :, :, :, :)
+      type(domain_type) :: d
+      integer :: ky, v, z, mu, s
+
+      d = self%schedule%state%domain
+      !$omp parallel do collapse(4)
+      do s = 1, d%ns
+         do mu = 1, d%nmu
+            do z = 1, d%nz
+               do v = 1, d%nv
+                  do ky = 0, d%nky - 1
+                     call self%model%initial(self%salt, d%first_ky + ky, d%first_v + v - 1, d%first_z + z - 1, &
+                                             d%first_mu + mu - 1, d%first_s + s - 1, h(ky*d%nkx + 1:, v, z, mu, s))
+                  end do
+               end do
+            end do
+         end do
+      end do
+   end subroutine fill
+
+   subroutine step(self)
+      class(gkv_benchmark), intent(inout) :: self
+
+      call self%schedule%step(self%kernels, time_step, self%phases)
+   end subroutine step
+
+   !> Repeats the last step from its global indices, the plain way, and compares every element.
+   subroutine check(self, verdict)
+      class(gkv_benchmark), intent(inout) :: self
+      type(verdict_type), intent(inout) :: verdict
+      complex(dp), pointer, contiguous :: first(:), second(:), expected(:, :, :, :, :), spare(:, :, :, :, :)
+      complex(dp), allocatable :: fields(:, :, :)
+      type(buffer_pool) :: pool
+      real(dp) :: largest
+
+      call self%schedule%report(self%results)
+      associate (state => self%schedule%state, d => self%schedule%state%domain, world => self%world)
+         call pool%take(first, d%nk*d%planes())
+         call pool%take(second, d%nk*d%planes())
+         call world%agree(pool%error)
+         if (allocated(pool%error)) then
+            call verdict%require(.false., "the check "//pool%error%message)
+         else
+            expected(1:d%nk, 1:d%nv, 1:d%nz, 1:d%nmu, 1:d%ns) => first
+            spare(1:d%nk, 1:d%nv, 1:d%nz, 1:d%nmu, 1:d%ns) => second
+            allocate (fields, mold=state%fields)
+            call fill(self, expected)
+            call reference_step(self%problem, self%model, d, world, expected, fields, state%rate, state%memory, spare)
+            largest = world%largest(max(1.0_dp, maxval(deviation(first, (0.0_dp, 0.0_dp)))))
+            call verdict%require_within("the distribution", max(0.0_dp, maxval(deviation(state%h%flat, first))) &
+                                        /largest, tolerance)
+            ! A field is a sum of terms of either sign, so its error scales with them and not with itself.
+            call verdict%require_within("a field", max(0.0_dp, maxval(deviation(state%fields, fields))) &
+                                        /largest, tolerance)
+            verdict%checksum = checksum(self%model, d, state%h%values)
+         end if
+      end associate
+      call pool%free()
+   end subroutine check
+
+   pure real(dp) function checksum(model, d, h)
+      type(model_type), intent(in) :: model
+      type(domain_type), intent(in) :: d
+      complex(dp), intent(in) :: h(:, :, :, :, :)
+      integer(i8) :: first
+      real(dp) :: part
+      integer :: k, v, z, mu, s
+
+      checksum = 0
+      do s = 1, d%ns
+         do mu = 1, d%nmu
+            do z = 1, d%nz
+               do v = 1, d%nv
+                  first = model%global_index(0, d%first_ky, d%first_v + v - 1, d%first_z + z - 1, d%first_mu + mu - 1, &
+                                             d%first_s + s - 1)
+                  part = 0
+                  do k = 1, d%nk
+                     part = part + h(k, v, z, mu, s)%re*checksum_weight(2*(first + k - 1)) &
+                            + h(k, v, z, mu, s)%im*checksum_weight(2*(first + k - 1) + 1)
+                  end do
+                  checksum = checksum + part
+               end do
+            end do
+         end do
+      end do
+   end function checksum
+
+   subroutine tear_down(self)
+      class(gkv_benchmark), intent(inout) :: self
+
+      call self%schedule%free()
+   end subroutine tear_down
+end module gb_gkv_benchmark
