@@ -13,26 +13,40 @@ module gb_copy
 
    !> Fewer elements than this are copied sooner than a thread wakes.
    integer(i8), parameter :: least_per_thread = 4096
+   !> While a plane of up to this many elements is copied past the cache, the next one is prefetched.
+   integer(i8), parameter :: largest_prefetched_plane = 4096
 
    ! In simd.c and the C library.
    ! allow(assumed-size)
    interface
-      integer(c_int) function gb_transpose(ni, nj, from, from_step, to, to_step, stream) bind(c)
+      integer(c_int) function gb_transpose(ni, nj, from, from_step, to, to_step, stream, ahead) bind(c)
          import :: c_double_complex, c_int, c_int64_t
          implicit none (type, external)
-         integer(c_int64_t), value :: ni, nj, from_step, to_step
+         integer(c_int64_t), value :: ni, nj, from_step, to_step, ahead
          complex(c_double_complex), intent(in) :: from(*)
          complex(c_double_complex), intent(inout) :: to(*)
          integer(c_int), value :: stream
       end function gb_transpose
 
-      integer(c_int) function gb_stream_runs(ni, nj, from, from_step, to, to_step) bind(c)
+      integer(c_int) function gb_stream_runs(ni, nj, from, from_step, to, to_step, ahead) bind(c)
          import :: c_double_complex, c_int, c_int64_t
          implicit none (type, external)
-         integer(c_int64_t), value :: ni, nj, from_step, to_step
+         integer(c_int64_t), value :: ni, nj, from_step, to_step, ahead
          complex(c_double_complex), intent(in) :: from(*)
          complex(c_double_complex), intent(inout) :: to(*)
       end function gb_stream_runs
+
+      integer(c_int) function gb_interleave(ni, nj, from, from_step, to, to_gap, to_step, ahead, to_ahead) bind(c)
+         import :: c_double_complex, c_int, c_int64_t
+         implicit none (type, external)
+         integer(c_int64_t), value :: ni, nj, from_step, to_gap, to_step, ahead, to_ahead
+         complex(c_double_complex), intent(in) :: from(*)
+         complex(c_double_complex), intent(inout) :: to(*)
+      end function gb_interleave
+
+      subroutine gb_fence() bind(c)
+         implicit none (type, external)
+      end subroutine gb_fence
 
       type(c_ptr) function memcpy(to, from, bytes) bind(c)
          import :: c_double_complex, c_ptr, c_size_t
@@ -138,29 +152,38 @@ contains
       complex(dp), intent(in), contiguous :: source(0:)
       complex(dp), intent(inout), contiguous :: target(0:)
       logical, intent(in) :: stream
-      integer(i8) :: planes(most_axes), place(most_axes), from, to
+      integer(i8) :: planes(most_axes), place(most_axes), here(2), next(2), ahead(2)
       integer :: across, axis
+      logical :: prefetches
 
       if (elements(box) == 0) return
       across = max(2, minloc(box%source_stride, mask=box%extent > 1, dim=1))
       planes = box%extent
       planes([1, across]) = 1
+      prefetches = stream .and. box%extent(1)*box%extent(across) <= largest_prefetched_plane
       place = 0
+      next = [box%source_offset, box%target_offset]
       do
-         from = box%source_offset + sum(place*box%source_stride)
-         to = box%target_offset + sum(place*box%target_stride)
-         call copy_plane(box%extent(1), box%extent(across), source(from:), box%source_stride(1), &
-                         box%source_stride(across), target(to:), box%target_stride(1), box%target_stride(across), &
-                         stream)
-         axis = findloc(place + 1 < planes, .true., dim=1)
-         if (axis == 0) exit
-         place(:axis - 1) = 0
-         place(axis) = place(axis) + 1
+         here = next
+         do axis = 2, most_axes
+            place(axis) = place(axis) + 1
+            next = next + [box%source_stride(axis), box%target_stride(axis)]
+            if (place(axis) < planes(axis)) exit
+            next = next - place(axis)*[box%source_stride(axis), box%target_stride(axis)]
+            place(axis) = 0
+         end do
+         ahead = merge(next - here, 0_i8, prefetches .and. axis <= most_axes)
+         call copy_plane(box%extent(1), box%extent(across), source(here(1):), box%source_stride(1), &
+                         box%source_stride(across), target(here(2):), box%target_stride(1), box%target_stride(across), &
+                         stream, ahead)
+         if (axis > most_axes) exit
       end do
+      if (stream) call gb_fence()
    end subroutine copy_patch
 
-   subroutine copy_plane(ni, nj, from, from_i, from_j, to, to_i, to_j, stream)
-      integer(i8), intent(in) :: ni, nj, from_i, from_j, to_i, to_j
+   !> `ahead` is the way to the next plane, in the source and in the target, or 0.
+   subroutine copy_plane(ni, nj, from, from_i, from_j, to, to_i, to_j, stream, ahead)
+      integer(i8), intent(in) :: ni, nj, from_i, from_j, to_i, to_j, ahead(2)
       complex(dp), intent(in), contiguous :: from(0:)
       complex(dp), intent(inout), contiguous :: to(0:)
       logical, intent(in) :: stream
@@ -169,14 +192,16 @@ contains
 
       if (to_i == 1 .and. from_i == 1) then
          if (stream .and. ni >= shortest_streamed_run) then
-            if (gb_stream_runs(ni, nj, from, from_j, to, to_j) /= 0) return
+            if (gb_stream_runs(ni, nj, from, from_j, to, to_j, ahead(1)) /= 0) return
          end if
          do j = 0, nj - 1
             to(j*to_j:j*to_j + ni - 1) = from(j*from_j:j*from_j + ni - 1)
          end do
          return
       else if (to_i == 1 .and. from_j == 1) then
-         if (gb_transpose(ni, nj, from, from_i, to, to_j, merge(1, 0, stream)) /= 0) return
+         if (gb_transpose(ni, nj, from, from_i, to, to_j, merge(1, 0, stream), ahead(1)) /= 0) return
+      else if (from_j == 1 .and. ahead(1) /= 0) then
+         if (gb_interleave(ni, nj, from, from_i, to, to_i, to_j, ahead(1), ahead(2)) /= 0) return
       end if
 
       do first = 0, ni - 1, strip
