@@ -19,7 +19,7 @@ module gb_gyro_bracket
    end type bracket_type
 
    abstract interface
-      !> Replaces f by {f,g}, in the work space of this thread, counted from 0.
+      !> Replaces f by {f,g}, in the work space of this thread, counted from 1.
       subroutine bracket_of_slice(self, f, g, thread)
          import :: bracket_type, dp
          implicit none (type, external)
@@ -47,10 +47,10 @@ contains
       integer(i8) :: slice
       integer :: thread
 
-      thread = 0
+      thread = 1
       !$omp parallel do firstprivate(thread)
       do slice = skipped + 1, skipped + slices
-!$       thread = omp_get_thread_num()
+!$       thread = omp_get_thread_num() + 1
          call self%evaluate(f(:, slice), g(:, slice), thread)
       end do
    end subroutine apply

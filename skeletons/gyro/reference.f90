@@ -16,6 +16,11 @@ module gb_gyro_reference
    !> The terms of f. Those of g are the last two.
    integer, parameter :: unchanged = 1, drifted = 2, streamed = 3, field = 4, curvature = 5, terms = 5
 
+   !> By radius and mode, from -M to M.
+   type :: spectrum
+      complex(dp), allocatable :: values(:, :), differences(:, :)
+   end type spectrum
+
 contains
 
    !> The largest deviation of this rank's f, the largest expected value, and this rank's share of the checksum.
@@ -50,17 +55,21 @@ contains
          real(dp), intent(inout) :: worst, largest, checksum
          complex(dp), allocatable :: waves(:, :, :), with_field(:, :), with_curvature(:, :), expected(:)
          real(dp), allocatable :: populations(:, :, :, :)
+         type(spectrum) :: spectra(terms)
          integer(i8) :: i, p, s, own, n, k, e, first
          integer :: term
 
          call find_waves(domain, j, density, salt, waves)
+         do term = 1, terms
+            call new_spectrum(spectra(term), waves(:, :, term))
+         end do
          call find_populations(domain, j, points, initial, populations)
          allocate (with_field(domain%ni, terms), with_curvature(domain%ni, terms), expected(domain%ni))
          do own = 0, domain%own_modes() - 1
             n = domain%first_mode() + own
             do term = 1, terms
-               with_field(:, term) = waves(:, n, term) + time_step*bracket(waves(:, :, term), waves(:, :, field), n)
-               with_curvature(:, term) = time_step*bracket(waves(:, :, term), waves(:, :, curvature), n)
+               with_field(:, term) = waves(:, n, term) + time_step*bracket(spectra(term), spectra(field), n)
+               with_curvature(:, term) = time_step*bracket(spectra(term), spectra(curvature), n)
             end do
             do s = 0, domain%ns - 1
                do p = 0, domain%velocities() - 1
@@ -160,22 +169,34 @@ contains
 
    !> Mode n of {f,g}, term by term as it is defined.
    pure function bracket(f, g, n)
-      complex(dp), intent(in) :: f(:, 0:), g(:, 0:)
+      type(spectrum), intent(in) :: f, g
       integer(i8), intent(in) :: n
-      complex(dp), allocatable :: bracket(:), a(:), b(:), da(:), db(:)
+      complex(dp), allocatable :: bracket(:), inside_d(:)
       integer(i8) :: m, l
 
-      allocate (bracket(size(f, 1)), source=(0.0_dp, 0.0_dp))
-      allocate (a, b, da, db, mold=bracket)
-      do m = n - ubound(f, 2, i8), ubound(f, 2, i8)
+      allocate (bracket(size(f%values, 1)), inside_d(size(f%values, 1)), source=(0.0_dp, 0.0_dp))
+      do m = n - ubound(f%values, 2, i8), ubound(f%values, 2, i8)
          l = n - m
-         a(:) = merge(f(:, abs(m)), conjg(f(:, abs(m))), m >= 0)
-         b(:) = merge(g(:, abs(l)), conjg(g(:, abs(l))), l >= 0)
-         da(:) = difference(a)
-         db(:) = difference(b)
-         bracket(:) = bracket + (p(n)*(a*db - b*da) + difference(b*p(m)*a - a*p(l)*b) + (p(m)*a*db - da*p(l)*b))/3
+         associate (a => f%values(:, m), da => f%differences(:, m), b => g%values(:, l), db => g%differences(:, l))
+            bracket(:) = bracket + p(n)*(a*db - b*da) + (p(m)*a*db - da*p(l)*b)
+            inside_d(:) = inside_d + (b*p(m)*a - a*p(l)*b)
+         end associate
       end do
+      bracket(:) = (bracket + difference(inside_d))/3
    end function bracket
+
+   pure subroutine new_spectrum(self, modes)
+      type(spectrum), intent(out) :: self
+      complex(dp), intent(in) :: modes(:, 0:)
+      integer :: m
+
+      allocate (self%values(size(modes, 1), -ubound(modes, 2):ubound(modes, 2)))
+      allocate (self%differences, mold=self%values)
+      do m = -ubound(modes, 2), ubound(modes, 2)
+         self%values(:, m) = merge(modes(:, abs(m)), conjg(modes(:, abs(m))), m >= 0)
+         self%differences(:, m) = difference(self%values(:, m))
+      end do
+   end subroutine new_spectrum
 
    pure complex(dp) function p(mode)
       integer(i8), intent(in) :: mode

@@ -62,17 +62,21 @@ contains
       complex(dp), intent(inout) :: f(self%ni, 0:self%nn - 1)
       complex(dp), intent(in) :: g(self%ni, 0:self%nn - 1)
       integer, intent(in) :: thread
-      integer(i8) :: first, n
+      complex(dp), pointer, contiguous :: plain(:, :), differenced(:, :)
+      integer(i8) :: first, last, top, n
 
+      plain(1:, 0:) => self%sums(:, :, 1, thread)
+      differenced(1:, 0:) => self%sums(:, :, 2, thread)
+      top = self%nn - 1
       do first = 1, self%ni, lanes
-         call spread_modes(f, g, first, self%nn - 1, self%modes(:, thread + 1))
-         do n = 0, self%nn - 1
-            call convolve(self%modes(:, thread + 1), self%nn - 1, n, self%sums(first:first + lanes - 1, n, 1, thread + 1), &
-                          self%sums(first:first + lanes - 1, n, 2, thread + 1))
+         last = first + lanes - 1
+         call spread_modes(f, g, first, top, self%modes(:, thread))
+         do n = 0, top
+            call convolve(self%modes(:, thread), top, n, plain(first:last, n), differenced(first:last, n))
          end do
       end do
-      do n = 0, self%nn - 1
-         call combine(self%sums(:self%ni, n, 1, thread + 1), self%sums(:self%ni, n, 2, thread + 1), f(:, n))
+      do n = 0, top
+         call combine(plain(:self%ni, n), differenced(:self%ni, n), f(:, n))
       end do
    end subroutine evaluate
 

@@ -65,8 +65,8 @@ contains
       self%width = round_up(self%strip + 2, 4_i8)
       call new_buffer(self%memory, threads*fft_work_elements(ni, nn), error)
       if (allocated(error)) return
-      self%work(0:self%width - 1, 0:3*nn - 1, 1:work_arrays, 0:threads - 1) => self%memory%values
-      self%result(1:ni, 0:nn - 1, 0:threads - 1) => self%memory%values(size(self%work, kind=i8) + 1:)
+      self%work(0:self%width - 1, 0:3*nn - 1, 1:work_arrays, 1:threads) => self%memory%values
+      self%result(1:ni, 0:nn - 1, 1:threads) => self%memory%values(size(self%work, kind=i8) + 1:)
 
       self%to_angles = planned(padded, fields, FFTW_BACKWARD)
       self%to_modes = planned(products, spectrum, FFTW_FORWARD)
@@ -82,8 +82,8 @@ contains
 
          length = int(3*nn, c_int)
          width = int(self%width, c_int)
-         planned = fftw_plan_many_dft(1, length, width, self%work(:, :, from, 0), length, width, 1, &
-                                      self%work(:, :, to, 0), length, width, 1, direction, effort_flag(effort))
+         planned = fftw_plan_many_dft(1, length, width, self%work(:, :, from, 1), length, width, 1, &
+                                      self%work(:, :, to, 1), length, width, 1, direction, effort_flag(effort))
       end function planned
    end subroutine new_fft_bracket
 

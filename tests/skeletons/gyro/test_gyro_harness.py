@@ -1,0 +1,71 @@
+"""GYRO's weak-scaling rule, and the sections of its report."""
+
+from math import prod
+from pathlib import Path
+
+import pytest
+
+from gyrobench.errors import InputError
+from gyrobench.options import arguments
+from gyrobench.points import Point
+from gyrobench.programs import find_program
+from gyrobench.report.blocks import Paragraph, Plot, Table
+from gyrobench.results import Measurement, Results
+
+GYRO = find_program("gyro")
+
+
+@pytest.mark.parametrize(("nn", "base"), [(1, 1), (16, 1), (16, 16), (16, 64)])
+def test_weak_scaling_keeps_every_rank_busy_with_the_same_data_up_to_65536(ask, nn, base):
+    options = GYRO.grow({"grid": [128, 20, nn, 8, 8]}, base, 65536)
+    assert prod(options["grid"]) * base == 128 * 20 * nn * 64 * 65536
+    plans = ask("gyro", "--plan", "--variant", "all", "--ranks-per-node", 128, *arguments(options), timeout=20).records
+    assert [(plan["ranks"], plan["idle_ranks"]) for plan in plans] == [(65536, False)] * 4
+    assert all(message["count"] > 0 for plan in plans for message in plan["messages"])
+    assert plans[1]["memory_bytes_per_rank"] < 6 * 16 * 2 * 128 * 20 * nn * 64 / base + 2**25
+
+
+def test_modes_grow_first_and_then_the_velocity_grid():
+    grown = [GYRO.grow({"grid": [32, 20, 2, 4, 4]}, 2, ranks) for ranks in (2, 6, 16, 64)]
+    assert [options["procs"] for options in grown] == [[2, 1], [6, 1], [16, 1], [16, 4]]
+    assert [options["grid"][2:] for options in grown] == [[2, 4, 4], [6, 4, 4], [16, 4, 4], [16, 8, 8]]
+    with pytest.raises(InputError, match="multiples"):
+        GYRO.grow({"grid": [32, 20, 2, 4, 4]}, 2, 3)
+
+
+def sweep(fft_seconds, launches=6):
+    """The direct bracket takes 1 s at every mode count."""
+    points = []
+    for nn, fft in fft_seconds.items():
+        for bracket, seconds in (("direct", 1.0), ("fft", fft)):
+            vary = {"grid": [8, 20, nn, 2, 2], "bracket": bracket}
+            stages = {"bracket_seconds": seconds, "column_seconds": 0.5, "row_seconds": 0.25}
+            record = {"verified": True, "step_seconds": [4.0], "parameters": vary, "results": stages}
+            points.append(Measurement(Point("fused", 2, 1, vary), Path(), [record] * launches))
+    return Results(Path(), GYRO, {}, {}, points)
+
+
+def blocks(results, kind):
+    return [block for section in GYRO.sections(results) for block in section.blocks if isinstance(block, kind)]
+
+
+@pytest.mark.parametrize(
+    ("fft_seconds", "launches", "told"),
+    [
+        ({8: 2, 16: 1.5, 32: 1, 64: 0.5}, 6, "crossover lies between 16 and 64 modes"),
+        ({8: 2, 16: 1.5}, 6, "crossover lies above 16 modes"),
+        ({8: 0.9, 16: 0.5}, 6, "crossover lies below 8 modes"),
+        ({8: 2, 16: 0.5, 20: 1.5, 32: 0.5}, 6, "no single crossover"),
+        ({8: 2, 64: 0.5}, 3, "do not separate"),
+    ],
+)
+def test_the_crossover_is_named_only_where_the_intervals_show_one(fft_seconds, launches, told):
+    (sentence,) = blocks(sweep(fft_seconds, launches), Paragraph)
+    assert told in sentence.text
+
+
+def test_the_ratio_is_column_time_over_bracket_time_and_every_figure_draws():
+    results = sweep({8: 2, 16: 0.5})
+    ratios = [row[-1] for table in blocks(results, Table) if "Column / bracket" in table.header for row in table.rows]
+    assert sorted(map(float, ratios)) == [0.25, 0.5, 0.5, 1]
+    assert all(plot.draw().axes for plot in blocks(results, Plot))
