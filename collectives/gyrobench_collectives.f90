@@ -7,12 +7,15 @@ module gyrobench_collectives
    use gb_group, only: new_group, rank_group
    use gb_kinds, only: dp, i8
    use gb_layout, only: layout_type
+   use gb_layouts_column, only: column_layout
    use gb_layouts_matrix, only: matrix_layout
+   use gb_layouts_row, only: row_layout
    use gb_text, only: str
    use gb_transposer, only: new_transposer, transposer
    implicit none (type, external)
    private
-   public :: distributed_transpose, new_matrix_transpose, block_size, block_start, error_type
+   public :: distributed_transpose, new_matrix_transpose, new_row_transpose, new_column_transpose
+   public :: block_size, block_start, error_type
 
    !> Every procedure but `exchange` is collective, and returns the same error on every rank.
    type :: distributed_transpose
@@ -44,6 +47,36 @@ contains
       call new_group(self%group, comm)
       call self%plan(matrix_layout(self%group%size, rows, columns), [rows, columns], exchange, error, own_arrays)
    end subroutine new_matrix_transpose
+
+   !> input(inner, c, own {a,b}, outer) becomes output(inner, b, own {c,a}, outer), where `extents` are those of a, b
+   !> and c. The stacked index {a,b} = b + Nb a, from 0, belongs to rank mod({a,b}, ranks).
+   subroutine new_row_transpose(self, comm, inner, extents, outer, exchange, error, own_arrays)
+      type(distributed_transpose), intent(out) :: self
+      type(MPI_Comm), intent(in) :: comm
+      integer(i8), intent(in) :: inner, extents(3), outer
+      character(*), intent(in) :: exchange
+      type(error_type), allocatable, intent(out) :: error
+      logical, intent(in), optional :: own_arrays
+
+      call new_group(self%group, comm)
+      call self%plan(row_layout(self%group%size, extents(1), extents(2), extents(3), inner, outer), &
+                     [inner, extents, outer], exchange, error, own_arrays)
+   end subroutine new_row_transpose
+
+   !> input(inner, slices, own modes) becomes output(inner, modes, own slices). Modes are dealt out by block_size and
+   !> block_start. Slice j, from 0, belongs to rank mod(j, ranks).
+   subroutine new_column_transpose(self, comm, inner, slices, modes, exchange, error, own_arrays)
+      type(distributed_transpose), intent(out) :: self
+      type(MPI_Comm), intent(in) :: comm
+      integer(i8), intent(in) :: inner, slices, modes
+      character(*), intent(in) :: exchange
+      type(error_type), allocatable, intent(out) :: error
+      logical, intent(in), optional :: own_arrays
+
+      call new_group(self%group, comm)
+      call self%plan(column_layout(self%group%size, inner, slices, modes), [inner, slices, modes], exchange, error, &
+                     own_arrays)
+   end subroutine new_column_transpose
 
    !> After an error, nothing is left to free.
    subroutine plan(self, layout, extents, exchange, error, own_arrays)

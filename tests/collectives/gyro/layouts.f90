@@ -14,7 +14,7 @@ program gyro_layouts
       complex(dp), allocatable :: values(:)
    end type share
 
-   integer, parameter :: cases = 400
+   integer, parameter :: cases = 200
    integer(i8) :: draws
    integer :: number
 

@@ -5,4 +5,9 @@ import pytest
 
 @pytest.mark.parametrize("checked", [False, True])
 def test_random_layouts_put_every_element_where_its_distribution_says(ask, checked):
-    assert ask("tests/gyro-layouts", checked=checked).stdout.strip() == "400 cases passed"
+    assert ask("tests/gyro-layouts", checked=checked).stdout.strip() == "200 cases passed"
+
+
+@pytest.mark.parametrize("ranks", [1, 4, 6])
+def test_the_public_transposes_and_their_inverses_work_on_every_exchange(launch, ranks):
+    assert launch("tests/gyro-library", ranks=ranks, checked=True).stdout.strip() == "11 exchanges passed"

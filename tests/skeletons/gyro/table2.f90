@@ -64,7 +64,7 @@ contains
       last_mode = first_mode + (nn - in_column + modes - 1)/modes - 1
 
       settings%domain = gyro_domain(ni, nj, nn, nk, ne, ns, modes, velocity)
-      if (mod(grid + variant, 2) == 0) settings%transpose = "pipelined"
+      if (mod(grid + variant + modes, 3) > 0) settings%transpose = "pipelined"
       settings%parts = 2
       call new_scheme(scheme, trim(variants(variant)), settings)
       call scheme%set_up(group, error)

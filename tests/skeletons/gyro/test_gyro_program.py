@@ -79,12 +79,13 @@ def test_a_damaged_message_fails_every_variant(launch, fault, procs, calls):
 @pytest.mark.parametrize("procs", ["4,1", "1,4"])
 def test_ranks_that_own_nothing_take_part(launch, procs):
     options = ["--grid", "2,1,3,1,1", "--species", 1, "--steps", 1, "--bracket", "all", "--procs", procs]
+    options += ["--warmup", 0, "--fftw-effort", "estimate"]
     records = launch("gyro", *options, *VARIANTS, ranks=4, checked=True).records
     assert [record["verified"] and "idle-ranks" in record["conditions"] for record in records] == [True] * 6
 
 
 def test_auto_names_its_choice_and_every_run_times_the_papers_quantities(launch):
-    records = launch("gyro", "--steps", 3, ranks=2).records
+    records = launch("gyro", "--grid", "8,4,4,2,2", "--steps", 3, ranks=2).records
     assert [record["variant"] for record in records] == ["paper", "fused", "overlapped", "auto"]
     assert records[-1]["results"]["chosen"] in ("paper", "fused", "overlapped")
     for record in records:
