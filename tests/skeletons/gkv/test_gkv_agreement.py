@@ -81,7 +81,10 @@ def test_all_five_axes_on_32_ranks(launch, ask):
         for message in plan["messages"]:
             calls = message["calls_per_step"] // (1 if message.get("periodic", True) else 2)
             expected[message["operation"].removeprefix("MPI_"), 16 * message["count"]] += calls
-        assert Counter((m.call, m.bytes) for m in outcome.messages if (m.step, m.rank) == (record["position"], 0)) == expected
+        assert (
+            Counter((m.call, m.bytes) for m in outcome.messages if (m.step, m.rank) == (record["position"], 0))
+            == expected
+        )
 
 
 def test_one_field_and_no_mu_halo(launch):
