@@ -1,0 +1,136 @@
+"""The machinery of `gyrobench validate`, on mock programs."""
+
+import csv
+import json
+from dataclasses import replace
+from math import nan
+
+import pytest
+
+from gyrobench import validation
+from gyrobench.report.blocks import Paragraph
+from gyrobench.validation import Run, Topic, at_most, holds, within
+from harness.conftest import site  # noqa: F401
+
+PLAIN = Run("plain", "transpose", {"grid": [8, 8]}, ranks=2, files=("trace-xor.json",))
+TIMED = Run("timed", "transpose", ranks=2, variants=("xor", "direct"), timed=True, launches=2)
+OTHER = replace(TIMED, name="other", program="nemorb")
+
+
+def judge_plain(kept):
+    yield Paragraph("<b>as text</b>")
+    yield within("bytes", kept.record(PLAIN)["bytes_sent"], 1000, 0.03)
+    yield holds("file", kept.text(PLAIN, "trace-xor.json") == "2", "", "")
+
+
+def judge_timed(kept):
+    yield at_most("step", max(record["step_seconds"][0] for record in kept.records(TIMED)), 1)
+
+
+@pytest.fixture
+def lab(site, monkeypatch):  # noqa: F811
+    site.sets = {
+        "physics": lambda tier: [Topic(f"Physics, {tier}", [PLAIN], judge_plain)],
+        "speed": lambda _: [Topic("Speed", [TIMED, OTHER], judge_timed)],
+    }
+    monkeypatch.setattr(validation, "all_sets", lambda: site.sets)
+    site.validate = lambda *words: site.gyrobench("validate", "--out", site.out, *words)
+    return site
+
+
+def verdicts(lab):
+    with (lab.out / "summary.csv").open() as file:
+        return {(row["Topic"], row["Check"]): row["Verdict"] for row in csv.DictReader(file)}
+
+
+def test_it_judges_what_it_ran_and_runs_nothing_twice(lab):
+    assert lab.validate().status == 0
+    assert set(verdicts(lab).values()) == {"passed"}
+    assert "&lt;b&gt;as text" in (lab.out / "report.html").read_text()
+    assert len(lab.launches()) == 5
+    assert lab.validate().status == 0
+    assert len(lab.launches()) == 5
+
+
+def test_timed_runs_take_turns_and_rotate_their_variants(lab):
+    lab.validate("speed")
+    turns = [("nemorb" in line, line.partition("--variant ")[2].split()[0]) for line in lab.launches()]
+    assert turns == [(False, "xor,direct"), (True, "xor,direct"), (False, "direct,xor"), (True, "direct,xor")]
+
+
+def test_verdicts_follow_the_kept_data_and_need_no_launcher(lab):
+    lab.validate("physics", "--full")
+    path = lab.out / "full/plain.jsonl"
+    assert "n'0" not in path.read_text()
+    launch = json.loads(path.read_text())
+    launch["records"][0]["bytes_sent"] = 1031
+    path.write_text(json.dumps(launch) + "\n")
+    lab.launcher.unlink()
+    assert lab.validate("physics", "--full", "--from", lab.out).status == 1
+    assert verdicts(lab)["Physics, full", "bytes"] == "FAILED"
+    assert "try --full" in lab.validate("--from", lab.out).err
+
+
+def test_a_tier_can_be_made_in_parts(lab):
+    assert lab.validate("--runs", "pl*").status == 0
+    assert verdicts(lab)["Speed", "Run timed"] == "not run"
+    assert lab.validate("--from", lab.out).status == 1
+    assert lab.validate().status == 0
+    assert len(lab.launches()) == 5
+
+
+def test_a_changed_program_or_case_is_run_again(lab):
+    lab.validate("physics")
+    program = lab.folder / "build/bin/gyrobench-transpose"
+    program.write_text(program.read_text() + "\n")
+    lab.validate("physics")
+    assert len(lab.launches()) == 2
+    larger = replace(PLAIN, options={"grid": [9, 9]})
+    lab.sets["physics"] = lambda _: [Topic("Physics", [larger], lambda kept: [holds("ran", kept.has(larger), "", "")])]
+    assert lab.validate("physics", "--from", lab.out).status == 1
+    assert lab.validate("physics").status == 0
+    assert len((lab.out / "quick/plain.jsonl").read_text().splitlines()) == 1
+
+
+def test_each_machine_has_its_own_times(lab):
+    lab.validate()
+    lab.machine.write_text(lab.machine.read_text() + 'name = "a slow link"\n')
+    assert lab.validate().status == 0
+    assert {topic for topic, _ in verdicts(lab)} == {"Physics, quick", "Speed, on one node", "Speed, on a slow link"}
+    assert len(lab.launches()) == 9
+
+
+@pytest.mark.parametrize(("fault", "launches"), [("wrong", 1), ("crash", 2)])
+def test_a_bad_run_fails_and_only_a_broken_one_is_tried_again(lab, fault, launches):
+    lab.faults(xor=fault)
+    assert lab.validate("physics").status == 1
+    assert list(verdicts(lab).values()) == ["FAILED"]
+    lab.faults()
+    assert lab.validate("physics").status == (fault == "wrong")
+    assert len(lab.launches()) == launches
+
+
+def test_a_variant_that_cannot_run_is_listed(lab):
+    lab.faults(direct="unavailable")
+    assert lab.validate("speed").status == 0
+    assert verdicts(lab)["Speed, on one node", "Run timed, direct"] == "skipped"
+
+
+@pytest.mark.parametrize(("words", "advice"), [(["physic"], "'physics'"), (["--runs", "plane"], "'plain'")])
+def test_a_misspelt_name_is_refused(lab, words, advice):
+    outcome = lab.validate(*words)
+    assert (outcome.status, lab.launches()) == (2, [])
+    assert advice in outcome.err
+
+
+@pytest.mark.parametrize("figure", [None, nan, 1.051, 0.949, -1])
+def test_a_figure_out_of_tolerance_fails(figure):
+    assert within("", figure, 1, 0.05).verdict == "failed"
+    assert at_most("", figure and abs(figure), 0.9).verdict == "failed"
+
+
+def test_shipped_runs_of_one_name_are_the_same_run():
+    for tier in ("quick", "full"):
+        runs = [run for topics in validation.all_sets().values() for topic in topics(tier) for run in topic.runs]
+        by_name = {run.name: run for run in runs}
+        assert all(run == by_name[run.name] for run in runs)
