@@ -10,14 +10,16 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 include make/toolchain.mk
 include make/rules.mk
+include make/simgrid.mk
 include $(wildcard common/build.mk collectives/build.mk shifter/build.mk skeletons/*/build.mk solver/*/build.mk)
 include $(wildcard tests/build.mk tests/*/build.mk tests/*/*/build.mk)
-include $(filter-out make/toolchain.mk make/rules.mk,$(wildcard make/*.mk))
+include $(filter-out make/toolchain.mk make/rules.mk make/simgrid.mk,$(wildcard make/*.mk))
 
 .PHONY: all test-programs checked-programs clean
 
 all: $(PROGRAMS)
 	@echo 'Built in $(BUILD)/bin: $(or $(notdir $(PROGRAMS)),nothing)'
+	@$(if $(HAVE_SIMGRID),echo 'Built in $(BUILD)/simgrid/bin: the programs for simulated machines')
 	@$(if $(SKIPPED),printf 'Skipped %s\n' $(SKIPPED),echo 'Skipped nothing.')
 
 # The tests run the programs as users build them, and again with run-time checks.
@@ -28,7 +30,7 @@ checked-programs: $(PROGRAMS) $(TEST_PROGRAMS)
 	@:
 
 clean:
-	rm -rf $(addprefix $(BUILD)/,bin lib mod obj probe tests checked)
+	rm -rf $(addprefix $(BUILD)/,bin lib mod obj probe tests checked simgrid)
 
 # Sources are scanned for their `use` lines, so that the order of compilation is right under -j.
 ifneq ($(and $(HAVE_MPI),$(filter-out clean,$(or $(MAKECMDGOALS),all))),)

@@ -8,6 +8,7 @@ module gb_memory
    use gb_errors, only: decline, error_type
    use gb_group, only: rank_group
    use gb_kinds, only: i8, kib, mib
+   use gb_simulation, only: memory_is_folded, simulated
    use gb_system, only: allocate_aligned, free_aligned, free_disk_bytes
    use gb_text, only: bytes_text
    implicit none (type, external)
@@ -38,7 +39,7 @@ contains
 
       memory%address = allocate_aligned(bytes)
       if (c_associated(memory%address)) then
-         call touch(memory%address, bytes)
+         if (.not. memory_is_folded()) call touch(memory%address, bytes)
       else
          call decline(error, "cannot allocate "//bytes_text(bytes))
       end if
@@ -54,6 +55,10 @@ contains
       integer(c_intptr_t) :: place
       integer :: unit_bytes, peer
 
+      if (simulated) then
+         call decline(error, "SimGrid cannot simulate a shared window")
+         return
+      end if
       ! Open MPI 4 aligns a window to 8 bytes only. A window starts at the same place in a page for every rank,
       ! so all agree on how far to step.
       padded = shared_stride(bytes)

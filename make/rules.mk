@@ -1,16 +1,22 @@
 # What a build.mk calls, each inside $(eval ...), and the rules behind it.
 
+# Empty, or `simgrid` in the build for simulated machines. Never from the environment, where the name is common.
+PLATFORM :=
 PROGRAMS :=
 TEST_PROGRAMS :=
 FORTRAN_SOURCES :=
 SKIPPED :=
 
-objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
+# simgrid.mk replaces these two.
+sources = $(1)
+link = $(FC) $(FFLAGS) $(OPENMP) -o $@ $(filter %.o %.a,$^) $(LDFLAGS)
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(call sources,$(1)))
 archives = $(patsubst %,$(BUILD)/lib/libgyrobench_%.a,$(1))
 
 # $(call library,NAME,SOURCES)
 define library
-FORTRAN_SOURCES += $(filter %.f90,$(2))
+FORTRAN_SOURCES += $(filter %.f90,$(call sources,$(2)))
 $(call archives,$(1)): $(call objects,$(2))
 	@mkdir -p $$(@D) && rm -f $$@
 	$$(call say,archive)$$(AR) rcs $$@ $$^
@@ -19,9 +25,9 @@ endef
 # $(call executable,PATH,SOURCES,LIBRARIES,LINK FLAGS): our libraries by name, each before those that it uses.
 define executable
 FORTRAN_SOURCES += $(filter %.f90,$(2))
-$(1): $(call objects,$(2)) $(call archives,$(3) common) $(call remember,$(notdir $(1)),$(2) $(4) $(LDFLAGS))
+$(1): $(call objects,$(2)) $(call archives,$(3) common $(PLATFORM)) $(call remember,$(notdir $(1)),$(2) $(4) $(LDFLAGS))
 	@mkdir -p $$(@D)
-	$$(call say,link)$$(FC) $$(FFLAGS) $$(OPENMP) -o $$@ $$(filter %.o %.a,$$^) $$(LDFLAGS) $(4)
+	$$(call say,link)$$(link) $(4)$(if $(PLATFORM), && $$(link_twin) $(4))
 endef
 
 # $(call program,NAME,SOURCES,LIBRARIES,LINK FLAGS) builds bin/gyrobench-NAME.

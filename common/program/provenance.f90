@@ -8,6 +8,7 @@ module gb_provenance
    use gb_group, only: rank_group
    use gb_json, only: json_object
    use gb_machine, only: allowed_cpus, cpu_model, most_cpus
+   use gb_simulation, only: simulated
    use gb_system, only: environment_value, from_c, list_environment
    use gb_text, only: split, starts_with, str, string
    implicit none (type, external)
@@ -56,7 +57,8 @@ contains
       call MPI_Comm_split(world%comm, min(1, world%node_rank), 0, peers)
       call gather_texts(host, peers, hosts)
       call MPI_Comm_free(peers)
-      call gather_texts(cpu_list(allowed_cpus()), world%node_comm, binding)
+      if (.not. simulated) call gather_texts(cpu_list(allowed_cpus()), world%node_comm, binding)
+      if (world%rank /= 0) return
 
       call provenance%set("version", version)
       call provenance%set("commit", commit())
@@ -64,8 +66,13 @@ contains
       call provenance%set("flags", from_c(gb_build_flags()))
       call provenance%set("mpi_library", mpi_library())
       call provenance%set("mpi_thread_level", level_name(thread_level))
-      call provenance%set("cpu", cpu_model())
       call provenance%set("hosts", hosts)
+      call provenance%set("host_of_rank", world%node_of)
+      if (simulated) then
+         call provenance%set("cpu", "simulated")
+         return
+      end if
+      call provenance%set("cpu", cpu_model())
       call provenance%set("job_id", job_id())
       call provenance%set("binding", binding)
       call provenance%set("environment", tuning_variables())

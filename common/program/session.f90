@@ -6,11 +6,21 @@ module gb_session
    use gb_group, only: new_group, rank_group
    use gb_kinds, only: dp, i8
    use gb_machine, only: held_memory
+   use gb_rank_map, only: find_mapped_rank
+   use gb_simulation, only: simulated
    use gb_system, only: environment_value
    use gb_text, only: parse_integer, str
    implicit none (type, external)
    private
-   public :: session_type, launched_size
+   public :: session_type, expected_world, launched_size
+
+   !> What the user said of the ranks.
+   type :: expected_world
+      !> 0 if nothing.
+      integer :: size = 0
+      !> The file of --rank-map; empty for the launcher's order.
+      character(:), allocatable :: map
+   end type expected_world
 
    type :: session_type
       !> The size is 0 until MPI runs.
@@ -19,7 +29,12 @@ module gb_session
       !> The slowest rank's, once the world is open. Not known if a coarray runtime started MPI.
       real(dp) :: init_seconds = 0
       integer(i8) :: init_bytes = 0
+      !> Whether MPI's start was seen, and so measured. A simulated start costs nothing that is worth recording.
       logical :: started_mpi = .false.
+      logical, private :: ends_mpi = .false.
+      !> Under --rank-map: this process's new rank, and the world in the launcher's order.
+      integer, private :: mapped_rank = -1
+      type(rank_group), private :: launched
    contains
       procedure :: start, check_size, open_world, finish
    end type session_type
@@ -48,7 +63,8 @@ contains
       logical :: running
 
       call MPI_Initialized(running)
-      self%started_mpi = .not. running
+      self%ends_mpi = .not. running
+      self%started_mpi = self%ends_mpi .and. .not. simulated
       self%init_bytes = -held_memory()
       if (running) then
          call MPI_Query_thread(self%thread_level)
@@ -56,16 +72,29 @@ contains
          call system_clock(before, rate)
          call MPI_Init_thread(MPI_THREAD_SERIALIZED, self%thread_level)
          call system_clock(after)
-         self%init_seconds = real(after - before, dp)/real(rate, dp)
+         if (self%started_mpi) self%init_seconds = real(after - before, dp)/real(rate, dp)
       end if
       call MPI_Pcontrol(0)
       call MPI_Comm_rank(MPI_COMM_WORLD, self%rank)
       call MPI_Comm_size(MPI_COMM_WORLD, self%size)
    end subroutine start
 
-   !> `expected` is 0 if the user did not say.
+   !> Collective. Holds the world against --expect-ranks and --rank-map.
    subroutine check_size(self, expected, error)
-      class(session_type), intent(in) :: self
+      class(session_type), intent(inout) :: self
+      type(expected_world), intent(in) :: expected
+      type(error_type), allocatable, intent(out) :: error
+      type(rank_group) :: launched
+
+      call check_count(self, expected%size, error)
+      if (allocated(error) .or. len(expected%map) == 0) return
+      call new_group(launched, MPI_COMM_WORLD)
+      call find_mapped_rank(expected%map, launched, self%mapped_rank, error)
+      call launched%free()
+   end subroutine check_size
+
+   subroutine check_count(self, expected, error)
+      type(session_type), intent(in) :: self
       integer, intent(in) :: expected
       type(error_type), allocatable, intent(out) :: error
       character(*), parameter :: cause = "A launcher from another MPI library, or srun without a fitting --mpi, " &
@@ -80,14 +109,21 @@ contains
                       //cause//", or --expect-ranks 1 if this is meant")
          end if
       end if
-   end subroutine check_size
+   end subroutine check_count
 
    subroutine open_world(self, ranks_per_node, message_limit)
       class(session_type), intent(inout) :: self
       integer, intent(in) :: ranks_per_node
       integer(i8), intent(in) :: message_limit
 
-      call new_group(self%world, MPI_COMM_WORLD, ranks_per_node, message_limit)
+      if (self%mapped_rank < 0) then
+         call new_group(self%world, MPI_COMM_WORLD, ranks_per_node, message_limit)
+      else
+         ! Emulated nodes are cut in the launcher's order, so that a map moves ranks between them too.
+         call new_group(self%launched, MPI_COMM_WORLD, ranks_per_node, message_limit)
+         call self%launched%split(0, self%mapped_rank, self%world)
+         self%rank = self%world%rank
+      end if
       self%init_seconds = self%world%largest(self%init_seconds)
       self%init_bytes = self%init_bytes + held_memory()
    end subroutine open_world
@@ -96,6 +132,7 @@ contains
       class(session_type), intent(inout) :: self
 
       call self%world%free()
-      if (self%started_mpi) call MPI_Finalize()
+      call self%launched%free()
+      if (self%ends_mpi) call MPI_Finalize()
    end subroutine finish
 end module gb_session

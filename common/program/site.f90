@@ -9,6 +9,7 @@ module gb_site
    use gb_kinds, only: i8
    use gb_machine, only: allowed_cpus, available_memory, boot_id, count_cores, cpu_quota, most_cpus
    use gb_plan, only: plan_type
+   use gb_simulation, only: memory_is_folded, simulated
    use gb_text, only: append, bytes_text, str, string
    implicit none (type, external)
    private
@@ -38,6 +39,11 @@ contains
 
       call MPI_Get_processor_name(host, length)
       site%host = host(:length)
+      allocate (site%conditions(0))
+      if (simulated) then
+         call survey_simulation(site, world)
+         return
+      end if
       site%free_bytes = available_memory("")
       cpus = allowed_cpus()
       own_cores = count_cores(cpus)
@@ -52,11 +58,24 @@ contains
       crowded = totals(3) > count(cpus)
       if (totals(3) > cpu_quota("")) crowded = .true.
 
-      allocate (site%conditions(0))
       if (world%any(crowded)) call append(site%conditions, "oversubscribed")
       if (world%any(threads > own_cores)) call append(site%conditions, "threads-share-core")
       if (world%any(site%leaders > 1)) call append(site%conditions, "emulated-nodes")
    end subroutine survey_site
+
+   !> The host's cores have no bearing on simulated time. Its memory must hold every rank, unless that is folded.
+   subroutine survey_simulation(site, world)
+      type(site_type), intent(inout) :: site
+      type(rank_group), intent(in) :: world
+
+      call append(site%conditions, "simulated")
+      if (world%any(world%node_size < world%memory_sharers)) call append(site%conditions, "emulated-nodes")
+      site%ranks = world%size
+      site%leaders = world%nodes
+      site%free_bytes = huge(site%free_bytes)
+      if (memory_is_folded()) return
+      if (world%rank == 0) site%free_bytes = available_memory("")
+   end subroutine survey_simulation
 
    subroutine split_by_machine(world, host, machine)
       type(rank_group), intent(in) :: world
@@ -88,7 +107,10 @@ contains
       integer(i8) :: needed
 
       needed = plan%node_bytes(self%ranks, self%leaders)
-      if (needed > self%free_bytes) then
+      if (needed > self%free_bytes .and. simulated) then
+         call decline(error, "needs "//bytes_text(needed)//" of memory to simulate, where " &
+                      //bytes_text(self%free_bytes)//" is available; use a smaller problem or --only communication")
+      else if (needed > self%free_bytes) then
          call decline(error, "needs "//bytes_text(needed)//" of memory for the "//str(self%ranks)//" rank(s) on " &
                       //self%host//", where "//bytes_text(self%free_bytes) &
                       //" is available; use a smaller problem or more nodes")

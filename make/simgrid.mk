@@ -1,0 +1,53 @@
+# The same sources once more, for SimGrid's simulated machines, in $(BUILD)/simgrid. See docs/simulation.md.
+
+SIMGRID_FC     ?= gfortran
+SIMGRID_FFLAGS ?= -O1
+SIMGRID_LIBS   ?= $(if $(SIMGRID_ROOT),-L$(SIMGRID_ROOT)/lib -Wl$(comma)-rpath$(comma)$(SIMGRID_ROOT)/lib) -lsimgrid
+SIMGRID_CFLAGS := -O2 -fPIC -Wall -Wextra $(if $(SIMGRID_ROOT),-I$(SIMGRID_ROOT)/include)
+
+.PHONY: simgrid simulated-programs
+
+ifneq ($(PLATFORM),simgrid)
+
+HAVE_SIMGRID := $(shell FC=$(call shell_quote,$(SIMGRID_FC)) sh make/probe.sh $(BUILD)/probe simgrid \
+                        $(call shell_quote,$(SIMGRID_LIBS)))
+NO_SIMGRID   := SimGrid was not found; install it, or set SIMGRID_ROOT
+
+# Without OpenMP, whose runtime cannot tell one simulated rank from another. -frecursive keeps arrays on the stack.
+# SIMULATED names the programs to build; by default, all.
+simgrid:
+	@$(if $(HAVE_SIMGRID),,echo '$(NO_SIMGRID)' >&2; exit 2)
+	@$(MAKE) simulated-programs PLATFORM=simgrid BUILD=$(BUILD)/simgrid FC=$(call shell_quote,$(SIMGRID_FC)) \
+	    FFLAGS=$(call shell_quote,$(SIMGRID_FFLAGS) -fPIC -frecursive) CFLAGS=$(call shell_quote,$(SIMGRID_CFLAGS)) \
+	    OPENMP= HAVE_MPI=simgrid HAVE_CAF= SCALAPACK_LIBS= FFTW_MPI_LIBS=
+
+ifdef HAVE_SIMGRID
+all test-programs: simgrid
+else
+$(eval $(call skip,simulated machines,$(NO_SIMGRID)))
+endif
+
+else
+
+STAND_INS := gb_allocate gb_free __gb_machine_MOD_held_memory _gfortran_stop_numeric \
+             $(addprefix __gb_copy_MOD_,pack_parcel unpack_parcel copy_patches)
+
+sources = $(patsubst common/simulation.f90,common/simgrid/simulation.f90,$(1))
+linked = -Wl,--start-group $(filter %.o %.a,$^) -Wl,--end-group $(STAND_INS:%=-Wl,--wrap=%) $(LDFLAGS) $(SIMGRID_LIBS)
+# The executable answers --plan and --help. Its twin is what SimGrid loads.
+link = $(FC) -o $@ $(linked)
+link_twin = $(FC) -shared -Wl,-z,defs -o $@.so $(linked)
+
+SIMULATOR := $(BUILD)/bin/gyrobench-simulate
+$(eval $(call library,simgrid,$(filter-out %/simulate.c,$(wildcard common/simgrid/*.c common/simgrid/mpi/*))))
+
+$(SIMULATOR): $(call objects,common/simgrid/simulate.c)
+	@mkdir -p $(@D)
+	$(call say,link)$(CC) -o $@ $< $(LDFLAGS) $(SIMGRID_LIBS)
+
+# The programs are not known until the build.mk files have been read.
+.SECONDEXPANSION:
+simulated-programs: $(SIMULATOR) $$(if $$(SIMULATED),$$(addprefix $(BUILD)/bin/gyrobench-,$$(SIMULATED)),$$(PROGRAMS))
+	@:
+
+endif
