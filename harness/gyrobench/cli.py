@@ -11,6 +11,7 @@ from gyrobench import __version__
 from gyrobench.discovery import modules_in
 from gyrobench.errors import InputError
 from gyrobench.terminal import say
+from gyromap.base import MappingError
 
 
 def _show_version(asked: bool) -> None:
@@ -43,7 +44,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # a batch job's locale may have no µ
     try:
         application()(prog_name="gyrobench")
-    except InputError as error:
+    except (InputError, MappingError) as error:
         say(f"gyrobench: {error}", stderr=True)
         sys.exit(2)
     except OSError as error:

@@ -28,28 +28,32 @@ def build_folder() -> Path:
     return Path(named).absolute() if named else (source_tree() or Path.cwd()) / "build"
 
 
-def find_executable(name: str) -> Path | None:
+def _programs_folder(simulated: bool) -> Path:
+    return build_folder() / ("simgrid/bin" if simulated else "bin")
+
+
+def find_executable(name: str, simulated: bool = False) -> Path | None:
     """In the build folder, or else on the path. A folder that the user names is the only place looked in."""
-    found = shutil.which(name, path=build_folder() / "bin")
-    if not found and not os.environ.get("GYROBENCH_BUILD"):
+    found = shutil.which(name, path=_programs_folder(simulated))
+    if not found and not simulated and not os.environ.get("GYROBENCH_BUILD"):
         found = shutil.which(name)
     return Path(found).absolute() if found else None
 
 
-def is_built(program: Program) -> bool:
-    return any(map(find_executable, program.executables()))
+def is_built(program: Program, simulated: bool = False) -> bool:
+    return any(find_executable(name, simulated) for name in program.executables())
 
 
 class Executables:
     """Those of one program that are built."""
 
-    def __init__(self, program: Program, environment: Mapping[str, str]) -> None:
+    def __init__(self, program: Program, environment: Mapping[str, str], simulated: bool = False) -> None:
         self.program = program
         self.environment = environment
-        self.paths = {name: path for name in program.executables() if (path := find_executable(name))}
+        self.paths = {name: path for name in program.executables() if (path := find_executable(name, simulated))}
         if not self.paths:
             raise InputError(
-                f"{program.executables()[0]} is not in {build_folder() / 'bin'}; "
+                f"{program.executables()[0]} is not in {_programs_folder(simulated)}; "
                 "run 'gyrobench build', or set GYROBENCH_BUILD to the build folder"
             )
 
@@ -71,9 +75,13 @@ class Executables:
         return {name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in self.paths.items()}
 
     def plans(self, setup: Setup, variants: list[str]) -> list[dict[str, Any]]:
-        """The plan of each variant, or of the program's first if none is given. Raises the program's own refusal."""
+        """The plan of each variant, or of the program's first if none is given. Raises the program's own refusal.
+
+        With 0 ranks, the options set the count.
+        """
         path = self.holding(setup.variant)
-        options = {**setup.options, "ranks": setup.ranks, "threads": setup.threads, "variant": variants or False}
+        options = {**setup.options, "ranks": setup.ranks or False, "threads": setup.threads}
+        options["variant"] = variants or False
         try:
             return [json.loads(line) for line in self._ask(path, ["--plan", *arguments(options)]) if line[0] == "{"]
         except ValueError:

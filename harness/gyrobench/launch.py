@@ -22,12 +22,14 @@ from gyrobench.records import SCHEMA, Record, read_json, read_records, write_jso
 _MANIFEST = "launch.json"
 
 
-def launch_command(launcher: Launcher, case: Case, variants: list[str], options: Options) -> Command:
+def launch_command(
+    launcher: Launcher, case: Case, variants: list[str], options: Options, folder: Path = Path()
+) -> Command:
     """`options` are those that the harness adds to the case's own."""
     setup = case.setup
     every_option = {**options, **setup.options, "variant": variants, "expect_ranks": setup.ranks}
     program = [str(case.executable), *arguments(every_option)]
-    return launcher.command(setup.ranks, setup.threads, program, case.environment)
+    return launcher.command(setup.ranks, setup.threads, program, case.environment, case.placed, folder)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Launch:
     threads: int
     points: Mapping[str, Point]  # by the variant that runs, in order
     conditions: list[str]  # that the harness knows of, and the program may not
+    placement: Record | None = None  # its name and predicted times
 
     @classmethod
     def prepare(cls, parent: Path, launcher: Launcher, case: Case, variants: list[str], options: Options) -> Self:
@@ -45,20 +48,23 @@ class Launch:
         folder = parent.absolute() / name
         folder.mkdir(parents=True)
         own_files = {"output": str(folder / "records.jsonl"), "launch_id": name}
-        command = launch_command(launcher, case, variants, {**options, **own_files})
+        command = launch_command(launcher, case, variants, {**options, **own_files}, folder)
+        command.write_files()
         ranks, threads = case.setup.ranks, case.setup.threads
         points = {variant: case.points[variant] for variant in variants}
         conditions = ["oversubscribed"] if launcher.resources(ranks, threads).oversubscribed else []
+        placement = case.placed.summary() if case.placed else None
         manifest = {
             "schema": SCHEMA,
-            "command": vars(command),
+            "command": {"words": command.words, "environment": command.environment},
             "ranks": ranks,
             "threads": threads,
             "points": {variant: vars(point) for variant, point in points.items()},
             "conditions": conditions,
+            "placement": placement,
         }
         write_json(folder / _MANIFEST, manifest)
-        return cls(folder, command, ranks, threads, points, conditions)
+        return cls(folder, command, ranks, threads, points, conditions, placement)
 
     @classmethod
     def find_all(cls, parent: Path) -> list[Self]:
@@ -67,7 +73,8 @@ class Launch:
             kept = read_json(path)
             points = {variant: Point(**point) for variant, point in kept["points"].items()}
             command = Command(**kept["command"])
-            launches.append(cls(path.parent, command, kept["ranks"], kept["threads"], points, kept["conditions"]))
+            shape = kept["ranks"], kept["threads"]
+            launches.append(cls(path.parent, command, *shape, points, kept["conditions"], kept.get("placement")))
         return launches
 
     @property
@@ -95,6 +102,8 @@ class Launch:
             point = self.points[record["variant"]]
             conditions = list(dict.fromkeys([*record.get("conditions", []), *self.conditions]))
             record.update(conditions=conditions, point_id=point.id, point=vars(point))
+            if self.placement:
+                record["placement"] = self.placement
         return records, None
 
     def explain(self, status: int | None, timeout: float) -> str:

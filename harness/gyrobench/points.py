@@ -12,6 +12,7 @@ from gyrobench.errors import InputError, unknown
 from gyrobench.executables import Executables
 from gyrobench.launchers import Launcher
 from gyrobench.options import Options
+from gyrobench.placement import Placed, place, split_placement
 from gyrobench.programs import Program, Setup, Unavailable
 from gyrobench.study import Study
 
@@ -42,6 +43,7 @@ class Case:
     setup: Setup  # of the first point
     environment: dict[str, str]
     points: dict[str, Point] = field(default_factory=dict)  # by the variant that runs
+    placed: Placed | None = None
 
 
 @dataclass
@@ -62,19 +64,23 @@ def expand(study: Study, executables: Executables, launcher: Launcher) -> Expans
     cases: dict[str, Case] = {}
     unavailable = []
     for point in _points(study, _variants(study, executables)):
-        setup = Setup(point.variant, point.ranks, point.threads, options_at(study, program, point.ranks, point.vary))
+        placement, options = split_placement(options_at(study, program, point.ranks, point.vary))
+        setup = Setup(point.variant, point.ranks, point.threads, options)
         shape = program.shapes.get(point.variant)
         try:
             if shape:
                 setup = shape(setup, launcher.machine.ranks_per_node(point.ranks, point.threads))
             executable = executables.holding(setup.variant)
+            if launcher.machine.simulated and setup.threads > 1:
+                raise Unavailable("a simulated rank has one thread")
+            placed = place(placement, executables, setup, launcher.machine) if placement else None
         except Unavailable as reason:
             unavailable.append((point, str(reason)))
             continue
         environment = dict(program.environment(launcher, setup))
-        alone = point.variant if shape or study.isolate else None
+        alone = point.variant if shape or study.isolate or placed else None
         key = repr((point.ranks, point.threads, point.vary, executable, environment, alone))
-        cases.setdefault(key, Case(executable, setup, environment)).points[setup.variant] = point
+        cases.setdefault(key, Case(executable, setup, environment, placed=placed)).points[setup.variant] = point
     return Expansion(list(cases.values()), unavailable)
 
 

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isfinite
 from pathlib import Path
@@ -80,7 +80,11 @@ class Measurement:
         if not self.sound:
             return None
         values = (dig(record, quantity) if isinstance(quantity, str) else quantity(record) for record in self.records)
-        return estimate(value for value in values if isinstance(value, int | float) and isfinite(value))
+        found = estimate(value for value in values if isinstance(value, int | float) and isfinite(value))
+        if not found or "simulated" not in self.conditions:
+            return found
+        # A simulation has no noise, and measures no memory.
+        return None if str(quantity).startswith("memory.") else replace(found, coverage=1.0)
 
     def files(self, pattern: str) -> list[Path]:
         """Files that its launches wrote beside their records, oldest launch first."""

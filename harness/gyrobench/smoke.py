@@ -33,10 +33,10 @@ def smoke(
     program: Program, cases: Iterable[SmokeCase], launcher: Launcher, folder: Path, timeout: float
 ) -> Iterator[list[Check]]:
     """Gives the checks of one case at a time."""
-    if not is_built(program):
+    if not is_built(program, launcher.machine.simulated):
         yield [Check(program.name, "any case", "all", "skipped", "it is not built")]
         return
-    executables = Executables(program, launcher.machine.environment)
+    executables = Executables(program, launcher.machine.environment, launcher.machine.simulated)
     for each in cases:
         shape = {"ranks": each.ranks, "threads": each.threads}
         study = Study.model_validate(

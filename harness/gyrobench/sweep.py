@@ -38,10 +38,12 @@ class Sweep:
     """Making one checks the study, and writes nothing."""
 
     def __init__(self, study: Study, machine: Machine, folder: Path) -> None:
+        if machine.simulated:  # a second launch would only repeat the first
+            study = study.model_copy(update={"launches": 1})
         self.study = study
         self.folder = folder
         self.program = find_program(study.program)
-        self.executables = Executables(self.program, machine.environment)
+        self.executables = Executables(self.program, machine.environment, machine.simulated)
         self.launcher = find_launcher(machine)
         self.expansion = expand(study, self.executables, self.launcher)
         self.shared_options = self.program.sweep_options(folder.absolute())

@@ -96,7 +96,7 @@ class Site:
 
     def start(self, *words):
         """The harness as a process of its own."""
-        environment = os.environ | {"PYTHONPATH": str(PACKAGE_PARENT)}
+        environment = os.environ | {"PYTHONPATH": f"{PACKAGE_PARENT}:{PACKAGE_PARENT.parent / 'mapping'}"}
         command = [sys.executable, "-m", "gyrobench", *map(str, words)]
         return subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 

@@ -5,7 +5,7 @@ module gb_smpi_datatypes
    implicit none (type, external)
    private
    public :: MPI_Type_contiguous, MPI_Type_vector, MPI_Type_create_hvector, MPI_Type_create_struct, MPI_Type_commit
-   public :: MPI_Type_free
+   public :: MPI_Type_free, MPI_Type_create_resized
 
    ! allow(assumed-size)
    interface
@@ -45,6 +45,14 @@ module gb_smpi_datatypes
          type(MPI_Datatype), intent(in) :: types(*)
          type(MPI_Datatype), intent(out) :: newtype
       end subroutine MPI_Type_create_struct
+
+      subroutine MPI_Type_create_resized(oldtype, lb, extent, newtype) bind(c, name="MPI_Type_create_resized")
+         import
+         implicit none (type, external)
+         type(MPI_Datatype), value :: oldtype
+         integer(MPI_ADDRESS_KIND), value :: lb, extent
+         type(MPI_Datatype), intent(out) :: newtype
+      end subroutine MPI_Type_create_resized
 
       subroutine MPI_Type_commit(datatype) bind(c, name="MPI_Type_commit")
          import

@@ -2,7 +2,6 @@
 module gb_smpi_handles
    use, intrinsic :: iso_c_binding, only: c_int, c_intptr_t
    implicit none (type, external)
-   ! allow(default-public-accessibility)
    public
    private :: c_int, c_intptr_t
 

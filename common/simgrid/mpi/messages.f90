@@ -5,8 +5,9 @@ module gb_smpi_messages
    implicit none (type, external)
    private
    public :: MPI_Send, MPI_Isend, MPI_Send_init, MPI_Recv, MPI_Irecv, MPI_Recv_init, MPI_Sendrecv
+   public :: MPI_Sendrecv_replace
 
-   ! allow(assumed-size)
+   ! allow(assumed-size, assumed-size-character-intent)
    interface
       subroutine MPI_Send(buf, count, datatype, dest, tag, comm) bind(c, name="MPI_Send")
          import
@@ -85,5 +86,17 @@ module gb_smpi_messages
          type(MPI_Comm), value :: comm
          type(MPI_Status), intent(out), optional :: status
       end subroutine MPI_Sendrecv
+
+      subroutine MPI_Sendrecv_replace(buf, count, datatype, dest, sendtag, source, recvtag, comm, status) &
+            bind(c, name="MPI_Sendrecv_replace")
+         import
+         implicit none (type, external)
+         !GCC$ attributes no_arg_check :: buf
+         type(*), intent(inout) :: buf(*)
+         integer(c_int), value :: count, dest, sendtag, source, recvtag
+         type(MPI_Datatype), value :: datatype
+         type(MPI_Comm), value :: comm
+         type(MPI_Status), intent(out), optional :: status
+      end subroutine MPI_Sendrecv_replace
    end interface
 end module gb_smpi_messages

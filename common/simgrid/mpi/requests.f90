@@ -7,7 +7,7 @@ module gb_smpi_requests
    public :: MPI_Startall, MPI_Request_free, MPI_Wait, MPI_Waitall, MPI_Waitany, MPI_Waitsome, MPI_Test, MPI_Testall
    public :: MPI_Testsome
 
-   ! allow(assumed-size)
+   ! allow(assumed-size, assumed-size-character-intent)
    interface
       subroutine MPI_Startall(count, requests) bind(c, name="MPI_Startall")
          import

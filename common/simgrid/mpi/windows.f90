@@ -8,7 +8,7 @@ module gb_smpi_windows
    public :: MPI_Win_flush, MPI_Win_flush_local, MPI_Win_flush_all, MPI_Put, MPI_Fetch_and_op, MPI_Win_allocate
    public :: MPI_Win_sync
 
-   ! allow(assumed-size)
+   ! allow(assumed-size, assumed-size-character-intent)
    interface
       integer(c_int) function c_win_allocate(size, disp_unit, info, comm, baseptr, win) &
             bind(c, name="MPI_Win_allocate")

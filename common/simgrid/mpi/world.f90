@@ -1,14 +1,15 @@
 !> Starting and ending MPI, and communicators. Those bound to gb_smpi_ names are in mpi.c.
 module gb_smpi_world
    use, intrinsic :: iso_c_binding, only: c_char, c_double, c_f_pointer, c_int, c_ptr
-   use gb_smpi_handles, only: MPI_Comm, MPI_Errhandler, MPI_Info, MPI_IN_PLACE, MPI_THREAD_SINGLE
+   use gb_smpi_handles, only: MPI_Comm, MPI_Errhandler, MPI_Info, MPI_IN_PLACE, MPI_MAX_LIBRARY_VERSION_STRING, &
+                              MPI_MAX_PROCESSOR_NAME, MPI_THREAD_SINGLE
    implicit none (type, external)
    private
    public :: MPI_Query_thread, MPI_Comm_rank, MPI_Comm_size, MPI_Comm_dup, MPI_Comm_split, MPI_Comm_free
    public :: MPI_Comm_set_errhandler, MPI_Comm_split_type, MPI_Finalize, MPI_Wtime, MPI_Pcontrol, MPI_Init_thread
    public :: MPI_Initialized, MPI_Get_processor_name, MPI_Get_library_version
 
-   ! allow(assumed-size)
+   ! allow(assumed-size, assumed-size-character-intent)
    interface
       subroutine MPI_Query_thread(provided) bind(c, name="MPI_Query_thread")
          import
@@ -134,14 +135,14 @@ contains
    end subroutine MPI_Initialized
 
    subroutine MPI_Get_processor_name(name, resultlen)
-      character(*), intent(out) :: name
+      character(MPI_MAX_PROCESSOR_NAME), intent(out) :: name
       integer, intent(out) :: resultlen
 
       if (c_get_processor_name(name, resultlen) == 0) name(resultlen + 1:) = ""
    end subroutine MPI_Get_processor_name
 
    subroutine MPI_Get_library_version(version, resultlen)
-      character(*), intent(out) :: version
+      character(MPI_MAX_LIBRARY_VERSION_STRING), intent(out) :: version
       integer, intent(out) :: resultlen
 
       if (c_get_library_version(version, resultlen) == 0) version(resultlen + 1:) = ""

@@ -7,13 +7,19 @@ from typing import Annotated
 import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from gyrobench.machine import shipped_machines
 from gyrobench.results import load_results
 from gyrobench.sweep import Sweep
 from gyrobench.terminal import console, say
 
 MachineFile = Annotated[
     Path | None,
-    typer.Option("--machine", metavar="FILE", envvar="GYROBENCH_MACHINE", help="A machine file: how to launch."),
+    typer.Option(
+        "--machine",
+        metavar="FILE",
+        envvar="GYROBENCH_MACHINE",
+        help=f"A machine file: how to launch. Or a simulated machine: {', '.join(shipped_machines())}.",
+    ),
 ]
 
 

@@ -61,13 +61,13 @@ def _launching(machine: Machine) -> Iterator[Finding]:
         yield "Launcher", "ok", f"{launcher.name}: {shlex.join(launcher.words)}; {launcher.version}"
     except InputError as error:
         yield "Launcher", "problem", str(error)
-    built = [program for program in all_programs().values() if is_built(program)]
+    built = [program for program in all_programs().values() if is_built(program, machine.simulated)]
     for program in all_programs().values():
         if built and program not in built:
             yield program.name, "note", "not built; 'gyrobench build' says why"
             continue
         try:
-            paths = Executables(program, machine.environment).paths
+            paths = Executables(program, machine.environment, machine.simulated).paths
             yield program.name, "ok", ", ".join(map(str, paths.values()))
             if launcher:
                 yield from _trial(program, launcher)
@@ -77,7 +77,8 @@ def _launching(machine: Machine) -> Iterator[Finding]:
 
 def _trial(program: Program, launcher: Launcher) -> Iterator[Finding]:
     """Only more than one rank shows a launcher that belongs to another MPI."""
-    cases = [case for case in program.smoke_cases() if case.ranks > 1][:1]
+    cases = [case for case in program.smoke_cases() if case.ranks > 1]
+    cases = [case for case in cases if case.threads == 1 or not launcher.machine.simulated][:1]
     with tempfile.TemporaryDirectory(dir=Path.cwd() if launcher.machine.nodes > 1 else None) as folder:
         checks = [check for case in smoke(program, cases, launcher, Path(folder), _TRIAL_SECONDS) for check in case]
     outcomes: dict[tuple[str, str], list[str]] = {}

@@ -1,5 +1,7 @@
+import tempfile
 from dataclasses import replace
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -9,6 +11,7 @@ from gyrobench.executables import Executables
 from gyrobench.launchers import Command, Launcher, find_launcher
 from gyrobench.machine import load_machine
 from gyrobench.options import Options, arguments, parse_arguments, spelled
+from gyrobench.placement import place, split_placement
 from gyrobench.process import run_command
 from gyrobench.programs import Setup, Unavailable, all_programs, find_program
 from gyrobench.terminal import say
@@ -29,26 +32,35 @@ def command(
 ) -> None:
     """Launch a program once, with the right flags and binding.
 
+    --placement NAME places the ranks as 'gyrobench map' would.
+
     Every other option goes to the program: 'gyrobench run NAME -- --help' lists them. The exit status is the
     program's, or 124 after a timeout.
     """
     site = load_machine(machine)
-    executables = Executables(find_program(name), site.environment)
+    executables = Executables(find_program(name), site.environment, site.simulated)
     options = parse_arguments(context.args)
     if options.keys() & _NEED_NO_LAUNCHER:
         sizes = {"ranks": ranks > 1 and ranks, "threads": threads} if "plan" in options else {}
         words = [str(next(iter(executables.paths.values()))), *arguments({**options, **sizes})]
-        launch = Command(words, site.environment)
-    else:
-        launcher = find_launcher(site)
-        launcher.check_fits(ranks, threads)
+        _start(Command(words, site.environment), timeout, dry_run)
+    launcher = find_launcher(site)
+    launcher.check_fits(ranks, threads)
+    # Other nodes may not see this one's temporary folder.
+    shared = Path.cwd() if site.nodes > 1 and not site.simulated and "placement" in options else None
+    with tempfile.TemporaryDirectory(prefix="gyrobench-", dir=shared) as folder:
         try:
-            launch = _launch(executables, launcher, ranks, threads, options)
+            launch = _launch(executables, launcher, ranks, threads, options, Path(folder))
         except Unavailable as reason:
             raise InputError(str(reason)) from None
+        _start(launch, timeout, dry_run)
+
+
+def _start(launch: Command, timeout: float | None, dry_run: bool) -> NoReturn:
     if dry_run:
         say(launch.shell_line())
-        return
+        raise typer.Exit
+    launch.write_files()
     status = run_command(launch, timeout)
     if status is None:
         say(f"gyrobench: timed out after {timeout:g} s", stderr=True)
@@ -56,7 +68,10 @@ def command(
     raise typer.Exit(status if status >= 0 else 128 - status)
 
 
-def _launch(executables: Executables, launcher: Launcher, ranks: int, threads: int, options: Options) -> Command:
+def _launch(
+    executables: Executables, launcher: Launcher, ranks: int, threads: int, options: Options, folder: Path
+) -> Command:
+    placement, options = split_placement(options)
     program = executables.program
     variants = spelled(options.get("variant", "all")).split(",")
     setup = Setup(variants[0], ranks, threads, options)
@@ -76,4 +91,5 @@ def _launch(executables: Executables, launcher: Launcher, ranks: int, threads: i
     for variant in variants:
         environment.update(program.environment(launcher, replace(setup, variant=variant)))
     words = [str(paths.pop()), *arguments({**setup.options, "expect_ranks": setup.ranks})]
-    return launcher.command(setup.ranks, setup.threads, words, environment)
+    placed = place(placement, executables, replace(setup, variant=variants[0]), launcher.machine) if placement else None
+    return launcher.command(setup.ranks, setup.threads, words, environment, placed, folder)

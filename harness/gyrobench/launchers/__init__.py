@@ -6,13 +6,14 @@ import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
 from gyrobench.discovery import modules_in
 from gyrobench.errors import InputError, unknown
 from gyrobench.machine import Machine
+from gyrobench.placement import Placed
 
 _MOST_THREADS_A_NODE = 128  # or four a core, if that is more
 
@@ -23,6 +24,11 @@ class Command:
 
     words: list[str]
     environment: dict[str, str]
+    files: dict[str, str] = field(default_factory=dict)  # that it reads: their text, by path
+
+    def write_files(self) -> None:
+        for path, text in self.files.items():
+            Path(path).write_text(text, encoding="utf-8")
 
     def shell_line(self) -> str:
         settings = [f"{name}={shlex.quote(value)}" for name, value in self.environment.items()]
@@ -48,6 +54,15 @@ class Launcher(ABC):
         self.words = words
         self.version = version
 
+    @classmethod
+    def locate(cls, machine: Machine) -> str:
+        candidates = machine.command[:1] or cls.default_commands
+        search_path = machine.environment.get("PATH")
+        found = next(filter(None, (shutil.which(name, path=search_path) for name in candidates)), None)
+        if not found:
+            raise InputError(f"cannot find {' or '.join(candidates)}; load an MPI, or set 'command' in a machine file")
+        return found
+
     @abstractmethod
     def flags(self, resources: Resources, exported: Sequence[str]) -> list[str]:
         """What stands between the launcher and the program. `exported` names variables that every rank needs."""
@@ -69,7 +84,18 @@ class Launcher(ABC):
                 "use fewer, or give 'nodes' and 'cores_per_node' in a machine file"
             )
 
-    def command(self, ranks: int, threads: int, program: Sequence[str], environment: Mapping[str, str]) -> Command:
+    def command(
+        self,
+        ranks: int,
+        threads: int,
+        program: Sequence[str],
+        environment: Mapping[str, str],
+        placed: Placed | None = None,
+        folder: Path = Path(),
+    ) -> Command:
+        """The command's files are to be written in `folder`. A program follows its placement by --rank-map."""
+        files = {str(folder / f"{placed.name}.map"): placed.file("rank-map")} if placed else {}
+        program = [*program, *(word for path in files for word in ("--rank-map", path))]
         resources = self.resources(ranks, threads)
         defaults = {**self.environment(resources), **environment}
         if resources.oversubscribed:
@@ -79,7 +105,7 @@ class Launcher(ABC):
         # The user's shell overrides our defaults, and the machine file both. The thread count is the study's alone.
         variables = {name: os.environ.get(name, value) for name, value in defaults.items()}
         variables |= {**self.machine.environment, "OMP_NUM_THREADS": str(threads)}
-        return Command([*self.words, *self.flags(resources, list(variables)), *program], variables)
+        return Command([*self.words, *self.flags(resources, list(variables)), *program], variables, files)
 
 
 def find_launcher(machine: Machine) -> Launcher:
@@ -88,11 +114,7 @@ def find_launcher(machine: Machine) -> Launcher:
     if machine.launcher != "auto" and machine.launcher not in kinds:
         raise InputError(unknown("launcher", machine.launcher, ["auto", *kinds]))
     named = kinds.get(machine.launcher)
-    candidates = machine.command[:1] or (named or Launcher).default_commands
-    search_path = machine.environment.get("PATH")
-    found = next(filter(None, (shutil.which(name, path=search_path) for name in candidates)), None)
-    if not found:
-        raise InputError(f"cannot find {' or '.join(candidates)}; load an MPI, or set 'command' in a machine file")
+    found = (named or Launcher).locate(machine)
     words = [str(Path(found).absolute()), *machine.command[1:]]
     version = _version(words[0], machine)
     kind = named or next((kind for kind in kinds.values() if any(s in version for s in kind.signatures)), None)

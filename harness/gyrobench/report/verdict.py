@@ -32,12 +32,14 @@ def _judgement(ranked: list[tuple[Curve, Timed]]) -> str:
     if not others:
         return f"{leader.label} took {time} a step, with nothing to compare it with"
     fewest = min(point.time.count for _, point in ranked)
-    if fewest < FEWEST_LAUNCHES:
+    if not all(point.time.conclusive for _, point in ranked):
         have = counted(fewest, "launch")
         return f"no winner is named: a 95% interval needs {FEWEST_LAUNCHES} launches, and a point has only {have}"
     close = [curve.label for curve, point in others if not best.time.below(point.time)]
     if close:
         names = ", ".join([leader.label, *close[:-1]])
+        if "simulated" in best.measurement.conditions:
+            return f"{names} and {close[-1]} tie, at {time} a step"
         return f"the intervals cannot separate {names} and {close[-1]}; the lowest median is {time} a step"
     second, next_best = others[0]
     ratio = next_best.time.median / best.time.median

@@ -117,7 +117,7 @@ def views_of(results: Results) -> list[View]:
         for key, value in each.point.axes.items():
             values[key][spelled(value)] = value
     varied = [key for key in values if key != "variant" and len(values[key]) > 1]
-    methods = [key for key in varied if key in results.program.method_options]
+    methods = [key for key in varied if key in (*results.program.method_options, "placement")]
     numeric = (key for key in varied if all(type(value) in (int, float) for value in values[key].values()))
     axis = next(numeric, "ranks")
 

@@ -1,0 +1,90 @@
+"""What each placement gains over the linear one, and how well the model foresaw it."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from gyrobench.records import dig
+from gyrobench.report import charts
+from gyrobench.report.blocks import Plot, Section, Table
+from gyrobench.report.style import PALETTE
+from gyrobench.report.views import Timed, View, views_of
+from gyrobench.results import Measurement, Results
+from gyrobench.statistics import Estimate
+from gyrobench.units import format_seconds, time_unit
+from gyromap.placements import PLACEMENTS
+
+ORDER = 15
+
+_MOST_PHASES = 3
+_CAPTION = "The whole step, and its longest phases on the slowest rank."
+_TABLE_CAPTION = "In brackets: the change from linear, for the same variant. The model predicts communication alone."
+
+
+def sections(results: Results) -> Iterator[Section]:
+    for view in views_of(results):
+        points = [point for curve in view.curves for point in curve.points]
+        if all("placement" in point.measurement.records[0] for point in points):
+            phases = _longest_phases(points)
+            plot = Plot(view.heading("placement"), _CAPTION, partial(_draw, view, phases))
+            yield Section(view.heading("Placement"), [plot] * (len(view.xs) > 1) + [_table(view, phases)])
+
+
+def _seconds(measurement: Measurement, phase: str) -> Estimate | None:
+    """Of the whole step, if no phase is named."""
+    if not phase:
+        return measurement.time
+    return measurement.estimate(lambda record: (record.get("phases") or {}).get(phase, {}).get("max"))
+
+
+def _longest_phases(points: list[Timed]) -> list[str]:
+    longest: dict[str, float] = {}
+    for point in points:
+        for phase in point.measurement.records[0].get("phases") or {}:
+            if (seconds := _seconds(point.measurement, phase)) and seconds.median > 0:
+                longest[phase] = max(seconds.median, longest.get(phase, 0))
+    return sorted(longest, key=lambda phase: -longest[phase])[:_MOST_PHASES] if len(longest) > 1 else []
+
+
+def _draw(view: View, phases: list[str]) -> Figure:
+    length, unit = time_unit(max(point.time.median for curve in view.curves for point in curve.points))
+    figure, panels = charts.view_figure(view, 1 + len(phases))
+    variants = list(dict.fromkeys(curve.variant for curve in view.curves))
+    for axes, phase in zip(panels, ["", *phases], strict=True):
+        for curve in view.curves:
+            found = [(point.x, seconds) for point in curve.points if (seconds := _seconds(point.measurement, phase))]
+            look = charts.curve_style(view, curve)
+            name = dig(curve.points[0].measurement.records[0], "placement.name")
+            if len(variants) == 1 and name in PLACEMENTS:  # colour is free to tell placements apart
+                look["color"] = PALETTE[PLACEMENTS.index(name)]
+            axes.plot([x for x, _ in found], [seconds.median / length for _, seconds in found], **look)
+        charts.count_axis(axes, view.xs, view.axis.replace("_", " ").capitalize())
+        charts.from_zero(axes)
+        axes.set_title(phase.replace("_", " ") or "whole step")
+    panels[0].set_ylabel(f"Time per step ({unit})")
+    charts.add_legend(figure)
+    return figure
+
+
+def _table(view: View, phases: list[str]) -> Table:
+    rows = []
+    for x in view.xs:
+        for curve, point in view.at(x):
+            own = point.measurement
+            linear = view.results.beside(own, placement="linear")
+            times = [_against(own, None if linear is own else linear, phase) for phase in ("", *phases)]
+            placement = own.records[0]["placement"]
+            predicted = format_seconds(placement["predicted_seconds"])
+            rows.append([f"{x:.10g}", curve.label, placement["network"], *times, predicted, ", ".join(own.conditions)])
+    titles = [phase.replace("_", " ").capitalize() for phase in phases]
+    header = [view.axis.replace("_", " ").capitalize(), "Variant", "Network", "Step", *titles, "Model", "Conditions"]
+    return Table(header, rows, _TABLE_CAPTION)
+
+
+def _against(own: Measurement, linear: Measurement | None, phase: str) -> str:
+    seconds, base = _seconds(own, phase), linear and _seconds(linear, phase)
+    if not seconds:
+        return ""
+    change = f" ({seconds.median / base.median - 1:+.0%})" if base and base.median else ""
+    return format_seconds(seconds.median) + change
