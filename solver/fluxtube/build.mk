@@ -1,0 +1,7 @@
+ifndef HAVE_MPI
+$(eval $(call skip,gyrobench-fluxtube,$(NO_MPI)))
+else ifndef HAVE_FFTW
+$(eval $(call skip,gyrobench-fluxtube,$(NO_FFTW)))
+else
+$(eval $(call program,fluxtube,$(wildcard solver/fluxtube/*.f90 solver/fluxtube/*/*.f90),gkv_schedule collectives fft,$(FFTW_LIBS)))
+endif
