@@ -4,6 +4,7 @@ module gb_gyro_benchmark
    use gb_benchmark, only: add_variant, benchmark, role_tuner, variant_entry
    use gb_errors, only: error_type
    use gb_fft_planner, only: load_wisdom, save_wisdom
+   use gb_group, only: rank_group
    use gb_gyro_bracket, only: bracket_type
    use gb_gyro_brackets_direct, only: new_direct_bracket
    use gb_gyro_brackets_fft, only: new_fft_bracket
@@ -13,7 +14,8 @@ module gb_gyro_benchmark
    use gb_gyro_model, only: step_salt, time_step
    use gb_gyro_plan, only: plan_step
    use gb_gyro_reference, only: compare_with_reference
-   use gb_gyro_scheme, only: averaged, bracketed, by_energy, by_pitch, collided, initial, scheme_type
+   use gb_gyro_scheme, only: averaged, bracketed, by_energy, by_pitch, collided, f_slices, g_slices, initial, &
+                             scheme_type
    use gb_gyro_schemes_fused, only: fused_scheme
    use gb_gyro_schemes_overlapped, only: overlapped_scheme
    use gb_gyro_schemes_paper, only: paper_scheme
@@ -25,6 +27,7 @@ module gb_gyro_benchmark
    use gb_reduction, only: sum_over
    use gb_text, only: append
    use gb_verdict, only: poison, verdict_type
+   use gb_workload, only: median, time_step_of => time_step
    implicit none (type, external)
    private
    public :: gyro_benchmark, new_scheme
@@ -45,7 +48,7 @@ module gb_gyro_benchmark
       procedure, nopass :: variants => list_variants
       procedure :: plan => describe
       procedure :: configure, set_up, prepare, step, check, tear_down
-      procedure, private :: advance, computing, transpose_row, reals
+      procedure, private :: advance, computing, transpose_row, reals, time_alone
    end type gyro_benchmark
 
 contains
@@ -141,8 +144,17 @@ contains
 
    subroutine step(self)
       class(gyro_benchmark), intent(inout) :: self
+      integer :: turn
 
       select case (self%limit)
+      case ("row")
+         do turn = to_pitch, to_linear
+            call self%scheme%transpose_row(turn)
+         end do
+      case ("column")
+         call self%scheme%column_forward(collided, f_slices)
+         call self%scheme%column_forward(averaged, g_slices)
+         call self%scheme%column_reverse(f_slices, bracketed)
       case ("row_memcpy")
          call self%scheme%copy_rows()
       case ("column_memcpy")
@@ -223,8 +235,30 @@ contains
                                   self%scheme%arrays(collided)%values, worst, largest, verdict%checksum)
       largest = self%world%largest(largest)
       call verdict%require_within("an element of the distribution", worst/max(1.0_dp, largest), tolerance)
+      call self%time_alone("row")
+      call self%time_alone("column")
       call self%times%report(self%world, self%results)
    end subroutine check
+
+   !> Within a step, a transpose also waits for the slowest rank's work before it. So it is timed again as its
+   !> memcpy limit is, from a barrier.
+   subroutine time_alone(self, transposes)
+      class(gyro_benchmark), intent(inout) :: self
+      character(*), intent(in) :: transposes
+      integer, parameter :: most_steps = 50
+      type(rank_group) :: world
+      real(dp) :: samples(min(most_steps, size(self%measured%steps)))
+      integer :: step
+
+      world = self%world
+      self%limit = transposes
+      do step = 1, size(samples)
+         call self%prepare(step)
+         samples(step) = time_step_of(self, world, marked=.false.)
+      end do
+      self%limit = ""
+      call self%results%set(transposes//"_seconds", median(samples))
+   end subroutine time_alone
 
    subroutine tear_down(self)
       class(gyro_benchmark), intent(inout) :: self

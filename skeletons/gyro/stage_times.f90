@@ -1,4 +1,4 @@
-!> The paper's quantities, measured as steps and limits are: the median over steps of the slowest rank's time.
+!> Three phases of the step, measured as steps and limits are: the median over steps of the slowest rank's time.
 !> The record's phases are means, which one disturbed step can move.
 module gb_gyro_stage_times
    use gb_group, only: rank_group
@@ -11,7 +11,8 @@ module gb_gyro_stage_times
    public :: stage_times
 
    character(*), parameter :: phase_names(*) = [character(16) :: "row transpose", "column transpose", "bracket"]
-   character(*), parameter :: keys(*) = [character(15) :: "row_seconds", "column_seconds", "bracket_seconds"]
+   character(*), parameter :: keys(*) = [character(22) :: "row_in_step_seconds", "column_in_step_seconds", &
+                                         "bracket_seconds"]
    !> Only this many of the last steps count.
    integer, parameter :: most_steps = 1000
 

@@ -19,7 +19,11 @@ from gyrobench.units import format_seconds, three_figures
 _RATE = "As Fig. 4 of the GYRO paper, in absolute terms. The ideal line starts from the fastest variant."
 _TRANSPOSES = (
     "As Figs. 5 and 6 of the GYRO paper. A step has three column transposes (two fields forward, the bracket back) "
-    "and three row transposes. For overlapped, the column time is what the bracket does not hide."
+    "and three row transposes. Both are timed alone, from a barrier, so they hold no waiting and no overlap."
+)
+_TABLE = (
+    "Medians over launches of the slowest rank's time. In the step, the columns' time includes waiting for slower "
+    "ranks, and under overlapped it leaves out what the bracket hides."
 )
 
 
@@ -33,8 +37,8 @@ def sections(results: Results) -> Iterator[Section]:
         if rows:
             if len(view.xs) > 1 or len(views) == 1:
                 blocks.append(Plot(view.heading("transposes"), _TRANSPOSES, partial(_draw_transposes, view)))
-            header = ["At", "Variant", "Rows", "Columns", "Bracket", "Column / bracket"]
-            blocks.append(Table(header, rows, "Medians over launches of the slowest rank's time in a step."))
+            header = ["At", "Variant", "Rows", "Columns", "Columns in the step", "Bracket", "Column / bracket"]
+            blocks.append(Table(header, rows, _TABLE))
         if blocks:
             yield Section(view.heading("Transposes"), blocks)
 
@@ -56,7 +60,7 @@ def _row(view: View, label: str, point: Timed) -> list[str]:
     ratio = _ratio(point)
     if not ratio:
         return []
-    times = [_milliseconds(stage, point) for stage in ("row", "column", "bracket")]
+    times = [_milliseconds(stage, point) for stage in ("row", "column", "column_in_step", "bracket")]
     shown = [format_seconds(time.median / 1000) if time else "" for time in times]
     place = ", ".join([view.place(point.x), *point.measurement.conditions])
     return [place, label, *shown, three_figures(ratio.median)]

@@ -91,7 +91,8 @@ def test_auto_names_its_choice_and_every_run_times_the_papers_quantities(launch)
     for record in records:
         results = record["results"]
         assert set(results["limits"]) == {"row_memcpy_seconds", "column_memcpy_seconds"}
-        for stage in ("row", "column", "bracket"):
+        assert min(results["row_seconds"], results["column_seconds"]) > 0
+        for stage in ("row_in_step", "column_in_step", "bracket"):
             assert 0 < results[f"{stage}_seconds"] < sorted(record["step_seconds"])[1]
 
 
