@@ -50,9 +50,9 @@ contains
 
       call read_settings(self%run%settings, options, self%launch%ranks)
       if (.not. self%computes) then
-         call options%reject("only", "the solver's messages need its results; gyrobench-gkv sends them alone", "compute")
+         call options%reject("only", "only gyrobench-gkv can send its messages without computing", "compute")
       else if (self%run%settings%end_time >= 0 .and. .not. self%communicates) then
-         call options%reject("steps", "half a step does not advance in time, so --only needs a count and no --time", "10")
+         call options%reject("steps", "--only does not advance in time, so it needs a count and no --time", "10")
       else if (self%run%settings%end_time >= 0 .and. .not. options%given("steps")) then
          self%steps = most_steps
          call options%parameters%set_null("steps")
@@ -194,7 +194,9 @@ contains
             if (frequency > 0) call results%set("frequency", frequency)
          case default
             call results%set("ion_heat_flux", history%late_mean(ion_flux_column))
-            if (run%settings%tube%ns > 1) call results%set("electron_heat_flux", history%late_mean(electron_flux_column))
+            if (run%settings%tube%ns > 1) then
+               call results%set("electron_heat_flux", history%late_mean(electron_flux_column))
+            end if
             call results%set("kx_step", run%settings%tube%kx_step)
          end select
          call results%set("time", run%progress%time)

@@ -59,7 +59,7 @@ contains
       case ("zonal")
          self%problem%grid = [1, 1, 24, 128, 16, 1]
          self%tube = tube_type(q=1.3_dp, eps=0.05_dp, dissipation=0, central_kx=0.02_dp)
-         self%sample_every = 1
+         self%sample_every = 2
          if (.not. steps_given) self%end_time = 100
       case default
          self%problem%grid = [24, 16, 12, 16, 6, 1]
@@ -82,7 +82,7 @@ contains
       call options%get("rln", tube%rln, "The density gradient R/Ln.", -1000.0_dp, 1000.0_dp)
       call options%get("beta", tube%beta, "mu0 n T/B^2. Above 0, the vector potential is solved too.", 0.0_dp, 1.0_dp)
       call options%get("mass-ratio", tube%mass_ratio, "Ion mass over electron mass, if ns = 2.", 1.0_dp, 1.0e6_dp)
-      call options%get("collisions", tube%collisions, "The collision frequency. Above 0, mu has a halo.", 0.0_dp, 100.0_dp)
+      call options%get("collisions", tube%collisions, "Their frequency. Above 0, mu has a halo.", 0.0_dp, 100.0_dp)
       call options%get("dissipation", tube%dissipation, "The rate of fourth-order dissipation in z.", 0.0_dp, 100.0_dp)
    end subroutine read_plasma
 
@@ -97,7 +97,7 @@ contains
          sound(6) = min(sound(6), 2_i8)
          if (self%case /= "nonlinear") sound(:2) = 1
          if (any(grid(:2) /= sound(:2)) .and. self%case /= "nonlinear") then
-            call options%reject("grid", "the "//trim(self%case)//" case follows one mode, so nx and ny are 1", str(sound))
+            call options%reject("grid", "this --case follows one mode, so nx and ny are 1", str(sound))
          else if (any(grid(:2) /= sound(:2))) then
             call options%reject("grid", "turbulence needs nx and ny of 4 or more; --case linear takes 1,1", str(sound))
          else if (any(grid /= sound)) then
@@ -144,7 +144,7 @@ contains
             tube%twist = nint(sign(max(1.0_dp, min(abs(shift)/kx, 1.0e6_dp)), shift))
             tube%kx_step = shift/tube%twist
             tube%twist = tube%twist*tube%turns
-            if (tube%kx_step < least_k) call options%reject("shear", "so little would need a box wider than 60,000 radii", "0")
+            if (tube%kx_step < least_k) call options%reject("shear", "so little makes the step in kx too small", "0")
          else
             tube%kx_step = kx
          end if

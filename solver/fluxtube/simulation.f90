@@ -142,7 +142,7 @@ contains
       class(simulation_type), intent(inout) :: self
       real(dp) :: now
 
-      if (mod(self%progress%steps, int(self%settings%sample_every, i8)) /= 0 .or. is_sampled(self)) return
+      if (.not. sample_is_due(self)) return
       call sample(self)
       now = MPI_Wtime()
       if (now - self%last_report > seconds_between_reports .and. self%world%rank == 0) call report(self)
@@ -155,13 +155,20 @@ contains
       class(simulation_type), intent(inout) :: self
       type(error_type), allocatable :: error
 
-      if (mod(self%progress%steps, int(self%settings%sample_every, i8)) == 0 .and. .not. is_sampled(self)) call sample(self)
+      if (sample_is_due(self)) call sample(self)
       if (len(self%settings%checkpoint) > 0) call save(self)
       if (.not. is_sampled(self)) call sample(self)
       if (len(self%settings%snapshot) == 0) return
-      call write_snapshot(self%settings%snapshot, self%kernels%tables, self%schedule%state%fields(:, :, 1), self%world, error)
+      call write_snapshot(self%settings%snapshot, self%kernels%tables, self%schedule%state%fields(:, :, 1), &
+                          self%world, error)
       call note(self, error)
    end subroutine conclude
+
+   pure logical function sample_is_due(self)
+      type(simulation_type), intent(in) :: self
+
+      sample_is_due = mod(self%progress%steps, int(self%settings%sample_every, i8)) == 0 .and. .not. is_sampled(self)
+   end function sample_is_due
 
    pure logical function is_sampled(self)
       type(simulation_type), intent(in) :: self
@@ -219,8 +226,8 @@ contains
 
       associate (state => self%schedule%state)
          if (self%world%any(.not. all(abs(state%fields) < most_energy))) return
-         call save_checkpoint(self%settings%checkpoint, self%settings%description(), self%progress, self%kernels%tables, &
-                              state%h%values, self%world, error)
+         call save_checkpoint(self%settings%checkpoint, self%settings%description(), self%progress, &
+                              self%kernels%tables, state%h%values, self%world, error)
       end associate
       call note(self, error)
       self%last_checkpoint = MPI_Wtime()

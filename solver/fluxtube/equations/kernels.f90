@@ -112,11 +112,13 @@ contains
       complex(dp), intent(inout), contiguous :: moments(:, :, :)
       integer :: field
 
-      do field = 1, size(moments, 3)
-         call add_moment(size(h, 1), at%last_v - at%first_v + 1, at%first_k, at%last_k, self%tables%weight(at%z, at%mu), &
-                         self%tables%gyro_factor(:, at%z, at%mu, at%s), self%carried(at%first_v:at%last_v, field, at%s), &
-                         h(:, at%first_v:at%last_v), moments(:, at%z, field))
-      end do
+      associate (t => self%tables, first => at%first_v, last => at%last_v)
+         do field = 1, size(moments, 3)
+            call add_moment(size(h, 1), last - first + 1, at%first_k, at%last_k, t%weight(at%z, at%mu), &
+                            t%gyro_factor(:, at%z, at%mu, at%s), self%carried(first:last, field, at%s), &
+                            h(:, first:last), moments(:, at%z, field))
+         end do
+      end associate
    end subroutine add_moments
 
    subroutine solve_fields(self, moments, fields)

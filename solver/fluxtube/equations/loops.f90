@@ -82,7 +82,8 @@ contains
          rate(1, :) = rate(1, :) + drifting(drift*curvature(1), response, drive*ky(1), coupling, h(1, :), psi(1), x(1))
       else
          do v = 1, nv
-            rate(:, v) = rate(:, v) + drifting(drift(v)*curvature, response(v), drive(v)*ky, coupling(v), h(:, v), psi, x)
+            rate(:, v) = rate(:, v) &
+                         + drifting(drift(v)*curvature, response(v), drive(v)*ky, coupling(v), h(:, v), psi, x)
          end do
       end if
    end subroutine add_drift

@@ -43,8 +43,9 @@ contains
                self%weights(:, z, mu) = mu_weights(t%tube, iz, imu)
                self%on_fields(:, z, mu, s) = -self%damping(:, z, s)*t%boltzmann(z, mu)*t%gyro_factor(:, z, mu, s)
                do j = max(-2, -imu), min(2, t%tube%nmu - 1 - imu)
-                  self%on_fields(:, z, mu, s) = self%on_fields(:, z, mu, s) + self%weights(j, z, mu) &
-                                                *t%tube%boltzmann(iz, imu + j)*t%tube%gyro_factor(t%mode, iz, imu + j, species)
+                  self%on_fields(:, z, mu, s) = self%on_fields(:, z, mu, s) &
+                                                + self%weights(j, z, mu)*t%tube%boltzmann(iz, imu + j) &
+                                                *t%tube%gyro_factor(t%mode, iz, imu + j, species)
                end do
             end do
          end do
@@ -141,7 +142,8 @@ contains
          padded(at%last_v + v) = e(1)
       end do
       v = at%first_v
-      call add_stencil(1, size(rate), w, padded(v - 2:), padded(v - 1:), padded(v:), padded(v + 1:), padded(v + 2:), rate)
+      call add_stencil(1, size(rate), w, padded(v - 2:), padded(v - 1:), padded(v:), padded(v + 1:), &
+                       padded(v + 2:), rate)
 
    contains
 

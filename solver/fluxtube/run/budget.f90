@@ -81,14 +81,14 @@ contains
       integer :: v, mu, s
 
       sums = 0
-      associate (t => kernels%tables, d => state%domain)
+      associate (t => kernels%tables, d => state%domain, last => size(state%fields, 3))
          weights = t%tube%mode_weight(t%mode)
          do s = 1, d%ns
             do mu = 1, d%nmu
                do v = 1, d%nv
                   maxwellian = t%gaussian(v)*t%boltzmann(z, mu)
                   part = plane_sums(d%nk, weights, t%ky, state%h%values(:, v, z, mu, s), state%rate(:, v, z, mu, s), &
-                                    state%psi%values(:, 1, z, mu, s), state%psi%values(:, size(state%fields, 3), z, mu, s), &
+                                    state%psi%values(:, 1, z, mu, s), state%psi%values(:, last, z, mu, s), &
                                     kernels%coupling(v, s), t%charge(s)*maxwellian)
                   part = t%share(z)*t%weight(z, mu)*part
                   part(1:2) = part(1:2)*(1/maxwellian)

@@ -2,10 +2,10 @@
 !> docs/fluxtube.md gives the layout. A new checkpoint replaces the old one only when it is complete.
 module gb_fluxtube_checkpoint
    use, intrinsic :: iso_c_binding, only: c_char, c_int, c_null_char
-   use mpi_f08, only: MPI_Datatype, MPI_DOUBLE_COMPLEX, MPI_File, MPI_File_close, MPI_File_open, MPI_File_read_all, &
-                      MPI_File_set_view, MPI_File_write_all, MPI_INFO_NULL, MPI_MODE_RDONLY, MPI_MODE_WRONLY, &
-                      MPI_OFFSET_KIND, MPI_ORDER_FORTRAN, MPI_STATUS_IGNORE, MPI_SUCCESS, MPI_Type_commit, &
-                      MPI_Type_contiguous, MPI_Type_create_subarray, MPI_Type_free, MPI_Bcast, MPI_DOUBLE_PRECISION
+   use mpi_f08, only: MPI_Bcast, MPI_Datatype, MPI_DOUBLE_COMPLEX, MPI_DOUBLE_PRECISION, MPI_File, MPI_File_close, &
+                      MPI_File_open, MPI_File_read_all, MPI_File_set_view, MPI_File_write_all, MPI_INFO_NULL, &
+                      MPI_MODE_RDONLY, MPI_MODE_WRONLY, MPI_OFFSET_KIND, MPI_ORDER_FORTRAN, MPI_STATUS_IGNORE, &
+                      MPI_SUCCESS, MPI_Type_commit, MPI_Type_contiguous, MPI_Type_create_subarray, MPI_Type_free
    use gb_errors, only: error_type, fail
    use gb_fluxtube_history, only: column_names, history_type
    use gb_fluxtube_tables, only: table_set
@@ -130,13 +130,15 @@ contains
          if (world%rank == 0) then
             open (newunit=file, file=draft, access="stream", action="write", status="replace", iostat=status)
             if (status == 0) then
-               write (file, iostat=status) signature, padded, real(progress%steps, dp), progress%time, progress%advection, &
-                  sums, real(history%rows, dp), history%table(:, :history%rows)
+               write (file, iostat=status) signature, padded, real(progress%steps, dp), progress%time, &
+                  progress%advection, sums, real(history%rows, dp), history%table(:, :history%rows)
                close (file, iostat=closing)
-               if (closing /= 0) status = closing
+               if (status == 0) status = closing
             end if
          end if
-         if (.not. world%any(status /= 0)) call move_values(draft, header_bytes(history%rows), t, h, world, .true., status)
+         if (.not. world%any(status /= 0)) then
+            call move_values(draft, header_bytes(history%rows), t, h, world, .true., status)
+         end if
          if (.not. world%any(status /= 0) .and. world%rank == 0) then
             if (.not. is_complete(draft, history%rows, t)) status = 1
             if (status == 0) status = rename_file(draft//c_null_char, path//c_null_char)
@@ -245,8 +247,8 @@ contains
          call MPI_Type_commit(block)
          call MPI_Type_commit(plane)
          statuses = MPI_SUCCESS
-         call MPI_File_set_view(file, int(offset, MPI_OFFSET_KIND), MPI_DOUBLE_COMPLEX, block, "native", MPI_INFO_NULL, &
-                                statuses(1))
+         call MPI_File_set_view(file, int(offset, MPI_OFFSET_KIND), MPI_DOUBLE_COMPLEX, block, "native", &
+                                MPI_INFO_NULL, statuses(1))
          do i = 0, int(world%largest(int(d%slabs, i8))) - 1
             planes = merge(d%nv*d%nz, 0, i < d%slabs .and. d%nk > 0)
             slab => nothing

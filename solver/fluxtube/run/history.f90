@@ -76,7 +76,8 @@ contains
       integer :: first
 
       first = first_of_last(self, 0.5_dp)
-      late_mean = self%integral(self%table(column, :), first)/(self%latest(time_column) - self%table(time_column, first))
+      late_mean = self%integral(self%table(column, :), first) &
+                  /(self%latest(time_column) - self%table(time_column, first))
    end function late_mean
 
    !> The change in free energy that drive and dissipation do not explain, over the whole run. It is relative to all
@@ -85,12 +86,12 @@ contains
       class(history_type), intent(in) :: self
 
       associate (drive => self%table(drive_column, :self%rows), energy => self%table(energy_column, :self%rows))
-         imbalance = energy(self%rows) - energy(1) - self%integral(drive - self%table(dissipation_column, :self%rows), 1)
-         imbalance = imbalance/(energy(1) + self%integral(abs(drive), 1))
+         imbalance = self%integral(drive - self%table(dissipation_column, :self%rows), 1)
+         imbalance = (energy(self%rows) - energy(1) - imbalance)/(energy(1) + self%integral(abs(drive), 1))
       end associate
    end function imbalance
 
-   !> How far the growth rate and the frequency strayed from their latest values in the run's last fifth, each
+   !> How far the growth rate and the frequency strayed from their latest values in the run's last third, each
    !> relative to itself. A frequency near zero is measured against the growth rate.
    pure real(dp) function unsteadiness(self)
       class(history_type), intent(in) :: self
@@ -98,7 +99,7 @@ contains
       integer :: first
 
       unsteadiness = huge(unsteadiness)
-      first = first_of_last(self, 0.2_dp)
+      first = first_of_last(self, 1/3.0_dp)
       if (self%rows - first < fewest_rows) return
       associate (growth => self%latest(growth_column), frequency => self%latest(frequency_column))
          unsteadiness = max(maxval(abs(self%table(growth_column, first:self%rows) - growth))/abs(growth), &
@@ -107,24 +108,24 @@ contains
       end associate
    end function unsteadiness
 
-   !> The angular frequency of a column's first three swings about a level, or 0 if it made fewer than one.
+   !> The angular frequency of a column's swings about a level, or 0 if there are too few. The first swing is a
+   !> transient; up to ten more count, while their period holds.
    pure real(dp) function oscillation(self, column, level)
       class(history_type), intent(in) :: self
       integer, intent(in) :: column
       real(dp), intent(in) :: level
-      real(dp) :: crossings(0:6), before, after
-      integer :: row, last
+      real(dp), allocatable :: crossings(:)
+      integer :: swings
 
-      last = -1
-      do row = 2, self%rows
-         before = self%table(column, row - 1) - level
-         after = self%table(column, row) - level
-         if ((before > 0 .eqv. after > 0) .or. last == ubound(crossings, 1)) cycle
-         last = last + 1
-         crossings(last) = (self%table(time_column, row - 1)*after - self%table(time_column, row)*before)/(after - before)
-      end do
+      associate (time => self%table(time_column, :), y => self%table(column, :self%rows) - level, n => self%rows)
+         crossings = pack((time(:n - 1)*y(2:) - time(2:n)*y(:n - 1))/sign(abs(y(2:) - y(:n - 1)) + tiny(y), y(2:)), &
+                          y(:n - 1) > 0 .neqv. y(2:) > 0)
+      end associate
+      crossings = crossings(3::2)
       oscillation = 0
-      last = last - modulo(last, 2)
-      if (last > 0) oscillation = pi*last/(crossings(last) - crossings(0))
+      do swings = 1, min(10, size(crossings) - 1)
+         if (abs((crossings(swings + 1) - crossings(swings))/(crossings(2) - crossings(1)) - 1) > 0.2_dp) exit
+         oscillation = 2*pi*swings/(crossings(swings + 1) - crossings(1))
+      end do
    end function oscillation
 end module gb_fluxtube_history

@@ -58,7 +58,7 @@ contains
          if (opening /= heading(:len(opening))) call fail(error, "'"//path//"' holds something other than a "//option)
       end if
       if (.not. allocated(error)) call append_to_file(path, heading//newline, error)
-      if (allocated(error)) error%message = "--"//option//": "//error%message//"; try a new file, such as "//option//".csv"
+      if (allocated(error)) error%message = "--"//option//": "//error%message//"; try a new file, such as run.csv"
    end subroutine begin_table
 
    subroutine extend_history(path, history, first_row, error)
@@ -115,7 +115,8 @@ contains
          do iz = max(first_z, d%first_z), min(last_z, d%first_z + d%nz - 1)
             do k = 1, merge(d%nk, 0, all(d%place(3:) == 0))
                associate (mode => t%mode(k), value => potential(k, iz - d%first_z + 1))
-                  rows(:, mode + modes*(iz - first_z)) = [tube%z(iz), tube%kx(mode), tube%ky(mode), real(value), aimag(value)]
+                  rows(:, mode + modes*(iz - first_z)) = [tube%z(iz), tube%kx(mode), tube%ky(mode), &
+                                                          real(value), aimag(value)]
                end associate
             end do
          end do

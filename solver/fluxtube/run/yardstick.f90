@@ -37,6 +37,7 @@ contains
       complex(dp), pointer, contiguous :: flat(:)
       real(dp), pointer, contiguous :: real_space(:)
       integer(i8) :: length
+      integer(c_int) :: effort
 
       self%repeats = stages*block_size(domain%planes(), domain%procs(axis_xy), domain%place(axis_xy))
       length = round_up(problem%grid(1)*(problem%grid(2)/2 + 1), 4_i8)
@@ -44,8 +45,10 @@ contains
       if (self%pool%failed()) return
       self%planes(1:length, 1:2, 1:threads) => flat
       call c_f_pointer(c_loc(self%planes(1, 2, 1)), real_space, [2*length])
-      associate (nx => int(problem%grid(1), c_int), ny => int(problem%grid(2), c_int), &
-                 effort => effort_flag(trim(problem%fftw_effort)))
+      ! A bound should be FFTW at its best, and on small planes patience costs under a second.
+      effort = effort_flag(trim(problem%fftw_effort))
+      if (problem%fftw_effort == "measure" .and. product(problem%grid(:2)) <= 128**2) effort = effort_flag("patient")
+      associate (nx => int(problem%grid(1), c_int), ny => int(problem%grid(2), c_int))
          self%backward = fftw_plan_dft_c2r_2d(nx, ny, self%planes(:, 1, 1), real_space, effort)
          self%forward = fftw_plan_dft_r2c_2d(nx, ny, real_space, self%planes(:, 1, 1), effort)
       end associate
