@@ -1,6 +1,6 @@
 !> Quasi-neutrality and Ampere's law. Both are diagonal, but for the adiabatic electrons' response to zonal modes.
 module gb_fluxtube_fields
-   use gb_fluxtube_loops, only: times
+   use gb_fluxtube_loops, only: multiply
    use gb_fluxtube_tables, only: table_set
    use gb_fluxtube_tube, only: tube_type
    use gb_group, only: rank_group
@@ -107,7 +107,7 @@ contains
       !$omp parallel do collapse(2) if (size(fields) > 2**14)
       do field = 1, size(fields, 3)
          do z = 1, size(fields, 2)
-            fields(:, z, field) = times(self%response(:, z, field), moments(:, z, field))
+            call multiply(size(fields, 1), self%response(:, z, field), moments(:, z, field), fields(:, z, field))
          end do
       end do
       if (allocated(self%zonal_gain)) call add_zonal_term(self, fields(:size(self%zonal_gain), :, 1))
@@ -122,14 +122,14 @@ contains
 
       average = 0
       do z = 1, size(potential, 2)
-         average = average + times(self%share(z), potential(:, z))
+         average = average + self%share(z)*potential(:, z)
       end do
       if (self%along_z%size > 1) then
          call sum_over(self%along_z, transfer(average, sums), sums)
          average = transfer(sums, average)
       end if
       do z = 1, size(potential, 2)
-         potential(:, z) = potential(:, z) + times(self%zonal_gain*self%response(:size(average), z, 1), average)
+         potential(:, z) = potential(:, z) + self%zonal_gain*self%response(:size(average), z, 1)*average
       end do
    end subroutine add_zonal_term
 

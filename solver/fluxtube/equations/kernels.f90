@@ -1,7 +1,7 @@
 !> The gyrokinetic equation's linear terms and the field equations, as kernels for the GKV schedules.
 module gb_fluxtube_kernels
    use gb_fluxtube_fields, only: field_solver, new_field_solver
-   use gb_fluxtube_loops, only: add_drift, add_moment, times
+   use gb_fluxtube_loops, only: add_drift, add_moment, multiply
    use gb_fluxtube_parallel, only: add_outflow, add_parallel_terms
    use gb_fluxtube_tables, only: new_tables, table_set
    use gb_fluxtube_tube, only: tube_type
@@ -137,7 +137,8 @@ contains
       integer :: field
 
       do field = 1, size(fields, 3)
-         psi(:, field) = times(self%tables%gyro_factor(:, at%z, at%mu, at%s), fields(:, at%z, field))
+         call multiply(size(psi, 1), self%tables%gyro_factor(:, at%z, at%mu, at%s), fields(:, at%z, field), &
+                       psi(:, field))
       end do
    end subroutine gyroaverage
 end module gb_fluxtube_kernels

@@ -3,7 +3,7 @@ module gb_fluxtube_loops
    use gb_kinds, only: dp
    implicit none (type, external)
    private
-   public :: add_stencil, add_field_stencil, add_outer, add_drift, add_moment, times
+   public :: add_stencil, add_field_stencil, add_outer, add_drift, add_moment, add_diagonal, multiply
 
 contains
 
@@ -113,4 +113,22 @@ contains
          end do
       end if
    end subroutine add_moment
+
+   pure subroutine add_diagonal(n, damping, h, on_fields, on_phi, phi, on_a, a, rate)
+      integer, intent(in) :: n
+      real(dp), intent(in) :: damping(n), on_fields(n), on_phi, on_a
+      complex(dp), intent(in) :: h(n), phi(n), a(n)
+      complex(dp), intent(inout) :: rate(n)
+
+      rate = rate - times(damping, h) + times(on_fields, times(on_phi, phi) + times(on_a, a))
+   end subroutine add_diagonal
+
+   pure subroutine multiply(n, factors, from, to)
+      integer, intent(in) :: n
+      real(dp), intent(in) :: factors(n)
+      complex(dp), intent(in) :: from(n)
+      complex(dp), intent(out) :: to(n)
+
+      to = times(factors, from)
+   end subroutine multiply
 end module gb_fluxtube_loops

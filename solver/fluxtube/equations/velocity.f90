@@ -4,7 +4,7 @@
 !>
 !> Only h has ghosts in v and mu. The fields' part of each difference is worked out from the Maxwellian.
 module gb_fluxtube_velocity
-   use gb_fluxtube_loops, only: add_outer, add_stencil, times
+   use gb_fluxtube_loops, only: add_diagonal, add_outer, add_stencil
    use gb_fluxtube_tables, only: first_difference, second_difference, table_set
    use gb_fluxtube_tube, only: tube_type
    use gb_gkv_schedule_ghosted, only: tile
@@ -188,13 +188,4 @@ contains
          end do
       end associate
    end subroutine add_mu_terms
-
-   pure subroutine add_diagonal(n, damping, h, on_fields, on_phi, phi, on_a, a, rate)
-      integer, intent(in) :: n
-      real(dp), intent(in) :: damping(n), on_fields(n), on_phi, on_a
-      complex(dp), intent(in) :: h(n), phi(n), a(n)
-      complex(dp), intent(inout) :: rate(n)
-
-      rate = rate - times(damping, h) + times(on_fields, times(on_phi, phi) + times(on_a, a))
-   end subroutine add_diagonal
 end module gb_fluxtube_velocity

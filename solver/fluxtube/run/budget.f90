@@ -6,7 +6,6 @@ module gb_fluxtube_budget
    use mpi_f08, only: MPI_Allreduce, MPI_DOUBLE_PRECISION, MPI_IN_PLACE, MPI_SUM
    use gb_fluxtube_fields, only: has_zonal_term
    use gb_fluxtube_kernels, only: gyrokinetic_kernels
-   use gb_fluxtube_loops, only: times
    use gb_gkv_schedule_state, only: state_type
    use gb_group, only: rank_group
    use gb_kinds, only: dp
@@ -112,10 +111,10 @@ contains
 
       sums = 0
       do k = 1, n
-         chi = psi(k) + times(coupling, x(k))
-         f = h(k) + times(response*coupling, x(k))
+         chi = psi(k) + coupling*x(k)
+         f = h(k) + (response*coupling)*x(k)
          sums(1) = sums(1) + weights(k)*dot(f, f)
-         sums(2) = sums(2) + weights(k)*dot(h(k) + times(response, chi), rate(k))
+         sums(2) = sums(2) + weights(k)*dot(h(k) + response*chi, rate(k))
          sums(3) = sums(3) + weights(k)*ky(k)*(h(k)%re*chi%im - h(k)%im*chi%re)
          sums(4) = sums(4) + weights(k)*dot(psi(k), h(k))
          sums(5) = sums(5) - weights(k)*coupling*dot(x(k), f)
