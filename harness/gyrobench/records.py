@@ -1,5 +1,6 @@
 """Files of JSON lines: what the programs write, and what a sweep keeps."""
 
+import gc
 import json
 import os
 from collections.abc import Iterable
@@ -14,6 +15,9 @@ Record = dict[str, Any]
 Status = Literal["verified", "unverified", "wrong", "unavailable", "failed"]
 
 _ESSENTIAL = {"program": str, "variant": str, "ranks": int, "threads": int, "verified": bool, "step_seconds": list}
+_OPTIONAL = {"nodes": int, "conditions": list, "point_id": str, "launch_id": str}
+_OPTIONAL |= dict.fromkeys(("parameters", "phases", "results", "provenance", "point"), dict)
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 
 
 def status_of(record: Record) -> Status:
@@ -37,20 +41,24 @@ def read_lines(path: Path) -> list[Record]:
     if not path.exists():
         return []
     lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-    entries = []
-    for number, line in enumerate(lines, start=1):
-        entry = _parsed(line)
-        if entry is not None:
-            entries.append(entry)
-        elif line.strip() and number < len(lines):
+    # Records hold no cycles, and searching them for some would take as long as parsing them.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        entries = list(map(_parsed, lines))
+    finally:
+        if collecting:
+            gc.enable()
+    for number, (line, entry) in enumerate(zip(lines[:-1], entries, strict=False), start=1):
+        if entry is None and line.strip():
             raise InputError(f"{path}: line {number} is not a JSON object; mend or delete that line")
-    return entries
+    return [entry for entry in entries if entry is not None]
 
 
 def _parsed(line: str | bytes) -> Record | None:
     try:
-        entry = json.loads(line, parse_constant=lambda _: None)
-    except ValueError:
+        entry = _DECODER.decode(line.decode("utf-8-sig") if isinstance(line, bytes) else line)
+    except (ValueError, RecursionError):
         return None
     return entry if isinstance(entry, dict) else None
 
@@ -59,10 +67,23 @@ def read_records(path: Path) -> list[Record]:
     records = read_lines(path)
     for number, record in enumerate(records, start=1):
         check_schema(record, path)
-        for key, kind in _ESSENTIAL.items():
-            if not isinstance(record.get(key), kind):
-                raise InputError(f"{path}: record {number} has no valid '{key}'")
+        if key := _invalid_key(record):
+            raise InputError(f"{path}: record {number} has no valid '{key}'")
     return records
+
+
+def _invalid_key(record: Record) -> str | None:
+    for key, kind in _ESSENTIAL.items():
+        if not isinstance(record.get(key), kind):
+            return key
+    for key, kind in _OPTIONAL.items():
+        if record.get(key) is not None and not isinstance(record[key], kind):
+            return key
+    if not all(isinstance(condition, str) for condition in record.get("conditions") or ()):
+        return "conditions"
+    if not all(isinstance(phase, dict) for phase in (record.get("phases") or {}).values()):
+        return "phases"
+    return next((key for key in ("ranks", "threads") if not 1 <= record[key] < 2**31), None)
 
 
 def check_schema(entry: Record, path: Path) -> None:

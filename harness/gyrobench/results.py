@@ -1,6 +1,5 @@
 """A folder's records, gathered by point. Reports, and whatever else judges a sweep, start here."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -21,6 +20,7 @@ from gyrobench.units import counted
 
 # Parameters that follow from the rank count or leave a step's work alone, and so do not tell curves apart.
 _INCIDENTAL = {"procs", "steps", "warmup", "seed", "wisdom"}
+_FOLLOW_RANKS = {"procs", "hosts", "batch"}  # by default
 
 _SHORTEST_STEP, _LONGEST_STEP = 1e-12, 1e9  # seconds; no clock measured a time outside these
 
@@ -30,8 +30,8 @@ def step_time(record: Record) -> float | None:
     steps = record["step_seconds"]
     if not steps or not all(isinstance(step, int | float) for step in steps):
         return None
-    middle = float(median(steps))
-    return middle if _SHORTEST_STEP < middle < _LONGEST_STEP else None
+    middle = median(min(step, _LONGEST_STEP) for step in steps)
+    return float(middle) if _SHORTEST_STEP < middle < _LONGEST_STEP else None
 
 
 @dataclass
@@ -42,6 +42,16 @@ class Measurement:
     folder: Path
     records: list[Record] = field(default_factory=list)
     problem: Record | None = None  # why the last launch left no record
+    declined: bool = False  # a launch was unavailable, though others ran
+
+    def add(self, record: Record) -> None:
+        """A launch that could not run, for a passing lack of memory say, takes nothing from those that did."""
+        if self.records and (status_of(record) == "unavailable") != (status_of(self.records[0]) == "unavailable"):
+            self.declined = True
+            if status_of(record) == "unavailable":
+                return
+            self.records.clear()
+        self.records.append(record)
 
     @cached_property
     def status(self) -> Status:
@@ -92,7 +102,7 @@ class Measurement:
         return [path for folder in folders for path in sorted(folder.glob(pattern))]
 
 
-@dataclass
+@dataclass(eq=False)
 class Results:
     """One program's points from one folder. Those of different folders are never pooled."""
 
@@ -102,6 +112,9 @@ class Results:
     machine: Record
     points: list[Measurement]
     pending: int = 0  # measurements that an unfinished sweep has yet to make
+    _indexes: dict[tuple[str, ...], dict[tuple[str, ...], list[Measurement]]] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     @property
     def scaling(self) -> str:
@@ -117,7 +130,10 @@ class Results:
         fixed = described(
             {key: value for key, value in self.study.get("options", {}).items() if key not in _INCIDENTAL}
         )
-        return f"{fixed}, at {counted(self.study['ranks'][0], 'rank')}" if fixed and self.scaling == "weak" else fixed
+        if not fixed or self.scaling != "weak":
+            return fixed
+        unit = "node" if self.study.get("nodes") else "rank"
+        return f"{fixed}, at {counted(self.study[unit + 's'][0], unit)}"
 
     @property
     def succeeded(self) -> bool:
@@ -126,11 +142,13 @@ class Results:
 
     def select(self, **axes: Any) -> list[Measurement]:
         """The timed points at the given values of `variant`, `ranks`, `threads` and the keys of [vary]."""
-        return [
-            each
-            for each in self.points
-            if each.time and all(spelled(each.point.axes.get(key)) == spelled(value) for key, value in axes.items())
-        ]
+        keys = tuple(axes)
+        if keys not in self._indexes:
+            index = self._indexes[keys] = defaultdict(list)
+            for each in self.points:
+                if each.time:
+                    index[tuple(spelled(each.point.axes.get(key)) for key in keys)].append(each)
+        return list(self._indexes[keys].get(tuple(map(spelled, axes.values())), ()))
 
     def beside(self, measurement: Measurement, **axes: Any) -> Measurement | None:
         """The timed point that differs from `measurement` only in `axes`, such as `only="compute"`."""
@@ -141,12 +159,22 @@ def point_title(point: Point) -> str:
     return f"{point.variant} at {described({'ranks': point.ranks, 'threads': point.threads, **point.vary})}"
 
 
+def sweep_folders(path: Path) -> list[Path]:
+    """The folder itself if it holds records, or else the sweeps just below it, as `demo` and `bid` leave them."""
+    if (path / SWEEP).exists() or (path / RECORDS).exists():
+        return [path]
+    return sorted(found.parent for found in path.glob(f"*/{SWEEP}"))
+
+
 def load_results(path: Path) -> list[Results]:
     """Reads a sweep's folder, or a file of records that programs wrote with --output."""
     folder, file = (path, path / RECORDS) if path.is_dir() else (path.parent, path)
     records = read_records(file)
     if file.name == RECORDS and (folder / SWEEP).exists():
-        found = [_of_sweep(folder, records)]
+        try:
+            found = [_of_sweep(folder, records)]
+        except (KeyError, TypeError):
+            raise InputError(f"{folder / SWEEP} or the records beside it are not as a sweep writes them") from None
     else:
         programs = dict.fromkeys(record["program"] for record in records)
         found = [_of_single_launches(folder, [r for r in records if r["program"] == name]) for name in programs]
@@ -163,37 +191,50 @@ def _of_sweep(folder: Path, records: list[Record]) -> Results:
     def measurement(entry: Record) -> Measurement:
         if "point_id" not in entry or "point" not in entry:
             raise InputError(f"{folder / RECORDS} holds a record that the sweep did not write; move it to another file")
-        return points.setdefault(entry["point_id"], Measurement(Point(**entry["point"]), folder))
+        if entry["point_id"] not in points:
+            points[entry["point_id"]] = Measurement(Point(**entry["point"]), folder)
+        return points[entry["point_id"]]
 
     for record in _without_repeats(records):
-        measurement(record).records.append(record)
+        measurement(record).add(record)
     for problem in read_lines(folder / PROBLEMS):
         each = measurement(problem)
         if len(each.records) < study["launches"]:
             each.problem = problem
     ordered = sorted(points.values(), key=_by_size)
-    unsettled = [points.get(key) for key in sweep.get("point_ids", []) if key not in points or points[key].sound]
+    planned = map(points.get, sweep.get("point_ids", []))
+    unsettled = [each for each in planned if not each or (each.sound and not each.declined)]
     pending = sum(max(0, study["launches"] - (len(each.records) if each else 0)) for each in unsettled)
     return Results(folder, program_or_plain(study["program"]), study, sweep["machine"], ordered, pending)
 
 
 def _of_single_launches(folder: Path, records: list[Record]) -> Results:
-    """With no study to name the axes, they are the parameters in which the records differ."""
-    parameters = [record.get("parameters") or {} for record in records]
-    keys = dict.fromkeys(key for table in parameters for key in table if key not in _INCIDENTAL)
-    axes = [key for key in keys if len({json.dumps(table.get(key)) for table in parameters}) > 1]
-    groups: dict[tuple[str, str], list[Record]] = defaultdict(list)
-    points = {}
-    for record in _without_repeats(records):
-        vary = {key: dig(record, f"parameters.{key}") for key in axes}
-        point = Point(record["variant"], record["ranks"], record["threads"], vary)
-        points[point.id] = point
-        groups[point.id, _kind_of_machine(record)].append(record)
-    machines = {machine for _, machine in groups}
-    if len(machines) > 1:
+    if len(set(map(_kind_of_machine, records))) > 1:
         raise InputError(f"the records in {folder} come from different machines or builds; give each its own file")
-    ordered = sorted((Measurement(points[key], folder, group) for (key, _), group in groups.items()), key=_by_size)
-    return Results(folder, program_or_plain(records[0]["program"]), {}, {}, ordered)
+    records = list(_without_repeats(records))
+    settings = [{**(record.get("parameters") or {}), "hosts": record.get("nodes")} for record in records]
+    axes = _axes(records, settings)
+    points: dict[str, Measurement] = {}
+    for record, table in zip(records, settings, strict=True):
+        point = Point(record["variant"], record["ranks"], record["threads"], {key: table.get(key) for key in axes})
+        points.setdefault(point.id, Measurement(point, folder)).add(record)
+    return Results(folder, program_or_plain(records[0]["program"]), {}, {}, sorted(points.values(), key=_by_size))
+
+
+def _axes(records: list[Record], settings: list[Record]) -> list[str]:
+    """With no study to name them, they are the settings in which the records differ.
+
+    One that follows the rank count is an axis only where launches that are otherwise alike differ in it.
+    """
+    columns = {key: [repr(table.get(key)) for table in settings] for key in {k: 0 for t in settings for k in t}}
+    varied = [key for key, column in columns.items() if key not in _INCIDENTAL - _FOLLOW_RANKS and len(set(column)) > 1]
+    axes = [key for key in varied if key not in _FOLLOW_RANKS]
+    shapes = [(record["ranks"], record["threads"]) for record in records]
+    for key in (key for key in varied if key in _FOLLOW_RANKS):
+        alike = list(zip(shapes, *(columns[axis] for axis in axes), strict=True))
+        if len(set(zip(alike, columns[key], strict=True))) > len(set(alike)):
+            axes.append(key)
+    return axes
 
 
 def _by_size(measurement: Measurement) -> tuple[int, int]:
@@ -206,4 +247,9 @@ def _kind_of_machine(record: Record) -> str:
 
 def _without_repeats(records: Iterable[Record]) -> Iterable[Record]:
     """A record that was copied twice is still one launch."""
-    return {json.dumps(record): record for record in records}.values()
+    seen: dict[tuple[Any, ...], list[Record]] = defaultdict(list)
+    for record in records:
+        alike = seen[record.get("launch_id"), record["variant"], repr(record["step_seconds"][:1])]
+        if record not in alike:
+            alike.append(record)
+            yield record

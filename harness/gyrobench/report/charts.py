@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from math import ceil, isfinite, log
-from typing import Any
+from typing import Any, Literal
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,6 +16,7 @@ from gyrobench.statistics import Estimate
 Quantity = Callable[[Timed], Estimate | None]
 
 _CHARACTERS_A_LINE = 105
+_LONGEST_LABEL = 60
 _LINE_INCHES = 0.16
 _DIGIT_INCHES = 0.072
 _MARGIN_INCHES = 0.9  # of a panel, beside its data
@@ -123,14 +124,20 @@ def from_zero(axes: Axes) -> None:
         axes.set_ylim(min(0, 1.08 * axes.dataLim.ymin), 1.08 * axes.dataLim.ymax)
 
 
-def logarithmic(axes: Axes) -> None:
-    """Makes the y axis logarithmic, with plain numbers on it. Call it after drawing."""
-    axes.set_yscale("log")
-    low, high = axes.get_ylim()
+def logarithmic(axes: Axes, which: Literal["x", "y"] = "y") -> None:
+    """Makes an axis logarithmic, with plain numbers on it. Call it after drawing."""
+    axes.set(**{f"{which}scale": "log"})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    low, high = axes.get_xlim() if which == "x" else axes.get_ylim()
     if high / low < 6:
-        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_minor_locator(NullLocator())
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_minor_locator(NullLocator())
     else:
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 1000 else (1,)))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.8g}"))
-    axes.yaxis.set_minor_formatter(NullFormatter())
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 1000 else (1,)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.8g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def shortened(label: str) -> str:
+    """Leaves the data room beside a user's text."""
+    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"

@@ -6,17 +6,25 @@ from gyrobench.report.views import views_of
 from gyrobench.results import Results
 from gyrobench.terminal import say, show_table
 
+_MOST_VIEWS = 16
+_MOST_ROWS = 200
+
 
 def show_digest(results: Results) -> None:
-    for view in views_of(results):
+    views = views_of(results)
+    for view in views[:_MOST_VIEWS]:
         table = times_table(view)
         say(f"\n{view.heading(results.title)}")
         if results.size:
             say(results.size)
-        show_table(table.header, table.rows)
+        show_table(table.header, table.rows[-_MOST_ROWS:])
+        if len(table.rows) > _MOST_ROWS:
+            say(f"These are the last {_MOST_ROWS} of {len(table.rows):,} rows. The report has all.")
         if table.caption:
             say(table.caption)
         say(verdict(view, view.xs[-1]))
+    if len(views) > _MOST_VIEWS:
+        say(f"\nThese are the first {_MOST_VIEWS} of {len(views):,} tables. The report has all.")
     if results.pending:
         say(f"\n{unfinished_sentence(results)}")
     for status, points, reason in problems_table(results).rows:

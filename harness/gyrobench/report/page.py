@@ -3,17 +3,33 @@
 import base64
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import matplotlib.style
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gyrobench import __version__
-from gyrobench.report.blocks import Attachment, Plot
+from gyrobench.report.blocks import Attachment, Block, Paragraph, Plot, Section
 from gyrobench.report.sections import all_sections
 from gyrobench.report.style import STYLE
 from gyrobench.report.summary import write_csv
 from gyrobench.results import Results
+
+# A figure takes about a second, which keeps the largest sweep's report within a minute.
+_MANY_RECORDS, _MOST_FIGURES = 10_000, 18
+_NOT_DRAWN = "This figure is not drawn, since the sweep is large. 'gyrobench report --all-figures' draws it."
+_NOT_ALL_SUCCEEDED = "Some points were wrong or failed, or none could run. They are in no plot and no ranking."
+
+
+@dataclass(frozen=True)
+class Chapter:
+    title: str
+    sections: Sequence[Section]
+    prefix: str = ""  # of its figures' names
+    description: str = ""
+    warning: str = ""
 
 
 class _Figures:
@@ -50,9 +66,34 @@ class _Figures:
         return stem
 
 
-def write_report(everything: Sequence[Results], folder: Path) -> Path:
-    figures = _Figures(folder / "figures")
+def write_report(everything: Sequence[Results], folder: Path, *, all_figures: bool = False) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
     write_csv(folder / "summary.csv", everything)
+    chapters = [
+        Chapter(
+            results.title,
+            all_sections(results) if all_figures else _affordable_sections(results),
+            prefix=results.folder.resolve().name if len(everything) > 1 else "",
+            description=results.study.get("description", ""),
+            warning="" if results.succeeded else _NOT_ALL_SUCCEEDED,
+        )
+        for results in everything
+    ]
+    return write_page(folder / "report.html", chapters, "summary.csv")
+
+
+def _affordable_sections(results: Results) -> list[Section]:
+    if sum(len(each.records) for each in results.points) <= _MANY_RECORDS:
+        return all_sections(results)
+    figures = count(1)
+
+    def kept(block: Block) -> Block:
+        return Paragraph(_NOT_DRAWN) if isinstance(block, Plot) and next(figures) > _MOST_FIGURES else block
+
+    return [Section(section.title, list(map(kept, section.blocks))) for section in all_sections(results)]
+
+
+def write_page(path: Path, chapters: Sequence[Chapter], data_file: str) -> Path:
     templates = Environment(
         loader=PackageLoader("gyrobench", "report"),
         autoescape=True,
@@ -60,15 +101,8 @@ def write_report(everything: Sequence[Results], folder: Path) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    chapters = [
-        {
-            "results": results,
-            "prefix": results.folder.resolve().name if len(everything) > 1 else "",
-            "sections": all_sections(results),
-        }
-        for results in everything
-    ]
-    page = templates.get_template("report.html").render(chapters=chapters, figures=figures, version=__version__)
-    path = folder / "report.html"
-    path.write_text(page, encoding="utf-8")
+    page = templates.get_template("report.html").render(
+        chapters=chapters, figures=_Figures(path.parent / "figures"), data_file=data_file, version=__version__
+    )
+    path.write_text(page, encoding="utf-8", errors="replace")
     return path

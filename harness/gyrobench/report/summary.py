@@ -74,12 +74,12 @@ def problems_table(results: Results) -> Table:
 
 def write_csv(path: Path, everything: Iterable[Results]) -> None:
     rows = [row for results in everything for row in _rows(results)]
-    pd.DataFrame([{key: _as_text(value) for key, value in row.items()} for row in rows], dtype=object).to_csv(
+    pd.DataFrame([{key: as_text(value) for key, value in row.items()} for row in rows], dtype=object).to_csv(
         path, index=False
     )
 
 
-def _as_text(value: Any) -> Any:
+def as_text(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
     return "'" + value if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
 

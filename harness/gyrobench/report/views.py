@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 from gyrobench.options import described, spelled
 from gyrobench.records import dig
 from gyrobench.results import Measurement, Results
 from gyrobench.statistics import Estimate
+
+_RESOURCES = ("ranks", "threads", "nodes")
 
 
 @dataclass(frozen=True)
@@ -41,29 +44,36 @@ class View:
     title: str  # what sets it apart from the sweep's other views
     curves: list[Curve]
 
-    @property
+    @cached_property
     def xs(self) -> list[float]:
-        return sorted({point.x for curve in self.curves for point in curve.points})
+        return sorted(self._places)
+
+    @cached_property
+    def _places(self) -> dict[float, list[tuple[Curve, Timed]]]:
+        found = defaultdict(list)
+        for curve in self.curves:
+            for point in curve.points:
+                found[point.x].append((curve, point))
+        return found
 
     @property
     def scales(self) -> bool:
         """Whether the axis adds cores, so that speed-up and efficiency mean something."""
-        return self.axis in ("ranks", "threads") and len(self.xs) > 1
+        return self.axis in _RESOURCES and len(self.xs) > 1
 
     @property
     def weak(self) -> bool:
-        return self.axis == "ranks" and self.results.scaling == "weak"
+        return self.axis in ("ranks", "nodes") and self.results.scaling == "weak"
 
     def heading(self, topic: str) -> str:
         return f"{topic}: {self.title}" if self.title else topic
 
     def at(self, x: float) -> list[tuple[Curve, Timed]]:
         """Fastest first."""
-        found = [(curve, point) for curve in self.curves for point in curve.points if point.x == x]
-        return sorted(found, key=lambda pair: pair[1].time.median)
+        return sorted(self._places.get(x, ()), key=lambda pair: pair[1].time.median)
 
     def place(self, x: float) -> str:
-        if self.axis in ("ranks", "threads"):
+        if self.axis in _RESOURCES:
             return f"{x:.0f} {self.axis[:-1] if x == 1 else self.axis}"
         return f"{self.axis.replace('_', ' ')} {x:.10g}"
 
@@ -109,6 +119,7 @@ class View:
         return f"{variants}at {self.place(xs[0]) if len(xs) == 1 else f'{self.axis} {counts}'}"
 
 
+@lru_cache(maxsize=1)  # every section asks in turn
 def views_of(results: Results) -> list[View]:
     """Verified and unverified times never share a view, nor do simulated and measured ones."""
     timed = [(each, each.time) for each in results.points if each.time]
@@ -117,7 +128,12 @@ def views_of(results: Results) -> list[View]:
         for key, value in each.point.axes.items():
             values[key][spelled(value)] = value
     varied = [key for key in values if key != "variant" and len(values[key]) > 1]
-    methods = [key for key in varied if key in (*results.program.method_options, "placement")]
+    rivals = [*results.program.method_options, "placement"]
+    if "nodes" in values:
+        # Counted in nodes, flat and hybrid launches have equal resources, and so compete.
+        rivals.append("threads")
+        varied = ["nodes", *(key for key in varied if key not in ("nodes", "ranks"))]
+    methods = [key for key in varied if key in rivals or key.startswith("$")]
     numeric = (key for key in varied if all(type(value) in (int, float) for value in values[key].values()))
     axis = next(numeric, "ranks")
 
@@ -141,5 +157,5 @@ def views_of(results: Results) -> list[View]:
 
 
 def _method(key: str, value: Any) -> str:
-    self_explaining = isinstance(value, str) and value not in ("on", "off")
+    self_explaining = isinstance(value, str) and value not in ("on", "off") and not key.startswith("$")
     return value if self_explaining else described({key: value})

@@ -4,15 +4,11 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from types import SimpleNamespace
 
-from jinja2 import Environment, PackageLoader
-
-from gyrobench import __version__
 from gyrobench.options import described
 from gyrobench.records import dig
 from gyrobench.report.blocks import Block, Paragraph, Section, Table
-from gyrobench.report.page import _Figures
+from gyrobench.report.page import Chapter, write_page
 from gyrobench.validation._checks import Check
 from gyrobench.validation._topics import Judged, Tier
 
@@ -57,14 +53,9 @@ def _provenance(topics: Sequence[Judged]) -> Table:
 
 
 def write_report(topics: Sequence[Judged], tier: Tier, folder: Path) -> Path:
-    figures = _Figures(folder / "figures")
+    folder.mkdir(parents=True, exist_ok=True)
     with (folder / "summary.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(
             [["Topic", *HEADER], *([topic.title, *row] for topic in topics for row in rows(topic.checks))]
         )
-    results = SimpleNamespace(title=f"Validation, {tier} tier", study={}, succeeded=True)
-    templates = Environment(loader=PackageLoader("gyrobench", "report"), autoescape=True)
-    chapters = [{"results": results, "prefix": "", "sections": sections(topics)}]
-    page = templates.get_template("report.html").render(chapters=chapters, figures=figures, version=__version__)
-    (folder / "report.html").write_text(page, encoding="utf-8")
-    return folder / "report.html"
+    return write_page(folder / "report.html", [Chapter(f"Validation, {tier} tier", sections(topics))], "summary.csv")
