@@ -1,0 +1,84 @@
+import shlex
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gyrobench.commands._shared import MachineFile, run_with_progress
+from gyrobench.errors import InputError
+from gyrobench.machine import load_machine
+from gyrobench.procurement.bids import entry_study
+from gyrobench.procurement.classes import keep_class, load_class, shipped_classes
+from gyrobench.procurement.skeletons import TIERS, entry_name
+from gyrobench.results import load_results
+from gyrobench.sweep import Sweep
+from gyrobench.terminal import say, show_table
+from gyrobench.units import format_bytes, format_seconds
+
+
+class Tier(StrEnum):
+    baseline = "baseline"
+    tuned = "tuned"
+    both = "both"
+
+
+def command(
+    size: Annotated[str, typer.Argument(metavar="CLASS", help=f"A file, or one of: {', '.join(shipped_classes())}.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The bid's folder.")],
+    ranks: Annotated[int | None, typer.Option(min=1, help="For the studies that are not written yet.")] = None,
+    threads: Annotated[int | None, typer.Option(min=1, help="Likewise. [default: 1]")] = None,
+    tier: Annotated[Tier, typer.Option(help="A reference needs only the baseline.")] = Tier.both,
+    machine: MachineFile = None,
+    prepare: Annotated[bool, typer.Option("--prepare", help="Write the studies, to edit, and run nothing.")] = False,
+) -> None:
+    """Run a size class under the run rules, as a bid or as the buyer's reference.
+
+    Run again, it does only what is missing. Exits with status 1 if an entry was wrong, failed or could not run.
+    """
+    size_class, site = load_class(size), load_machine(machine)
+    out.mkdir(parents=True, exist_ok=True)
+    studies = {
+        entry_name(program, each): entry_study(size_class, program, each, out, ranks, threads)
+        for each in (TIERS if tier == Tier.both else [tier.value])
+        for program in size_class.scored
+    }
+    keep_class(size_class, out)
+    sweeps = []
+    for name, study in studies.items():
+        try:
+            sweeps.append(Sweep(study, site, out / name))
+        except InputError as error:
+            raise InputError(f"{out / name}.toml: {error}") from None
+    if prepare:
+        show_table(["Study", "Variant", "Ranks×threads", "Memory a rank", "Most busy ranks"], map(_planned, sweeps))
+        say(f"Edit the studies in {out}, then run this again without --prepare, --ranks and --threads.")
+        return
+    for sweep in sweeps:
+        shape = sweep.study.ranks[0], sweep.study.threads[0]
+        if sweep.launcher.resources(*shape).oversubscribed:
+            raise InputError(
+                f"{sweep.folder}.toml: {shape[0]} ranks x {shape[1]} threads oversubscribe {site.cores} cores, which "
+                "is never scored; use fewer, or give 'nodes' and 'cores_per_node' in a machine file"
+            )
+    for sweep in sweeps:
+        run_with_progress(sweep)
+    points = {sweep.folder.name: load_results(sweep.folder)[0].points[0] for sweep in sweeps}
+    rows = [
+        [name, each.status, format_seconds(each.time.median) if each.time else each.reason, ", ".join(each.conditions)]
+        for name, each in points.items()
+    ]
+    show_table(["Entry", "Status", "Median step", "Conditions"], rows)
+    if any(each.status != "verified" for each in points.values()):
+        raise typer.Exit(1)
+    say(f"Next: gyrobench bundle {shlex.quote(str(out))}")
+
+
+def _planned(sweep: Sweep) -> list[str]:
+    name, study = f"{sweep.folder.name}.toml", sweep.study
+    row = [name, study.variants[0], f"{study.ranks[0]}×{study.threads[0]}"]
+    if not sweep.expansion.cases:
+        return [*row, sweep.expansion.unavailable[0][1], ""]
+    (case,) = sweep.expansion.cases
+    (plan,) = sweep.executables.plans(case.setup, list(case.points))
+    return [*row, format_bytes(plan["memory_bytes_per_rank"]), f"{plan['most_busy_ranks']:,}"]

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gyrobench.errors import InputError
+from gyrobench.executables import source_tree
+from gyrobench.procurement.bundles import checksum, pack
+from gyrobench.procurement.contents import bundle_files
+from gyrobench.terminal import say
+from gyrobench.units import counted, format_bytes
+
+
+def command(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="A bid's folder, or sweeps' folders.")],
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: the first DIR, with .tar.gz]")] = None,
+    name: Annotated[str, typer.Option(help="The machine on offer.")] = "",
+    notes: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="What records cannot tell: hardware, settings, changes.")
+    ] = None,
+    source: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The tree that the programs were built from. [default: this one]")
+    ] = None,
+) -> None:
+    """Pack records, logs, build details, sources and checksums into one file to hand in."""
+    tree = source or source_tree()
+    if not tree:
+        raise InputError("the Fortran sources are not beside this package; give their folder with --source")
+    files = bundle_files(folders, tree, name, notes)
+    path = out or Path(f"{folders[0].resolve()}.tar.gz")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pack(path, files)
+    say(f"{path}: {counted(len(files), 'file')}, {format_bytes(path.stat().st_size)}\nSHA-256 {checksum(path)}")

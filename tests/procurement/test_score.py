@@ -1,0 +1,221 @@
+import json
+import math
+import shutil
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import pytest
+
+from gyrobench.procurement.score import geometric_mean
+from gyrobench.statistics import estimate
+from procurement.fabricated import read_lines, record, write_launch, write_lines, write_sweep
+
+CLASS = """
+steps = 3
+[weights]
+nemorb = 3
+[problems]
+nemorb = { grid = [10, 20, 50], procs = [0, 2] }
+gts = { particles = 5000, procs = [2, 0] }
+"""
+PROBLEMS = {
+    "nemorb": {"grid": [10, 20, 50], "procs": [2, 2], "spectrum": "r2c", "m_max": 5},
+    "gts": {"particles": 5000, "procs": [2, 2], "near": 0.05},
+}
+VARIANTS = {"nemorb": "xor", "gts": "mpi-ss"}
+SPREAD = [0.9, 0.96, 0.98, 0.99, 1, 1.01, 1.02, 1.04, 3]  # of nine launches: the interval is 0.96 to 1.04
+
+
+class Vendor:
+    """Fabricates a bid that keeps the rules, for a test to bend."""
+
+    def __init__(self, gyrobench, name, seconds=(1, 1), nodes=1):
+        self.gyrobench, self.folder, self.tree, self.nodes = gyrobench, Path(name), Path(f"{name}-tree"), nodes
+        for path in ("Makefile", "skeletons/step.f90", "common/program/measure.f90"):
+            (self.tree / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.tree / path).write_text("as released\n")
+        for program, time in zip(PROBLEMS, seconds, strict=True):
+            self.run(program, "baseline", time)
+
+    def run(self, program="nemorb", tier="baseline", seconds=1, variant=None, parameters=(), study=(), **changes):
+        sweep = self.folder / f"{program}-{tier}"
+        shutil.rmtree(sweep, ignore_errors=True)
+        problem = PROBLEMS[program] | dict(parameters)
+        records = [
+            # The mean of a launch's steps is `seconds * factor`, and their median half of that.
+            record(program, variant or VARIANTS[program], [seconds * factor * share for share in (0.5, 2, 0.5)],
+                   ranks=4, nodes=self.nodes, parameters=problem) | changes
+            for factor in SPREAD
+        ]  # fmt: skip
+        options = {key: value for key, value in PROBLEMS[program].items() if key not in ("m_max", "near")}
+        write_sweep(sweep, records, **{"options": {"steps": 3, "warmup": 2, **options}, **dict(study)})
+        for each in records:
+            write_launch(sweep, each["launch_id"], [each])
+
+    def edit(self, change):
+        path = self.folder / "nemorb-baseline/records.jsonl"
+        write_lines(path, change(read_lines(path)))
+
+    def lose(self, launches):
+        for number in range(launches):
+            write_launch(self.folder / "nemorb-baseline", f"cut-off-{number}", [])
+
+    def bundle(self):
+        outcome = self.gyrobench("bundle", self.folder, "--source", self.tree)
+        assert outcome.status == 0, outcome.err
+        return f"{self.folder}.tar.gz"
+
+
+@pytest.fixture
+def score(gyrobench):
+    Path("tender.toml").write_text(CLASS)
+    reference = Vendor(gyrobench, "reference").bundle()
+
+    def run(*vendors, **keys):
+        bundles = [vendor.bundle() for vendor in vendors]
+        outcome = gyrobench("score", *bundles, "--reference", reference, "--class", "tender.toml", **keys)
+        return outcome, json.loads(Path("results/score/score.json").read_text())["bids"]
+
+    return run
+
+
+def test_the_score_is_as_worked_out_by_hand(gyrobench, score):
+    thin, fat = Vendor(gyrobench, "thin", (0.25, 0.5), nodes=4), Vendor(gyrobench, "fat", (0.5, 0.125), nodes=2)
+    fat.run("nemorb", "tuned", 0.125, "auto", {"spectrum": "pruned"}, results={"chosen": "direct"})
+    outcome, (thin, fat) = score(thin, fat, draw=True)
+    assert outcome.status == 0, outcome.out
+    assert [entry["merit"]["value"] for entry in thin["entries"]] == pytest.approx([10 * 20 * 50 * 2 * 4, 5000 * 2])
+    whole = 4**0.75 * 2**0.25
+    width = math.sqrt((0.75**2 + 0.25**2) * (math.log(1.04) ** 2 + math.log(0.96) ** 2))
+    expected = {"value": whole, "low": whole * math.exp(-width), "high": whole * math.exp(width)}
+    assert thin["scores"].keys() == {"baseline"}
+    assert thin["scores"]["baseline"]["whole"] == pytest.approx(expected)
+    assert thin["scores"]["baseline"]["per_node"] == pytest.approx({key: x / 4 for key, x in expected.items()})
+    assert fat["scores"]["baseline"]["per_node"]["value"] == pytest.approx(2**0.75 * 8**0.25 / 2)
+    assert fat["scores"]["tuned"]["whole"]["value"] == pytest.approx(8)  # with its baseline gts
+    assert "Baseline, whole: thin leads fat by a factor of 1.189" in outcome.out
+    assert "Baseline, per node: fat leads thin by a factor of 1.682" in outcome.out
+    assert "auto (direct)" in outcome.out and Path("results/score/figures/score.png").exists()
+
+
+def test_close_bids_are_not_ranked(gyrobench, score):
+    outcome, _ = score(Vendor(gyrobench, "one", (0.5, 0.5)), Vendor(gyrobench, "other", (0.51, 0.5)))
+    assert "cannot separate one from other" in outcome.out and "leads" not in outcome.out
+
+
+@pytest.mark.parametrize("launches", [6, 9])
+def test_the_interval_covers_the_true_score_under_skewed_noise(launches):
+    noise = np.random.default_rng(launches)
+    weights = [0.5, 0.2, 0.1, 0.1, 0.1]
+
+    def median_of_ones():
+        return estimate((1 + noise.exponential(0.2, launches)) / (1 + 0.2 * math.log(2)))
+
+    found = [geometric_mean((weight, median_of_ones(), median_of_ones()) for weight in weights) for _ in range(1000)]
+    assert fmean(each.low <= 1 <= each.high for each in found) >= 0.95
+
+
+def drop_slowest(vendor):
+    """And repeat the fastest under a new name, so that the count is right."""
+    vendor.edit(lambda records: [*records[:-1], records[0] | {"launch_id": "again"}])
+    write_launch(
+        vendor.folder / "nemorb-baseline", "again", read_lines(vendor.folder / "nemorb-baseline/records.jsonl")[-1:]
+    )
+
+
+def provenance(**changes):
+    return record("", "", [1])["provenance"] | changes
+
+
+GAMES = {
+    "wrong: element 7": lambda v: v.run(verified=False, wrong="element 7"),
+    "unverified": lambda v: v.run(verified=False),
+    "wrong: its checksum is 1.5": lambda v: v.run(checksum=1.5),
+    "simulated": lambda v: v.run(conditions=["simulated"]),
+    "oversubscribed": lambda v: v.run(conditions=["oversubscribed"]),
+    "emulated-nodes": lambda v: v.run(conditions=["emulated-nodes"]),
+    "it ran with 'only'": lambda v: v.run(parameters={"only": "compute"}),
+    "another problem size: grid is 10,20,25": lambda v: v.run(parameters={"grid": [10, 20, 25]}),
+    "procs gives 4 clones": lambda v: v.run(parameters={"procs": [1, 4]}),
+    "procs gives 1 toroidal domains": lambda v: v.run("gts", parameters={"procs": [1, 4]}),
+    "m_max is 1, and the reference's is 5": lambda v: v.run(parameters={"m_max": 1}),
+    "near is 0": lambda v: v.run("gts", "tuned", parameters={"near": 0}),
+    "a_later_option is on": lambda v: v.run(parameters={"a_later_option": True}),
+    "it sets 'band'": lambda v: v.run(study={"options": {"band": 0}}),
+    "a launch timed 1 step": lambda v: v.run(step_seconds=[0.1]),
+    "warmup is 50": lambda v: v.run(parameters={"warmup": 50}),
+    "missing, zero or absurd": lambda v: v.run(step_seconds=[0, None, 10**400]),
+    "'auto' belongs in the tuned tier": lambda v: v.run(variant="auto"),
+    "spectrum is pruned, and the baseline takes": lambda v: v.run(parameters={"spectrum": "pruned"}),
+    "does not solve": lambda v: v.run(tier="tuned", variant="limit", role="bound"),
+    "an entry is one variant": lambda v: v.run(study={"ranks": [4, 8]}),
+    "its ranks and hosts contradict": lambda v: v.run(provenance=provenance(hosts=["a", "b"])),
+    "a bid is one machine": lambda v: v.run(provenance=provenance(cpu="A faster CPU")),
+    "built from commit 0123456789ab-dirty": lambda v: v.run(provenance=provenance(commit="0123456789ab-dirty")),
+    "gts-baseline: incomplete": lambda v: shutil.rmtree(v.folder / "gts-baseline"),
+    "incomplete: 8 launches": lambda v: v.edit(lambda records: records[:-1]),
+    "was dropped from records.jsonl": drop_slowest,
+    "counted twice": lambda v: v.edit(lambda records: [*records[:-1], records[0] | {"position": 2}]),
+    "differs from what launch": lambda v: v.edit(lambda records: [r | {"step_seconds": [0.1] * 3} for r in records]),
+    "are missing": lambda v: shutil.rmtree(v.folder / "nemorb-baseline/launches"),
+    "3 launches left no record": lambda v: v.lose(3),
+    "these differ: skeletons/step.f90": lambda v: (v.tree / "skeletons/step.f90").write_text("faster"),
+    "malformed": lambda v: write_lines(v.folder / "gts-baseline/launches/x/launch.json", [{"schema": 1}]),
+}
+
+
+@pytest.mark.parametrize("fault", GAMES)
+def test_a_bid_that_breaks_a_rule_is_refused_by_name(gyrobench, score, fault):
+    cheat = Vendor(gyrobench, "cheat")
+    GAMES[fault](cheat)
+    outcome, (bid,) = score(cheat)
+    assert (outcome.status, bid["scores"], "refused cheat.tar.gz" in outcome.err) == (2, {}, True)
+    assert any(fault in each for each in bid["faults"]), bid["faults"]
+
+
+def test_the_other_bids_are_still_scored(gyrobench, score):
+    cheat = Vendor(gyrobench, "cheat")
+    cheat.run(conditions=["simulated"])
+    _, (_, honest) = score(cheat, Vendor(gyrobench, "honest"))
+    assert honest["scores"]["baseline"]["whole"]["value"] == pytest.approx(1)
+
+
+def test_a_launch_that_was_cut_off_counts_as_the_slowest(gyrobench, score):
+    vendor = Vendor(gyrobench, "vendor")
+    vendor.lose(1)
+    outcome, (bid,) = score(vendor)
+    assert (bid["entries"][0]["seconds"], "1 launch lost" in outcome.out) == (pytest.approx(1.005), True)
+
+
+def test_the_tuned_tier_may_change_sources_but_not_the_measuring(gyrobench, score):
+    vendor = Vendor(gyrobench, "vendor")
+    for program in PROBLEMS:
+        vendor.run(program, "tuned", 0.5, "direct", provenance=provenance(commit="theirs"))
+        shutil.rmtree(vendor.folder / f"{program}-baseline")
+    (vendor.tree / "skeletons/step.f90").write_text("faster\n")
+    outcome, (bid,) = score(vendor)
+    assert bid["scores"]["tuned"]["whole"]["value"] == pytest.approx(2)
+    assert "skeletons/step.f90" in outcome.out
+    assert "-as released\n+faster\n" in Path("results/score/figures/vendor.patch").read_text()
+    (vendor.tree / "common/program/measure.f90").write_text("seconds = seconds/2\n")
+    assert "no tier may change the measuring code" in score(vendor)[0].err
+
+
+def test_a_reference_must_keep_the_rules_too(gyrobench, score):
+    reference = Vendor(gyrobench, "reference")
+    reference.run(conditions=["oversubscribed"])
+    outcome = gyrobench("score", "x.tar.gz", "--reference", reference.bundle(), "--class", "tender.toml")
+    assert (outcome.status, "reference.tar.gz is refused: nemorb-baseline: oversubscribed" in outcome.err) == (2, True)
+
+
+def test_a_class_can_ask_for_a_network(gyrobench, score):
+    Path("tender.toml").write_text("least_nodes = 2" + CLASS)
+    assert "needs at least 2" in gyrobench("score", "reference.tar.gz", "--class", "tender.toml").err
+
+
+def test_two_bids_compare_by_skeleton_and_tier(gyrobench):
+    one, other = Vendor(gyrobench, "one"), Vendor(gyrobench, "other", nodes=2)
+    other.run(seconds=4, variant="alltoall")
+    outcome = gyrobench("compare", one.bundle(), other.bundle())
+    assert (outcome.status, "The worst is nemorb xor 4×1 against alltoall" in outcome.out) == (1, True)
