@@ -9,9 +9,13 @@ SIMGRID_CFLAGS := -O2 -fPIC -Wall -Wextra $(if $(SIMGRID_ROOT),-I$(SIMGRID_ROOT)
 
 ifneq ($(PLATFORM),simgrid)
 
+ifeq ($(SIMGRID),no)
+NO_SIMGRID   := SIMGRID=no
+else
 HAVE_SIMGRID := $(shell FC=$(call shell_quote,$(SIMGRID_FC)) sh make/probe.sh $(BUILD)/probe simgrid \
                         $(call shell_quote,$(SIMGRID_LIBS)))
 NO_SIMGRID   := SimGrid was not found; install it, or set SIMGRID_ROOT
+endif
 
 # Without OpenMP, whose runtime cannot tell one simulated rank from another. -frecursive keeps arrays on the stack.
 # SIMULATED names the programs to build; by default, all.

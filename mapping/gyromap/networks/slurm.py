@@ -60,6 +60,14 @@ class SwitchTree(Network):
             )
 
 
+def leaf_switches(path: Path) -> dict[str, list[str]]:
+    """The nodes that are cabled to each switch, in the file's order."""
+    try:
+        return {name: lists["nodes"] for name, lists in _read_switches(path).items() if lists["nodes"]}
+    except MappingError as error:
+        raise MappingError(f"{path}: {error}") from None
+
+
 def _read_switches(path: Path) -> dict[str, dict[str, list[str]]]:
     try:
         with path.open("rb") as file:
