@@ -14,6 +14,7 @@ module gb_progress
    integer, parameter :: any_cpu = -1
    !> A poll can cost a system call, so tasks shorter than this share one.
    integer, parameter :: microseconds_between_polls = 50
+   integer(i8), parameter :: most_rounds = 8
    !> A thread that shares a core naps between polls. One with its own core spins.
    integer, parameter :: microseconds_per_nap = 100
 
@@ -135,7 +136,7 @@ contains
    subroutine poll(self)
       class(progress_engine), intent(inout) :: self
       integer(i8) :: now, due
-      integer :: others
+      integer :: others, round
 
       if (.not. self%polls) return
       call system_clock(now)
@@ -147,7 +148,10 @@ contains
       self%pollers = self%pollers + 1
       !$omp end atomic
       if (others == 0) then
-         call advance(self)
+         ! MPI takes one step of a protocol per call, so a long task is made up for with several.
+         do round = 0, int(min(most_rounds - 1, (now - due)/max(1_i8, self%ticks_between_polls)))
+            call advance(self)
+         end do
          call system_clock(now)
          due = now + self%ticks_between_polls
          !$omp atomic write

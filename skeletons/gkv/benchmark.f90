@@ -68,6 +68,7 @@ contains
 
       call self%schedule%set_up(self%problem, variant, self%world, self%launch%threads, self%computes, &
                                 self%communicates, error)
+      call self%schedule%report(self%results)
       if (allocated(error) .or. .not. self%computes) return
       call new_skeleton_kernels(self%kernels, self%model, self%schedule%state%domain, self%problem%fields)
    end subroutine set_up

@@ -20,6 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 INTERFACE = "eth0"
+_NETWORK = "10.77.0.0/24"
 _MOST_HOSTS = 250
 
 
@@ -137,6 +138,9 @@ class Cluster:
         for number, host in enumerate(self.hosts):
             steps = ["link set lo up", f"address add {host.address}/24 dev {INTERFACE}", f"link set {INTERFACE} up"]
             _administer(host, ["ip", "-batch", "-"], steps)
+            # The machine's default may be BBR, which paces by timers and leaves a link half idle between bursts.
+            route = ["route", "replace", _NETWORK, "dev", INTERFACE, "congctl", "reno"]
+            _administer(host, ["ip", *route])
             if self._megabits[number]:
                 # Between two equal hosts, the sender's limit is the receiver's too.
                 self.throttle(number, self._megabits[number], inbound=self._megabits != [self._megabits[0]] * 2)

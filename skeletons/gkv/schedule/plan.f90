@@ -188,16 +188,8 @@ contains
          integer, intent(in) :: peer
          integer(i8), intent(in) :: elements
 
-         if (peer == nobody .or. peer == rank) return
-         call count_elements(elements, merge(0_i8, elements, launch%node_of(peer) == launch%node_of(rank)))
+         if (peer /= nobody) call plan%add_payload(launch, rank, peer, stages*elements*complex_bytes)
       end subroutine send_to
-
-      subroutine count_elements(sent, off_node)
-         integer(i8), intent(in) :: sent, off_node
-
-         plan%bytes_sent = plan%bytes_sent + stages*sent*complex_bytes
-         plan%bytes_off_node = plan%bytes_off_node + stages*off_node*complex_bytes
-      end subroutine count_elements
 
       subroutine transpose_pieces(pieces, slabs)
          integer, intent(in) :: pieces, slabs
@@ -221,8 +213,8 @@ contains
          high = min(swap%ranks, low + launch%ranks_per_node)
          on_node = (block_start(swap%after, swap%ranks, high) - block_start(swap%after, swap%ranks, max(0, low))) &
                    *block_size(swap%before, swap%ranks, place)*swap%unit
-         call count_elements(calls*(swap%sent_by(place) - swap%elements(place, place)), &
-                             calls*(swap%sent_by(place) - on_node))
+         plan%bytes_sent = plan%bytes_sent + stages*complex_bytes*calls*(swap%sent_by(place) - swap%elements(place, place))
+         plan%bytes_off_node = plan%bytes_off_node + stages*complex_bytes*calls*(swap%sent_by(place) - on_node)
       end subroutine swap_with_line
    end subroutine add_traffic
 end module gb_gkv_schedule_plan

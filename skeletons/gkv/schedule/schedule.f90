@@ -54,7 +54,7 @@ module gb_gkv_schedule_schedule
       integer, private :: threads = 1, chunk = 0
       logical, private :: traced = .false.
    contains
-      procedure :: set_up, refresh, step, steepest, poison_buffers, report
+      procedure :: set_up, refresh, evaluate, step, steepest, poison_buffers, report
       procedure :: free => free_schedule
    end type schedule_type
 
@@ -151,13 +151,18 @@ contains
    subroutine refresh(self, kernels)
       class(schedule_type), intent(inout) :: self
       class(kernel_set), intent(inout) :: kernels
-      integer :: i
 
-      self%jobs%stage = 0
-      do i = 1, size(self%field_part)
-         call run_beat(self, kernels, self%field_part(i))
-      end do
+      call run_stage(self, kernels, 0, self%field_part)
    end subroutine refresh
+
+   !> Collective. Leaves h as it is, its time derivative in state%rate, and `steepest` up to date.
+   subroutine evaluate(self, kernels)
+      class(schedule_type), intent(inout) :: self
+      class(kernel_set), intent(inout) :: kernels
+
+      self%jobs%spectral%steepest = 0
+      call run_stage(self, kernels, 0, self%stage)
+   end subroutine evaluate
 
    !> Collective. Adds the master thread's seconds to `phases`.
    subroutine step(self, kernels, dt, phases)
@@ -165,19 +170,29 @@ contains
       class(kernel_set), intent(inout) :: kernels
       real(dp), intent(in) :: dt
       type(phase_timer), intent(inout) :: phases
-      integer :: stage, i
+      integer :: stage
 
       call self%clock%restart()
       self%jobs%dt = dt
       self%jobs%spectral%steepest = 0
       do stage = 1, stages
-         self%jobs%stage = stage
-         do i = 1, size(self%stage)
-            call run_beat(self, kernels, self%stage(i))
-         end do
+         call run_stage(self, kernels, stage, self%stage)
       end do
       call self%clock%hand_over(phases)
    end subroutine step
+
+   subroutine run_stage(self, kernels, stage, beats)
+      type(schedule_type), intent(inout) :: self
+      class(kernel_set), intent(inout) :: kernels
+      integer, intent(in) :: stage
+      type(beat), intent(in) :: beats(:)
+      integer :: i
+
+      self%jobs%stage = stage
+      do i = 1, size(beats)
+         call run_beat(self, kernels, beats(i))
+      end do
+   end subroutine run_stage
 
    subroutine run_beat(self, kernels, now)
       type(schedule_type), intent(inout) :: self
@@ -287,7 +302,7 @@ contains
       type(json_object), intent(inout) :: results
 
       call results%set("pipeline_length", self%jobs%pieces)
-      if (self%traced) call results%set("trace", self%clock%trace(self%table))
+      if (self%traced .and. self%jobs%stage > 0) call results%set("trace", self%clock%trace(self%table))
    end subroutine report
 
    !> Collective.
