@@ -80,7 +80,8 @@ contains
                   factor = gyro_factor(run, z, mu, s)*run%model%weight/(1 + k_squared)
                   do field = 1, size(fields, 3)
                      do v = 1, d%nv
-                        fields(:, z, field) = fields(:, z, field) + speed(run, v, s)**(field - 1)*factor*h(:, v, z, mu, s)
+                        fields(:, z, field) = fields(:, z, field) &
+                                              + speed(run, v, s)**(field - 1)*factor*h(:, v, z, mu, s)
                      end do
                   end do
                end do
@@ -130,7 +131,8 @@ contains
          chi_planes(1:d%nk, 1:d%planes()) => spare
          h_planes(1:d%nk, 1:d%planes()) => h
          rate_planes(1:d%nk, 1:d%planes()) => rate
-         call subtract_brackets(model, int(run%problem%grid(1)), int(run%problem%grid(2)), run%xy, chi_planes, h_planes, &
+         call subtract_brackets(model, int(run%problem%grid(1)), int(run%problem%grid(2)), run%xy, chi_planes, &
+                                h_planes, &
                                 rate_planes)
 
          do direction = -1, 1, 2

@@ -64,7 +64,8 @@ contains
          complex(dp), intent(in), contiguous :: part(:)
          complex(dp), intent(inout), contiguous :: whole(:, :)
 
-         call MPI_Gatherv(part, size(part), MPI_DOUBLE_COMPLEX, whole, counts, starts, MPI_DOUBLE_COMPLEX, turn, xy%comm)
+         call MPI_Gatherv(part, size(part), MPI_DOUBLE_COMPLEX, whole, counts, starts, MPI_DOUBLE_COMPLEX, &
+                          turn, xy%comm)
       end subroutine gather
 
       function in_real_space(spectrum) result(values)

@@ -71,7 +71,8 @@ contains
       pieces = style%pieces(problem, domain)
       do piece = 0, pieces - 1
          range = piece_of(domain, pieces, piece)
-         call plan%add_message(all_to_all("transpose-f", swap_of_f(problem, domain, range%count), parts_of_f(problem) + 1))
+         call plan%add_message(all_to_all("transpose-f", swap_of_f(problem, domain, range%count), &
+                               parts_of_f(problem) + 1))
          call plan%add_message(all_to_all("transpose-fields", swap_of_fields(problem, domain, range%count), &
                                           parts_of_fields(problem)))
       end do
@@ -213,7 +214,8 @@ contains
          high = min(swap%ranks, low + launch%ranks_per_node)
          on_node = (block_start(swap%after, swap%ranks, high) - block_start(swap%after, swap%ranks, max(0, low))) &
                    *block_size(swap%before, swap%ranks, place)*swap%unit
-         plan%bytes_sent = plan%bytes_sent + stages*complex_bytes*calls*(swap%sent_by(place) - swap%elements(place, place))
+         plan%bytes_sent = plan%bytes_sent &
+                           + stages*complex_bytes*calls*(swap%sent_by(place) - swap%elements(place, place))
          plan%bytes_off_node = plan%bytes_off_node + stages*complex_bytes*calls*(swap%sent_by(place) - on_node)
       end subroutine swap_with_line
    end subroutine add_traffic

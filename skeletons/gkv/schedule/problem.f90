@@ -148,7 +148,8 @@ contains
       do axis = axis_z, axis_mu
          if (.not. self%has_halo(axis) .or. extent(axis)/self%procs(axis) >= ghost_width) cycle
          call options%reject("procs", "the halo in "//trim(axis_names(axis))//" is 2 points wide, but " &
-                             //str(extent(axis))//" points on "//str(self%procs(axis))//" ranks leave some with fewer", &
+                             //str(extent(axis))//" points on "//str(self%procs(axis)) &
+                             //" ranks leave some with fewer", &
                              str(chosen_procs(self, ranks)))
       end do
    end subroutine check_blocks

@@ -174,7 +174,8 @@ contains
       class(kernel_set), intent(in) :: kernels
       integer, intent(in) :: piece, task, thread
 
-      call derive_and_deal(self, self%fft(thread), kernels, state%psi%slabs(piece_of(self%domain, self%pieces, piece)), &
+      call derive_and_deal(self, self%fft(thread), kernels, state%psi%slabs(piece_of(self%domain, self%pieces, &
+                           piece)), &
                            task, self%fields_out, piece, 2*mod(task, self%fields) + 1, all_lines(self, piece), &
                            task/self%fields)
    end subroutine derive_field
@@ -310,7 +311,8 @@ contains
       rate => rate_of(self, state, piece, task)
       associate (fft => self%fft(thread), domain => self%domain)
          if (self%cuts_x) then
-            call move_rows(self, fft%rows, 2*fft%pitch, returned, all_lines(self, piece)*domain%nv, task, outward=.false.)
+            call move_rows(self, fft%rows, 2*fft%pitch, returned, all_lines(self, piece)*domain%nv, task, &
+                           outward=.false.)
             call fft%truncate(rate, evenly(domain%nky, domain%nkx), adds)
          else
             call put(domain%nk, returned(int(task, i8)*domain%nk + 1:), adds, rate)

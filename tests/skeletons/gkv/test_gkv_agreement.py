@@ -6,8 +6,8 @@ import pytest
 
 VARIANTS = "blocking,simultaneous,master-spectral,master-dynamic,assistant-dynamic,assistant-static,polled"
 ONCE = ["--steps", 1, "--warmup", 0, "--fftw-effort", "estimate"]
-# No extent divides by 2 or 3, and x does not fill its strips.
-UNEVEN = ["--grid", "11,13,7,7,7,5", "--modes", "7,5"]
+# No extent divides by 3, and x does not fill its strips.
+UNEVEN = ["--grid", "11,13,7,7,7,2", "--modes", "7,5"]
 EVEN = ["--grid", "8,10,4,4,4,2", "--modes", "5,4"]
 
 
@@ -56,14 +56,14 @@ def holds_to_plan(outcome, plans, ranks_per_node):
         ("1,2,1,1,1", 2, ["--pipeline", 2, "--message-limit", 4000]),
         ("1,1,3,1,1", 1, ["--pipeline", 5, "--progress", "off"]),
         ("1,1,1,3,1", 1, ["--message-limit", 1600]),
-        ("1,1,1,1,3", 1, []),
+        ("1,1,1,1,2", 1, ["--grid", "11,13,2,3,2,5"]),
     ],
 )
 def test_each_axis_split_alone(launch, ask, procs, threads, options):
     ranks = max(map(int, procs.split(",")))
     case = [*ONCE, *UNEVEN, "--procs", procs, "--variant", VARIANTS, "--ranks-per-node", 2, *options]
     outcome = launch("gkv", *case, ranks=ranks, threads=threads, checked=True, spy=True)
-    same_answer(outcome.records, one_rank(launch, *UNEVEN))
+    same_answer(outcome.records, one_rank(launch, *UNEVEN, *(options if "--grid" in options else [])))
     holds_to_plan(outcome, ask("gkv", "--plan", *case).records, 2)
 
 

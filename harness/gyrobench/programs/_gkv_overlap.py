@@ -1,0 +1,139 @@
+"""Equations 7 to 10 and Fig. 4 of the GKV paper: how much communication is hidden, and how well the step scales."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from gyrobench.report import charts
+from gyrobench.report.blocks import Block, Paragraph, Plot, Section, Table
+from gyrobench.report.views import Timed, View, views_of
+from gyrobench.results import Measurement, Results
+from gyrobench.units import format_seconds, time_unit
+
+# In the order of the paper's stacks. Computation is pale and communication strong.
+PHASE_COLOURS = {
+    "field": "#d9c7e8",
+    "reduction": "#7b4fa3",
+    "stencil": "#b5dfcb",
+    "halo": "#00805c",
+    "spectral": "#b3d7ee",
+    "transpose": "#0061a0",
+    "update": "#d4d4d4",
+}
+_BREAKDOWN = (
+    "As Fig. 4 of the GKV paper: the master thread's time in each phase, as a mean over ranks. Strong colours are its "
+    "time in MPI. Where the study has runs of each half, the hatched part is the communication that overlap hid."
+)
+_MASKING = (
+    "C and T are the same variant's steps under --only compute and --only communication. The masking rate is "
+    "(C + T − step) / T (equation 7), and its range takes all three at the ends of their intervals. The ideal for a "
+    "master that communicates is C + T / threads (equation 9)."
+)
+_NO_HALVES = 'For masking rates, add only = [false, "compute", "communication"] to the study\'s [vary].'
+_SCALING = (
+    "From m to n cores, each variant against itself: the parallel efficiency m Tm / (n Tn) (equation 8), and the "
+    "parallel fraction that Amdahl's law implies (equation 10)."
+)
+
+
+def masking_rate(compute: float, communication: float, step: float) -> float:
+    return (compute + communication - step) / communication
+
+
+def ideal_step(compute: float, communication: float, threads: int) -> float:
+    return compute + communication / threads
+
+
+def efficiency(m: int, time_m: float, n: int, time_n: float) -> float:
+    return m * time_m / (n * time_n)
+
+
+def parallel_fraction(m: int, time_m: float, n: int, time_n: float) -> float | None:
+    denominator = (n - 1) * time_m / n - (m - 1) * time_n / m
+    return (time_m - time_n) / denominator if denominator > 0 else None
+
+
+@dataclass(frozen=True)
+class _Overlap:
+    compute: float
+    communication: float
+    rate: float
+    least: float
+    most: float
+
+
+def _overlap(results: Results, point: Timed) -> _Overlap | None:
+    halves = [results.beside(point.measurement, only=half) for half in ("compute", "communication")]
+    c, t = (half.time if half else None for half in halves)
+    if not c or not t or not point.measurement.records[0].get("bytes_sent"):
+        return None
+    ends = [(c.low, point.time.high), (c.high, point.time.low)]
+    rates = [masking_rate(compute, sent, step) for compute, step in ends for sent in (t.low, t.high)]
+    return _Overlap(c.median, t.median, masking_rate(c.median, t.median, point.time.median), min(rates), max(rates))
+
+
+def sections(results: Results) -> Iterator[Section]:
+    for view in views_of(results):
+        if any("partial-step" in point.measurement.conditions for point in view.curves[0].points):
+            continue
+        blocks: list[Block] = [Plot(view.heading("cost breakdown"), _BREAKDOWN, partial(_draw_breakdown, view))]
+        if rows := list(_masking_rows(view)):
+            header = ["At", "Variant", "C", "T", "Step", "Ideal", "Masking rate", "Range", "Conditions"]
+            blocks.append(Table(header, rows, _MASKING))
+        elif not results.select(only="compute"):
+            blocks.append(Paragraph(_NO_HALVES))
+        if view.scales and not view.weak and (rows := list(_scaling_rows(view))):
+            header = ["Variant", "m", "n", "Tm", "Tn", "Efficiency", "Parallel fraction", "Conditions"]
+            blocks.append(Table(header, rows, _SCALING))
+        yield Section(view.heading("Overlap"), blocks)
+
+
+def _masking_rows(view: View) -> Iterator[list[str]]:
+    for x in view.xs:
+        for curve, point in view.at(x):
+            if found := _overlap(view.results, point):
+                ideal = ideal_step(found.compute, found.communication, point.measurement.point.threads)
+                times = map(format_seconds, (found.compute, found.communication, point.time.median, ideal))
+                spread = f"{found.least:.0%} to {found.most:.0%}" if point.time.count > 1 else "one launch"
+                conditions = ", ".join(point.measurement.conditions)
+                yield [view.place(x), curve.label, *times, f"{found.rate:.0%}", spread, conditions]
+
+
+def _cores(measurement: Measurement) -> int:
+    return measurement.point.ranks * measurement.point.threads
+
+
+def _scaling_rows(view: View) -> Iterator[list[str]]:
+    for curve in view.curves:
+        first, *rest = curve.points
+        for point in rest:
+            m, n = _cores(first.measurement), _cores(point.measurement)
+            pair = (m, first.time.median, n, point.time.median)
+            fraction = parallel_fraction(*pair)
+            figures = [f"{efficiency(*pair):.1%}", f"{fraction:.5%}" if fraction and fraction > 0 else "no gain"]
+            conditions = ", ".join(sorted({*first.measurement.conditions, *point.measurement.conditions}))
+            times = map(format_seconds, (first.time.median, point.time.median))
+            yield [curve.label, str(m), str(n), *times, *figures, conditions]
+
+
+def _draw_breakdown(view: View) -> Figure:
+    x = view.xs[-1]
+    pairs = [(curve, point) for curve in view.curves for point in curve.points if point.x == x]
+    length, unit = time_unit(max(point.time.median for _, point in pairs))
+    figure, (axes,) = charts.view_figure(view, 1, 0.2 + charts.bars_height(len(pairs)), view.place(x))
+    for row, (_, point) in enumerate(pairs):
+        start = 0.0
+        for phase, colour in PHASE_COLOURS.items():
+            if seconds := point.measurement.estimate(f"phases.{phase}.mean"):
+                axes.barh(row, seconds.median / length, 0.7, left=start, color=colour, label=phase)
+                start += seconds.median / length
+        if (found := _overlap(view.results, point)) and found.rate > 0:
+            hidden = min(1, found.rate) * found.communication / length
+            axes.barh(row, hidden, 0.7, left=start, fill=False, hatch="////", linewidth=0.5, label="hidden")
+            axes.annotate(f" {found.rate:.0%}", (start + hidden, row), va="center")
+    charts.name_rows(axes, [curve.label for curve, _ in pairs])
+    axes.set(xlabel=f"Time per step ({unit})", xlim=(0, 1.08 * axes.dataLim.xmax if axes.patches else 1))
+    charts.add_legend(figure)
+    return figure

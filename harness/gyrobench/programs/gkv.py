@@ -1,0 +1,103 @@
+"""gyrobench-gkv: a Runge-Kutta-Gill step of GKV on a five-dimensional decomposition."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from math import prod
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gyrobench.errors import InputError
+from gyrobench.options import Options, integers
+from gyrobench.programs import Capacity, Program, SmokeCase
+from gyrobench.study import Study
+
+if TYPE_CHECKING:
+    from gyrobench.report.blocks import Section
+    from gyrobench.results import Results
+
+# Axes of the process grid, in the order that breaks a tie: z, v, mu, xy. There are only so many species.
+_GROWING = (1, 2, 3, 0)
+
+
+def _prime_factors(number: int) -> Iterator[int]:
+    divisor = 2
+    while divisor * divisor <= number:
+        while number % divisor == 0:
+            number //= divisor
+            yield divisor
+        divisor += 1
+    if number > 1:
+        yield number
+
+
+def _process_grid(options: Options, ranks: int) -> list[int]:
+    procs = [1] * 5 if ranks == 1 and not options.get("procs") else integers(options, "procs", "Nxy,Nz,Nv,Nmu,Ns")
+    procs = [each or ranks // prod(filter(None, procs)) for each in procs]
+    if prod(procs) != ranks:
+        raise InputError(f"procs = {options['procs']} does not make {ranks} ranks, the study's first count")
+    return procs
+
+
+def _unaliased(size: int) -> int:
+    """The modes from 0 that an FFT of this size holds."""
+    return (size - 1) // 3 + 1
+
+
+class Gkv(Program):
+    name = "gkv"
+    variant_order = (
+        *("blocking", "simultaneous", "master-spectral", "master-dynamic"),
+        *("assistant-dynamic", "assistant-static", "polled", "auto"),
+    )
+    method_options = ("scheme", "progress")
+
+    def grow(self, options: Options, base_ranks: int, ranks: int) -> Options:
+        """Each prime factor of the added ranks goes to the axis that has the fewest, and that axis grows with it."""
+        grid = integers(options, "grid", "nx,ny,nz,nv,nmu,ns")
+        procs = _process_grid(options, base_ranks)
+        nkx, nky = 2 * _unaliased(grid[0]) - 1, _unaliased(grid[1])
+        if options.get("modes"):
+            nkx, nky = integers(options, "modes", "nkx,nky")
+        if ranks % base_ranks:
+            raise InputError(f"gkv cannot grow evenly from {base_ranks} ranks to {ranks}; use multiples of the first")
+        for factor in sorted(_prime_factors(ranks // base_ranks), reverse=True):
+            axis = min(_GROWING, key=procs.__getitem__)
+            procs[axis] *= factor
+            grid[axis + 1] *= factor
+            if axis == 0:
+                nky = min(nky * factor, _unaliased(grid[1]))
+        return {**options, "grid": grid, "modes": [nkx, nky], "procs": procs}
+
+    def sweep_options(self, folder: Path) -> Options:
+        return {"wisdom": str(folder / "fftw-wisdom")}
+
+    def smoke_cases(self) -> Iterable[SmokeCase]:
+        quick = {"grid": [8, 10, 5, 4, 4, 1], "steps": 1, "warmup": 1, "fftw_effort": "estimate"}
+        named = self.variant_order[:-1]
+        return [
+            SmokeCase(1, options=quick),
+            SmokeCase(2, threads=2, options={"procs": [1, 1, 1, 2, 1], **quick}, variants=named),
+            SmokeCase(3, options={"procs": [3, 1, 1, 1, 1], "scheme": ["paper", "compact"], **quick}, variants=named),
+            SmokeCase(4, options={"procs": [1, 2, 2, 1, 1], "ranks_per_node": 2, **quick}, variants=named),
+        ]
+
+    def demo_studies(self, capacity: Capacity) -> Mapping[str, Study]:
+        options = {"grid": [48, 48, 4, 4, 8, 1], "procs": [0, 1, 1, 1, 1], "steps": 3, "warmup": 1, "trace": True}
+        strong = Study(
+            title="GKV step, strong scaling",
+            program=self.name,
+            ranks=list(capacity.ranks),
+            variants=["blocking", "master-dynamic", "polled"],
+            options=options,
+        )
+        return {"gkv-strong": strong}
+
+    def sections(self, results: Results) -> Iterable[Section]:
+        # Only a report pays for importing matplotlib.
+        from gyrobench.programs import _gkv_overlap, _gkv_timeline
+
+        return [*_gkv_overlap.sections(results), *_gkv_timeline.sections(results)]
+
+
+PROGRAM = Gkv()

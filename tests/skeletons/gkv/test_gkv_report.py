@@ -1,0 +1,48 @@
+"""The harness's knowledge of GKV: the paper's equations, weak scaling, and the report."""
+
+import json
+from math import prod
+
+import pytest
+
+from gyrobench.programs import _gkv_overlap as overlap
+from gyrobench.programs import find_program
+from gyrobench.report.blocks import Attachment, Plot, Table
+from gyrobench.results import load_results
+
+
+def test_the_papers_own_figures():
+    times = (73728, 9.127, 589824, 1.485)
+    assert f"{overlap.efficiency(*times):.1%}" == "76.8%"
+    assert f"{overlap.parallel_fraction(*times):.5%}" == "99.99994%"
+    assert overlap.masking_rate(3, 2, overlap.ideal_step(3, 2, threads=8)) == 0.875
+
+
+@pytest.mark.parametrize("factor", [1, 2, 6, 16, 35, 4096])
+def test_weak_scaling_keeps_each_ranks_block(factor):
+    options = {"grid": [256, 128, 16, 16, 16, 2], "modes": [161, 40], "procs": [2, 2, 2, 2, 2]}
+    grown = find_program("gkv").grow(options, 32, 32 * factor)
+    assert prod(grown["procs"]) == 32 * factor
+    extents = [grown["modes"][1], *grown["grid"][2:]]
+    assert [extent / parts for extent, parts in zip(extents, grown["procs"], strict=True)] == [20, 8, 8, 8, 1]
+
+
+def test_the_report_has_masking_rates_a_breakdown_and_a_timeline(launch, tmp_path):
+    options = ["--grid", "8,10,4,4,4,1", "--procs", "2,1,1,1,1", "--variant", "polled", "--steps", 1, "--trace"]
+    records = [
+        record
+        for half in ([], ["--only", "compute,communication"])
+        for record in launch("gkv", *options, "--fftw-effort", "estimate", *half, ranks=2).records
+    ]
+    for record, seconds in zip(records, (1.1, 1.0, 0.5), strict=True):
+        record["step_seconds"] = [seconds]
+    (tmp_path / "runs.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+
+    (results,) = load_results(tmp_path / "runs.jsonl")
+    blocks = [block for section in results.program.sections(results) for block in section.blocks]
+    (table,) = (block for block in blocks if isinstance(block, Table))
+    assert table.rows[0][2:7] == ["1.00 s", "500 ms", "1.10 s", "1.50 s", "80%"]
+    assert [bool(block.draw().axes[0].has_data()) for block in blocks if isinstance(block, Plot)] == [True, True]
+    (chrome,) = (json.loads(block.content) for block in blocks if isinstance(block, Attachment))
+    spans = [event for event in chrome["traceEvents"] if event["ph"] in "Xb"]
+    assert len(spans) == len(records[0]["results"]["trace"])
