@@ -13,7 +13,7 @@ module gb_progress
 
    integer, parameter :: any_cpu = -1
    !> A poll can cost a system call, so tasks shorter than this share one.
-   integer, parameter :: microseconds_between_polls = 50
+   integer, parameter :: microseconds_between_polls = 200
    integer(i8), parameter :: most_rounds = 8
    !> A thread that shares a core naps between polls. One with its own core spins.
    integer, parameter :: microseconds_per_nap = 100
@@ -149,7 +149,7 @@ contains
       !$omp end atomic
       if (others == 0) then
          ! MPI takes one step of a protocol per call, so a long task is made up for with several.
-         do round = 0, int(min(most_rounds - 1, (now - due)/max(1_i8, self%ticks_between_polls)))
+         do round = 0, int(min(most_rounds - 1, 4*(now - due)/max(1_i8, self%ticks_between_polls)))
             call advance(self)
          end do
          call system_clock(now)

@@ -62,7 +62,7 @@ def _draw(view: View, traces: dict[str, list[Record]]) -> Figure:
             events = [event for event in traces[label] if (event["thread"], event["phase"]) == (thread, phase)]
             if spans := [(event["begin"] / length, (event["end"] - event["begin"]) / length) for event in events]:
                 band = (row - height / 2, height)
-                axes.broken_barh(spans, band, facecolor=colour, edgecolor="white", linewidth=0.2, label=phase)
+                axes.broken_barh(spans, band, facecolor=colour, edgecolor="white", linewidth=0.1, label=phase)
         if row and label != lanes[row - 1][0]:
             axes.axhline(row - 0.5, color="0.5", linewidth=0.4)
     names = [f"{label}, {'in flight' if thread == _IN_FLIGHT else f'thread {thread}'}" for label, thread in lanes]

@@ -104,13 +104,15 @@ contains
       type(progress_engine), target :: engine
       type(simultaneous_halo), target :: halo
       type(error_type), allocatable :: error
+      type(transfer_handle) :: handle
       integer :: left
 
       call connect(halo, periodic=.true.)
       if (by_thread) call engine%use_thread(any_cpu, error)
       if (.not. by_thread) call engine%use_polling(2, error)
       call expect(.not. allocated(error), "an engine")
-      call engine%start(transfer_handle(halo))
+      handle%it => halo
+      call engine%start(handle)
       !$omp parallel private(left)
       do
          call engine%poll()
