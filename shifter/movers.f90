@@ -6,7 +6,7 @@ module gb_shifter_movers
    use gb_kinds, only: dp, i8
    use gb_shifter_kernels, only: move_particles, pack_particles, unpack_particles
    use gb_shifter_route, only: route_type
-   use gb_shifter_scan, only: findings, new_signposts, scan_range, signposts
+   use gb_shifter_scan, only: findings, make_room, new_signposts, scan_range, signposts
    use gb_shifter_store, only: particle_store
 !$ use omp_lib, only: omp_get_max_threads
    implicit none (type, external)
@@ -40,12 +40,18 @@ contains
    subroutine new_mover_list(self, route)
       type(mover_list), intent(out) :: self
       type(route_type), intent(in) :: route
+      integer :: part
 
 !$    self%threads = omp_get_max_threads()
       self%queue = route%queue
       call new_signposts(self%signs, route)
-      allocate (self%counts(route%lanes), self%found(0:self%threads - 1), self%leaving(route%queue, route%lanes))
-      allocate (self%holes(route%queue*route%lanes), self%survivors(route%queue*route%lanes))
+      allocate (self%counts(route%lanes), self%found(0:self%threads - 1))
+      ! Filled now, so that the memory counts as the program's, and no shift pays for its pages.
+      allocate (self%leaving(route%queue, route%lanes), source=0_i8)
+      allocate (self%holes(route%queue*route%lanes), self%survivors(route%queue*route%lanes), source=0_i8)
+      do part = 0, self%threads - 1
+         call make_room(self%found(part), 0_i8, route%queue/self%threads)
+      end do
    end subroutine new_mover_list
 
    !> Begins a round. Particles before `first` are known to be at home.

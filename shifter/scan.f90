@@ -6,7 +6,7 @@ module gb_shifter_scan
    use gb_shifter_torus, only: no_owner, torus_type
    implicit none (type, external)
    private
-   public :: signposts, new_signposts, findings, scan_range
+   public :: signposts, new_signposts, findings, scan_range, make_room
 
    type :: signposts
       type(torus_type) :: torus
@@ -95,7 +95,8 @@ contains
 
       if (.not. allocated(found%particle)) allocate (found%particle(0), found%lane(0))
       if (needed <= size(found%particle, kind=i8)) return
-      allocate (particle(2*needed), lane(2*needed))
+      allocate (particle(2*needed), source=0_i8)
+      allocate (lane(2*needed), source=0)
       particle(:kept) = found%particle(:kept)
       lane(:kept) = found%lane(:kept)
       call move_alloc(particle, found%particle)

@@ -28,6 +28,8 @@ module gb_shifter_transports_direct
       type(stream_end), allocatable :: ends(:, :)
       integer(i8), allocatable :: totals(:, :)
       type(MPI_Request), allocatable :: announcements(:)
+      !> Within a node, packing and refilling are the transfer. A round without particles copies this instead.
+      real(dp), allocatable :: stand_in(:)
    contains
       procedure :: open => open_direct
       procedure :: close => close_direct
@@ -52,6 +54,7 @@ contains
 
          near = route%reals*piece_particles(route%reals, route%threads, route%queue, .true.)
          far = route%reals*piece_particles(route%reals, route%threads, route%queue, .false.)
+         allocate (self%stand_in(near), source=0.0_dp)
          if (ring%nodes < ring%size) call new_shared_memory(self%window, real_bytes*near*slots*route%lanes, ring, error)
          if (allocated(error)) return
          call new_private_memory(self%buffers, real_bytes*far*slots*count(.not. self%ends%shared), error)
@@ -129,6 +132,7 @@ contains
          if (packing > 0) then
             call phases%enter("pack")
             call pack_next(self%ends(packing, outgoing), packing, movers, store)
+            if (allocated(movers%pretended)) call copy_slot(self%ends(packing, outgoing), self%stand_in, outgoing)
             call phases%enter("exchange")
             call self%window%synchronise()
             call self%ends(packing, outgoing)%send_next(of(:, packing, outgoing))
@@ -139,6 +143,7 @@ contains
                idle = .false.
                call phases%enter("refill")
                call movers%fill(store, one%next_records(), error)
+               if (allocated(movers%pretended)) call copy_slot(one, self%stand_in, incoming)
                call phases%enter("exchange")
                call self%window%synchronise()
                call one%release_next(of(:, lane, incoming))
@@ -163,6 +168,21 @@ contains
       call one%note_packing(streaming, MPI_Wtime() - started)
       call movers%vacate(lane, one%done, one%next_count())
    end subroutine pack_next
+
+   subroutine copy_slot(one, stand_in, way)
+      type(stream_end), intent(in) :: one
+      real(dp), intent(inout), contiguous :: stand_in(:)
+      integer, intent(in) :: way
+      real(dp), pointer, contiguous :: records(:)
+
+      if (.not. one%shared) return
+      records => one%next_records()
+      if (way == outgoing) then
+         records = stand_in(:size(records))
+      else
+         stand_in(:size(records)) = records
+      end if
+   end subroutine copy_slot
 
    !> Tells each lane's far end how many will come.
    subroutine announce(self, counts)
