@@ -9,7 +9,7 @@ module gb_copy
 !$ use omp_lib, only: omp_get_max_threads, omp_in_parallel
    implicit none (type, external)
    private
-   public :: copy_patches, pack_parcel, unpack_parcel, plain_copy, outgrows_cache, free_threads
+   public :: copy_patches, pack_parcel, unpack_parcel, plain_copy, cached_elements, outgrows_cache, free_threads
 
    !> Fewer elements than this are copied sooner than a thread wakes.
    integer(i8), parameter :: least_per_thread = 4096
@@ -63,8 +63,12 @@ contains
    logical function outgrows_cache(touched)
       integer(i8), intent(in) :: touched
 
-      outgrows_cache = touched*complex_bytes >= free_threads()*cache_bytes_per_cpu()
+      outgrows_cache = touched >= cached_elements()
    end function outgrows_cache
+
+   integer(i8) function cached_elements()
+      cached_elements = free_threads()*cache_bytes_per_cpu()/complex_bytes
+   end function cached_elements
 
    integer function free_threads() result(threads)
       threads = 1
@@ -88,12 +92,13 @@ contains
       end do
    end subroutine plain_copy
 
-   subroutine pack_parcel(contents, source, buffer)
+   subroutine pack_parcel(contents, source, buffer, stream)
       type(parcel), intent(in) :: contents
       complex(dp), intent(in), contiguous :: source(:)
       complex(dp), intent(inout), contiguous :: buffer(:)
+      logical, intent(in) :: stream
 
-      call copy_patches(to_packed(contents%patches, packed_offsets(contents)), source, buffer, stream=.false.)
+      call copy_patches(to_packed(contents%patches, packed_offsets(contents)), source, buffer, stream)
    end subroutine pack_parcel
 
    subroutine unpack_parcel(contents, buffer, target, stream)

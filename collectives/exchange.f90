@@ -1,7 +1,7 @@
 !> An exchange carries out a layout: it moves a block of any size, zero included, to each peer.
 module gb_exchange
-   use gb_array, only: distributed_array
-   use gb_copy, only: outgrows_cache
+   use gb_array, only: borrowed, distributed_array, new_buffer
+   use gb_copy, only: cached_elements
    use gb_errors, only: error_type
    use gb_group, only: rank_group
    use gb_kinds, only: complex_bytes, i8
@@ -9,7 +9,15 @@ module gb_exchange
    use gb_patch, only: cut, parcel
    implicit none (type, external)
    private
-   public :: exchange_type, peer_block, cut_blocks, parcel_size
+   public :: exchange_type, buffer_pool, sending, receiving, peer_block, cut_blocks, parcel_size
+
+   integer, parameter :: sending = 1, receiving = 2
+
+   !> Lets exchanges that never run at the same time share their buffers. Plan the largest first, and free them
+   !> together.
+   type :: buffer_pool
+      type(distributed_array), private :: latest(sending:receiving)
+   end type buffer_pool
 
    !> An exchange runs once at a time. Several may be under way on one group, if all ranks plan, start and finish
    !> them in one order, or poll them all. From `start` to `finish` the caller leaves both arrays alone.
@@ -18,10 +26,13 @@ module gb_exchange
       type(distributed_array) :: input, output
       !> Whether results are stored past the cache.
       logical :: stream = .false.
+      integer(i8), private :: cache_share = 0
+      !> Only while it is planned, and only if it has one.
+      type(buffer_pool), pointer :: pool => null()
       !> Whether the latest run is complete on this rank.
       logical :: done = .true.
    contains
-      procedure, non_overridable :: plan, start, execute
+      procedure, non_overridable :: plan, start, execute, take_buffer, streams_to
       procedure(prepare_blocks), deferred :: set_up
       procedure(act), deferred :: free
       !> A blocking algorithm does all of its work here.
@@ -57,17 +68,49 @@ module gb_exchange
 contains
 
    !> Collective. The group must outlive the exchange. Call `free` even after an error.
-   recursive subroutine plan(self, layout, group, error)
+   recursive subroutine plan(self, layout, group, error, pool)
       class(exchange_type), intent(inout) :: self
       class(layout_type), intent(in) :: layout
       type(rank_group), intent(in) :: group
       type(error_type), allocatable, intent(out) :: error
+      type(buffer_pool), intent(inout), target, optional :: pool
 
       self%group = group
-      self%stream = outgrows_cache(layout%input_size(group%rank) + layout%output_size(group%rank))
+      self%cache_share = cached_elements()
+      self%stream = layout%input_size(group%rank) + layout%output_size(group%rank) >= self%cache_share
+      if (present(pool)) self%pool => pool
       call self%set_up(layout, error)
+      nullify (self%pool)
       call group%agree(error)
    end subroutine plan
+
+   !> For set_up. Not collective. The exchange frees it, which does nothing if it is borrowed.
+   subroutine take_buffer(self, buffer, way, length, error)
+      class(exchange_type), intent(in) :: self
+      type(distributed_array), intent(out) :: buffer
+      integer, intent(in) :: way
+      integer(i8), intent(in) :: length
+      type(error_type), allocatable, intent(out) :: error
+
+      if (associated(self%pool)) then
+         associate (latest => self%pool%latest(way))
+            if (associated(latest%values)) then
+               if (size(latest%values, kind=i8) >= length) buffer = borrowed(latest%values)
+            end if
+         end associate
+      end if
+      if (associated(buffer%values)) return
+      call new_buffer(buffer, length, error)
+      if (associated(self%pool)) self%pool%latest(way) = buffer
+   end subroutine take_buffer
+
+   !> Whether to pack this many elements past the cache: with their source, they would not stay in it anyway.
+   pure logical function streams_to(self, packed)
+      class(exchange_type), intent(in) :: self
+      integer(i8), intent(in) :: packed
+
+      streams_to = 2*packed >= self%cache_share
+   end function streams_to
 
    recursive subroutine start(self, input, output)
       class(exchange_type), intent(inout), asynchronous :: self

@@ -143,6 +143,9 @@ contains
       message%axes = axis
       message%pattern = "all-to-all"
       has_neighbours = nodes%ranks < nodes%inner%ranks
+      if (kind%has_leaders()) then
+         plan%leaders_per_node = max(plan%leaders_per_node, (launch%ranks_per_node - 1)/size(nodes%ranks_on(0)) + 1)
+      end if
       if (has_neighbours .and. (kind%scheme == "direct" .or. kind%scheme == "shared")) then
          message%operation = "window copy"
          message%between = "on-node"
@@ -164,7 +167,13 @@ contains
       if (kind%scheme == "flat" .or. kind%scheme == "direct") then
          message%between = merge("ranks   ", "off-node", kind%scheme == "flat")
          call describe_carrier(message, buffers, kind%carrier, nodes%inner, launch)
-         plan%memory_bytes = plan%memory_bytes + buffers
+         if (kind%scheme == "flat" .or. nodes%ranks > 1) plan%memory_bytes = plan%memory_bytes + buffers
+      else if (nodes%ranks == 1) then
+         ! Nothing to send, and listing the one node's patches would take long.
+         if (kind%name == "two-level-alltoall") then
+            plan%leader_bytes = plan%leader_bytes + 2*min(launch%message_limit, nodes%input_size(0)*complex_bytes)
+         end if
+         return
       else
          message%between = "leaders"
          call describe_carrier(message, buffers, kind%carrier, nodes, launch)

@@ -117,6 +117,7 @@ contains
       ! The likely winners go first, so that the others can be dropped after a step.
       do i = size(exchanges), 1, -1
          kind = exchanges(i)
+         if (.not. kind%worth_trying(group%size)) cycle
          if (present(messages_only)) then
             if (messages_only .and. kind%shares_input()) cycle
          end if

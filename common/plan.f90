@@ -42,6 +42,8 @@ module gb_plan
       integer(i8) :: bytes_sent = 0, bytes_off_node = 0
       !> What the fullest rank holds, and what a node's leader holds on top.
       integer(i8) :: memory_bytes = 0, leader_bytes = 0
+      !> Each line of the process grid has its own leader on a node.
+      integer :: leaders_per_node = 1
       !> The most ranks that this problem can keep busy, and whether this process grid leaves any without work.
       integer(i8) :: most_busy_ranks = 0
       logical :: idle_ranks = .false.
@@ -94,13 +96,13 @@ contains
    end subroutine add_payload
 
    !> Saturates, since a plan may be for a problem that no machine holds.
-   pure integer(i8) function node_bytes(self, ranks, leaders)
+   pure integer(i8) function node_bytes(self, ranks, nodes)
       class(plan_type), intent(in) :: self
-      integer, intent(in) :: ranks, leaders
+      integer, intent(in) :: ranks, nodes
 
       node_bytes = huge(node_bytes)
       if (self%memory_bytes + self%leader_bytes < node_bytes/ranks) then
-         node_bytes = ranks*self%memory_bytes + leaders*self%leader_bytes
+         node_bytes = ranks*self%memory_bytes + min(ranks, nodes*self%leaders_per_node)*self%leader_bytes
       end if
    end function node_bytes
 end module gb_plan

@@ -1,9 +1,10 @@
 !> Pack, MPI_Alltoall, unpack. Uneven blocks go by MPI_Alltoallv.
 module gb_exchanges_alltoall
    use mpi_f08, only: MPI_Alltoall, MPI_Alltoallv, MPI_DOUBLE_COMPLEX, MPI_Ialltoall, MPI_Ialltoallv
-   use gb_array, only: distributed_array, new_buffer
+   use gb_array, only: distributed_array
    use gb_copy, only: pack_parcel, unpack_parcel
    use gb_errors, only: error_type
+   use gb_exchange, only: receiving, sending
    use gb_exchanges_rounds, only: displacements, round_exchange
    use gb_kinds, only: i8
    use gb_layout, only: layout_type
@@ -37,9 +38,9 @@ contains
             self%even(round) = .not. self%group%any(any(counts /= counts(1)))
          end associate
       end do
-      call new_buffer(self%packed, int(maxval([0, sum(self%send_counts, dim=1)]), i8), error)
+      call self%take_buffer(self%packed, sending, int(maxval([0, sum(self%send_counts, dim=1)]), i8), error)
       if (allocated(error)) return
-      call new_buffer(self%arrived, int(maxval([0, sum(self%receive_counts, dim=1)]), i8), error)
+      call self%take_buffer(self%arrived, receiving, int(maxval([0, sum(self%receive_counts, dim=1)]), i8), error)
    end subroutine set_up
 
    subroutine send_round(self, blocking)
@@ -53,7 +54,8 @@ contains
       do peer = 0, self%group%size - 1
          if (self%send_counts(peer, round) == 0) cycle
          call pack_parcel(self%outgoing(peer)%parcels(round), self%input%values, &
-                          self%packed%values(self%send_at(peer) + 1:))
+                          self%packed%values(self%send_at(peer) + 1:), &
+                          self%streams_to(size(self%packed%values, kind=i8)))
       end do
 
       each = self%send_counts(0, round)

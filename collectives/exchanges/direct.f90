@@ -26,7 +26,7 @@ contains
 
       self%far%off_node_only = .true.
       call self%near%plan(layout, self%group, error)
-      if (.not. allocated(error)) call self%far%plan(layout, self%group, error)
+      if (.not. allocated(error)) call self%far%plan(layout, self%group, error, self%pool)
    end subroutine set_up
 
    subroutine begin(self)

@@ -1,7 +1,7 @@
 !> Every exchange, by name.
 module gb_exchanges_factory
    use gb_errors, only: error_type, fail
-   use gb_exchange, only: exchange_type
+   use gb_exchange, only: buffer_pool, exchange_type
    use gb_exchanges_alltoall, only: alltoall_exchange
    use gb_exchanges_alltoall_datatype, only: alltoall_datatype_exchange
    use gb_exchanges_direct, only: direct_exchange
@@ -27,7 +27,7 @@ module gb_exchanges_factory
       !> "flat", "direct", "shared" or "two-level".
       character(9) :: scheme = "flat"
    contains
-      procedure :: shares_input, shares_output, has_leaders, pairs_ranks
+      procedure :: shares_input, shares_output, has_leaders, pairs_ranks, worth_trying
    end type exchange_entry
 
    type(exchange_entry), parameter :: exchanges(*) = [ &
@@ -74,6 +74,14 @@ contains
       has_leaders = self%scheme == "shared" .or. self%scheme == "two-level"
    end function has_leaders
 
+   !> Whether a tuner should time it. A step of `gather` takes longer with every rank, in the end minutes.
+   pure logical function worth_trying(self, ranks)
+      class(exchange_entry), intent(in) :: self
+      integer, intent(in) :: ranks
+
+      worth_trying = self%name /= "gather" .or. ranks <= 16
+   end function worth_trying
+
    !> Whether it follows gb_pairing.
    pure logical function pairs_ranks(self)
       class(exchange_entry), intent(in) :: self
@@ -82,12 +90,13 @@ contains
    end function pairs_ranks
 
    !> Collective. After an error, nothing is left to free.
-   subroutine new_exchange(exchange, name, layout, group, error)
+   subroutine new_exchange(exchange, name, layout, group, error, pool)
       class(exchange_type), allocatable, intent(out) :: exchange
       character(*), intent(in) :: name
       class(layout_type), intent(in) :: layout
       type(rank_group), intent(in) :: group
       type(error_type), allocatable, intent(out) :: error
+      type(buffer_pool), intent(inout), target, optional :: pool
 
       call allocate_exchange(exchange, exchange_named(name))
       if (.not. allocated(exchange)) then
@@ -95,7 +104,7 @@ contains
       else if (layout%ranks /= group%size) then
          call fail(error, "the layout is for "//str(layout%ranks)//" ranks, but the group has "//str(group%size))
       else
-         call exchange%plan(layout, group, error)
+         call exchange%plan(layout, group, error, pool)
       end if
       if (allocated(error)) call free_exchange(exchange)
    end subroutine new_exchange

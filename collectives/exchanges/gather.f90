@@ -4,6 +4,7 @@ module gb_exchanges_gather
    use gb_copy, only: pack_parcel
    use gb_exchanges_alltoall, only: alltoall_exchange
    use gb_exchanges_rounds, only: displacements
+   use gb_kinds, only: i8
    implicit none (type, external)
    private
    public :: gather_exchange
@@ -26,7 +27,10 @@ contains
       self%receive_at(:) = displacements(self%receive_counts(:, round))
       do root = 0, self%group%size - 1
          count = self%send_counts(root, round)
-         if (count > 0) call pack_parcel(self%outgoing(root)%parcels(round), self%input%values, self%packed%values)
+         if (count > 0) then
+            call pack_parcel(self%outgoing(root)%parcels(round), self%input%values, self%packed%values, &
+                             self%streams_to(int(count, i8)))
+         end if
          if (self%even(round)) then
             call MPI_Gather(self%packed%values, count, MPI_DOUBLE_COMPLEX, self%arrived%values, count, &
                             MPI_DOUBLE_COMPLEX, root, self%group%comm)

@@ -32,7 +32,7 @@ contains
       self%leads = self%group%node_rank == 0
       call new_node_layout(self%nodes, layout, self%group%node_of, with_own)
       call self%group%split(merge(0, 1, self%leads), self%group%rank, self%leaders)
-      if (self%leads) call self%between_nodes%plan(self%nodes, self%leaders, error)
+      if (self%leads) call self%between_nodes%plan(self%nodes, self%leaders, error, self%pool)
       call self%group%agree(error)
    end subroutine plan_leaders
 

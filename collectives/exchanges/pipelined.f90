@@ -3,11 +3,11 @@
 module gb_exchanges_pipelined
    use mpi_f08, only: MPI_DOUBLE_COMPLEX, MPI_Irecv, MPI_Isend, MPI_Request, MPI_REQUEST_NULL, MPI_STATUSES_IGNORE, &
                       MPI_Testsome, MPI_Waitsome, operator(/=)
-   use gb_array, only: distributed_array, new_buffer
+   use gb_array, only: distributed_array
    use gb_blocks, only: round_up
    use gb_copy, only: copy_patches, free_threads, pack_parcel, unpack_parcel
    use gb_errors, only: error_type
-   use gb_exchange, only: cut_blocks, exchange_type, peer_block
+   use gb_exchange, only: cut_blocks, exchange_type, peer_block, receiving, sending
    use gb_kinds, only: complex_bytes, i8, kib
    use gb_layout, only: layout_type
    use gb_pairing, only: partner
@@ -75,18 +75,20 @@ contains
             self%own = layout%block(group%rank, group%rank)
          end if
       end associate
-      call new_lane(self%sends, outgoing, peers, chunk, error)
-      if (.not. allocated(error)) call new_lane(self%receives, incoming, peers, chunk, error)
+      call new_lane(self%sends, outgoing, peers, chunk)
+      call new_lane(self%receives, incoming, peers, chunk)
+      call self%take_buffer(self%sends%buffer, sending, self%sends%slots*self%sends%slot_length, error)
+      if (allocated(error)) return
+      call self%take_buffer(self%receives%buffer, receiving, self%receives%slots*self%receives%slot_length, error)
       allocate (self%requests(self%receives%slots + self%sends%slots), source=MPI_REQUEST_NULL)
       allocate (self%holds(self%receives%slots), source=0)
    end subroutine set_up
 
-   subroutine new_lane(self, blocks, peers, chunk, error)
+   subroutine new_lane(self, blocks, peers, chunk)
       type(lane), intent(out) :: self
       type(peer_block), intent(in) :: blocks(0:)
       integer, intent(in) :: peers(:)
       integer(i8), intent(in) :: chunk
-      type(error_type), allocatable, intent(out) :: error
       integer :: total, filled, i
 
       total = sum([(size(blocks(peers(i))%parcels), i=1, size(peers))])
@@ -101,7 +103,6 @@ contains
       end do
       self%slot_length = round_up(maxval([1_i8, self%parcels%elements]), 8_i8)
       self%slots = min(total, int(min(int(most_slots, i8), depth*chunk/self%slot_length)))
-      call new_buffer(self%buffer, self%slots*self%slot_length, error)
    end subroutine new_lane
 
    subroutine begin(self)
@@ -151,7 +152,7 @@ contains
          if (next > size(self%sends%parcels) .or. self%requests(request) /= MPI_REQUEST_NULL) cycle
          first = (slot - 1)*self%sends%slot_length + 1
          length = self%sends%parcels(next)%elements
-         call pack_parcel(self%sends%parcels(next), self%input%values, self%sends%buffer%values(first:))
+         call pack_parcel(self%sends%parcels(next), self%input%values, self%sends%buffer%values(first:), stream=.false.)
          call MPI_Isend(self%sends%buffer%values(first), int(length), MPI_DOUBLE_COMPLEX, self%sends%peers(next), &
                         self%tag, self%group%comm, self%requests(request))
          call self%group%count_sent(self%sends%peers(next), length*complex_bytes)

@@ -1,10 +1,10 @@
 !> NEMORB's own method: ranks meet in pairs, and swap packed blocks by MPI_Sendrecv.
 module gb_exchanges_xor
    use mpi_f08, only: MPI_DOUBLE_COMPLEX, MPI_Sendrecv, MPI_STATUS_IGNORE
-   use gb_array, only: distributed_array, new_buffer
+   use gb_array, only: distributed_array
    use gb_copy, only: copy_patches, pack_parcel, unpack_parcel
    use gb_errors, only: error_type
-   use gb_exchange, only: cut_blocks, exchange_type, parcel_size, peer_block
+   use gb_exchange, only: cut_blocks, exchange_type, parcel_size, peer_block, receiving, sending
    use gb_kinds, only: complex_bytes, i8
    use gb_layout, only: layout_type
    use gb_pairing, only: partner
@@ -37,8 +37,8 @@ contains
          if (peer == self%group%rank) cycle
          longest = maxval([longest, self%outgoing(peer)%parcels%elements, self%incoming(peer)%parcels%elements])
       end do
-      call new_buffer(self%packed, longest, error)
-      if (.not. allocated(error)) call new_buffer(self%arrived, longest, error)
+      call self%take_buffer(self%packed, sending, longest, error)
+      if (.not. allocated(error)) call self%take_buffer(self%arrived, receiving, longest, error)
    end subroutine set_up
 
    !> A pair with nothing for each other does not meet, which is all that the partial transpose needs.
@@ -67,7 +67,10 @@ contains
 
       associate (giving => parcel_size(self%outgoing(peer), number), &
                  getting => parcel_size(self%incoming(peer), number))
-         if (giving > 0) call pack_parcel(self%outgoing(peer)%parcels(number), self%input%values, self%packed%values)
+         if (giving > 0) then
+            call pack_parcel(self%outgoing(peer)%parcels(number), self%input%values, self%packed%values, &
+                             self%streams_to(int(giving, i8)))
+         end if
          call MPI_Sendrecv(self%packed%values, giving, MPI_DOUBLE_COMPLEX, peer, self%tag, &
                            self%arrived%values, getting, MPI_DOUBLE_COMPLEX, peer, self%tag, &
                            self%group%comm, MPI_STATUS_IGNORE)

@@ -76,26 +76,36 @@ contains
       class(node_layout), intent(in) :: self
       integer, intent(in) :: from, to
       type(patch_type), allocatable :: patches(:), to_one(:), pair(:)
-      integer :: i, j
+      integer :: listed, listed_to_one, i, j
 
-      allocate (patches(0))
+      allocate (patches(0), to_one(0))
       if (from == to .and. .not. self%with_own) return
+      listed = 0
       associate (senders => self%ranks_on(from), receivers => self%ranks_on(to))
          do j = 1, size(receivers)
-            allocate (to_one(0))
+            listed_to_one = 0
             do i = 1, size(senders)
                allocate (pair, source=self%inner%block(senders(i), receivers(j)))
                pair%source_offset = pair%source_offset + self%input_offset(senders(i))
                pair%target_offset = pair%target_offset + self%output_offset(receivers(j))
-               to_one = [to_one, pack(pair, elements(pair) > 0)]
+               call extend(to_one, listed_to_one, pack(pair, elements(pair) > 0))
                deallocate (pair)
             end do
-            patches = [patches, fold(to_one)]
-            deallocate (to_one)
+            call extend(patches, listed, fold(to_one(:listed_to_one)))
          end do
       end associate
-      patches = fold(patches)
+      patches = fold(patches(:listed))
    end function block
+
+   pure subroutine extend(list, used, more)
+      type(patch_type), allocatable, intent(inout) :: list(:)
+      integer, intent(inout) :: used
+      type(patch_type), intent(in) :: more(:)
+
+      if (used + size(more) > size(list)) list = [list, list, more]
+      list(used + 1:used + size(more)) = more
+      used = used + size(more)
+   end subroutine extend
 
    pure integer(i8) function input_size(self, rank)
       class(node_layout), intent(in) :: self

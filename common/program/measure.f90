@@ -165,6 +165,9 @@ contains
       allocate (names(0))
       call bench%variants(variants)
       do i = 1, size(variants)
+         if (allocated(bench%untried)) then
+            if (position_in(bench%untried, variants(i)%name) > 0) cycle
+         end if
          if (variants(i)%role == role_variant) call append(names, variants(i)%name)
       end do
    end subroutine list_contenders

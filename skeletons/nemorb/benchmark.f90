@@ -4,7 +4,7 @@ module gb_nemorb_benchmark
    use gb_benchmark, only: add_variant, benchmark, role_tuner, variant_entry
    use gb_blocks, only: block_size, block_start, ceiling_ratio
    use gb_errors, only: error_type
-   use gb_exchanges_factory, only: exchanges
+   use gb_exchanges_factory, only: exchange_entry, exchange_named, exchanges
    use gb_fft_planner, only: effort_flag, load_wisdom, save_wisdom
    use gb_group, only: rank_group
    use gb_kinds, only: dp, i8, real_bytes
@@ -87,6 +87,7 @@ contains
    subroutine configure(self, options)
       class(nemorb_benchmark), intent(inout) :: self
       type(option_set), intent(inout) :: options
+      type(exchange_entry) :: gather
 
       call options%get("grid", self%grid, "ns,nchi,nphi", "Radial, poloidal and toroidal points.", least=1)
       if (product(real(self%grid, dp)) > most_points .or. self%grid(1) > most_surfaces) then
@@ -115,6 +116,8 @@ contains
       if (self%spectrum /= "pruned") call options%parameters%set_null("batch")
       call options%choice("fftw-effort", self%fftw_effort, "estimate|measure|patient", "How hard FFTW plans.")
       call options%text("wisdom", self%wisdom, "FILE", "Keep FFTW's plans here between launches.")
+      gather = exchange_named("gather")
+      if (.not. gather%worth_trying(self%procs(toroidal))) call append(self%untried, "gather")
    end subroutine configure
 
    subroutine choose_filter(self, filter)
@@ -139,8 +142,6 @@ contains
          call append(plan%axis_names, "toroidal")
          call append(plan%axis_names, "clones")
          plan%axis_sizes = self%procs
-         plan%most_busy_ranks = nphi*self%procs(clones)
-         plan%idle_ranks = width > nphi
          reals = ns*nchi*block_size(nphi, width, 0)
          plan%memory_bytes = merge(3, 2, self%procs(clones) > 1)*reals*real_bytes &
                              + scratch_bytes(nchi, nphi, self%launch%threads)
@@ -158,6 +159,8 @@ contains
       end associate
       call self%choose_filter(filter)
       call filter%describe(plan, variant, self%launch, toroidal)
+      plan%most_busy_ranks = min(self%grid(3), filter%most_rows())*self%procs(clones)
+      plan%idle_ranks = self%launch%ranks > plan%most_busy_ranks
    end subroutine describe
 
    subroutine set_up(self, variant, error)

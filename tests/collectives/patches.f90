@@ -74,7 +74,7 @@ contains
       found = -1
       do i = 1, size(parcels)
          allocate (buffer(parcels(i)%elements))
-         call pack_parcel(parcels(i), source, buffer)
+         call pack_parcel(parcels(i), source, buffer, stream)
          call unpack_parcel(parcels(i), buffer, found, stream)
          deallocate (buffer)
       end do

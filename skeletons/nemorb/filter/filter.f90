@@ -2,7 +2,7 @@
 module gb_nemorb_filter
    use gb_errors, only: error_type
    use gb_group, only: rank_group
-   use gb_kinds, only: dp
+   use gb_kinds, only: dp, i8
    use gb_nemorb_lines, only: line_transforms
    use gb_nemorb_response, only: mode_response
    use gb_phases, only: phase_timer
@@ -21,6 +21,8 @@ module gb_nemorb_filter
       logical :: computes = .true., communicates = .true.
    contains
       procedure(add_to_plan), deferred :: describe
+      !> The poloidal modes that one transpose deals out to the ranks; the most, where batches differ.
+      procedure(count_rows), deferred :: most_rows
       procedure(plan_transposes), deferred :: set_up
       procedure(filter_field), deferred :: apply
       procedure(release), deferred :: free
@@ -37,6 +39,12 @@ module gb_nemorb_filter
          type(launch_shape), intent(in) :: launch
          integer, intent(in) :: axis
       end subroutine add_to_plan
+
+      integer(i8) function count_rows(self)
+         import :: fourier_filter, i8
+         implicit none (type, external)
+         class(fourier_filter), intent(in) :: self
+      end function count_rows
 
       subroutine plan_transposes(self, exchange, error)
          import :: error_type, fourier_filter

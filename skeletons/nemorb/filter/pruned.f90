@@ -5,7 +5,7 @@ module gb_nemorb_pruned
    use gb_blocks, only: ceiling_ratio
    use gb_copy, only: free_threads
    use gb_errors, only: error_type
-   use gb_exchange, only: exchange_type
+   use gb_exchange, only: buffer_pool, exchange_type
    use gb_exchange_plan, only: largest_arrays, plan_exchange
    use gb_exchanges_factory, only: exchange_entry, exchange_named, free_exchange, new_exchange
    use gb_kinds, only: complex_bytes, dp, i8, kib
@@ -47,7 +47,7 @@ module gb_nemorb_pruned
       !> For even and odd batches: (row, own phi) and (phi, own row).
       type(distributed_array) :: modes(0:1), rings(0:1)
    contains
-      procedure :: describe, set_up, apply
+      procedure :: describe, most_rows, set_up, apply
       procedure :: free => free_filter
       procedure, private :: list_batches, poloidal_fft, filter_rings
    end type pruned_filter
@@ -194,17 +194,29 @@ contains
       integer, intent(in) :: axis
       type(batch_type), allocatable :: batches(:)
       type(reverse_layout) :: reverse
+      integer(i8) :: memory_bytes
       integer :: b, calls
 
       call self%list_batches(batches)
       plan%memory_bytes = plan%memory_bytes + min(2, size(batches))*largest_arrays(batches(1)%layout%largest)
       calls = merge(1, 0, self%communicates)
       do b = 1, size(batches)
+         memory_bytes = plan%memory_bytes
          call new_reverse_layout(reverse, batches(b)%layout)
          call plan_exchange(plan, "transpose", exchange, batches(b)%layout, launch, axis, calls)
          call plan_exchange(plan, "transpose", exchange, reverse, launch, axis, calls)
+         ! The others borrow the largest batch's buffers.
+         if (b /= maxloc(batches%layout%rows, dim=1)) plan%memory_bytes = memory_bytes
       end do
    end subroutine describe
+
+   integer(i8) function most_rows(self)
+      class(pruned_filter), intent(in) :: self
+      type(batch_type), allocatable :: batches(:)
+
+      call self%list_batches(batches)
+      most_rows = maxval(batches%layout%rows)
+   end function most_rows
 
    subroutine set_up(self, exchange, error)
       class(pruned_filter), intent(inout) :: self
@@ -215,7 +227,9 @@ contains
       type(exchange_entry) :: kind
       type(matrix_layout) :: largest
       type(reverse_layout) :: reverse
-      integer :: b, slot
+      !> Only one exchange is ever in flight.
+      type(buffer_pool), target :: pool
+      integer :: i, b, slot
 
       call self%list_batches(batches)
       call move_alloc(batches, self%batches)
@@ -232,11 +246,12 @@ contains
          call new_array(self%rings(slot), largest%output_size(self%group%rank), self%group, kind%shares_input(), error)
          if (allocated(error)) return
       end do
-      do b = 1, size(self%batches)
-         call new_exchange(self%batches(b)%there, name, self%batches(b)%layout, self%group, error)
+      do i = 0, size(self%batches) - 1
+         b = 1 + modulo(maxloc(self%batches%layout%rows, dim=1) - 1 - i, size(self%batches))
+         call new_exchange(self%batches(b)%there, name, self%batches(b)%layout, self%group, error, pool)
          if (allocated(error)) return
          call new_reverse_layout(reverse, self%batches(b)%layout)
-         call new_exchange(self%batches(b)%back, name, reverse, self%group, error)
+         call new_exchange(self%batches(b)%back, name, reverse, self%group, error, pool)
          if (allocated(error)) return
       end do
    end subroutine set_up

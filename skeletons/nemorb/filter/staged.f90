@@ -23,7 +23,7 @@ module gb_nemorb_staged
       !> The transposer's arrays, as (m, own phi, surface) and (phi, own m, surface).
       complex(dp), pointer, contiguous :: modes(:, :, :) => null(), rings(:, :, :) => null()
    contains
-      procedure :: describe, set_up, apply
+      procedure :: describe, most_rows, set_up, apply
       procedure :: free => free_filter
       procedure, private :: choose_layout, packs_nyquist, poloidal_fft, inverse_poloidal_fft, toroidal_fft, keep_modes
    end type staged_filter
@@ -90,6 +90,14 @@ contains
       call plan_exchange(plan, "transpose", exchange, layout, launch, axis, calls=merge(1, 0, self%communicates))
       call plan_exchange(plan, "transpose", exchange, reverse, launch, axis, calls=merge(1, 0, self%communicates))
    end subroutine describe
+
+   integer(i8) function most_rows(self)
+      class(staged_filter), intent(in) :: self
+      class(matrix_layout), allocatable :: layout
+
+      call self%choose_layout(layout)
+      most_rows = layout%rows
+   end function most_rows
 
    subroutine set_up(self, exchange, error)
       class(staged_filter), intent(inout) :: self

@@ -104,6 +104,19 @@ def test_a_fault_on_the_last_rank_fails_the_run(launch, fault, call):
     assert ["wrong" in record for record in outcome.records] == [True] * 4
 
 
+@pytest.mark.parametrize(("variant", "spectrum"), [("two-level", "c2c"), ("alltoall", "pruned")])
+def test_plan_covers_the_memory_that_a_run_holds(launch, ask, variant, spectrum):
+    options = [*ONE_STEP, "--grid", "16,512,128", "--procs", "2,2", "--variant", variant, "--spectrum", spectrum]
+    (plan,) = ask("nemorb", *options, "--plan").records
+    (record,) = launch("nemorb", *options, ranks=4).records
+    assert 4 * record["memory"]["program_bytes"] == pytest.approx(plan["memory_bytes_per_node"], rel=0.1)
+
+
+def test_ranks_without_a_mode_are_idle(ask):
+    (plan,) = ask("nemorb", "--plan", "--spectrum", "r2c", "--grid", "4,8,64", "--ranks", 8).records
+    assert (plan["idle_ranks"], plan["most_busy_ranks"]) == (True, 4)
+
+
 def test_plan_of_a_grid_past_32_bits_is_exact(ask):
     options = ["--plan", "--grid", "2048,1024,1024", "--spectrum", "c2c", "--variant", "xor-datatype"]
     (plan,) = ask("nemorb", *options).records

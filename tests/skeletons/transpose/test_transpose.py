@@ -107,6 +107,7 @@ def test_plans_are_exact_and_small_at_any_size(ask):
     large = ask("transpose", "--plan", "--grid", "1048576,524288", "--ranks", 65536, "--ranks-per-node", 16,
                 "--variant", "xor,shared,direct")  # fmt: skip
     assert len(large.stdout) < 5000
+    assert len(ask("transpose", "--plan", "--grid", "65536,65536", "--ranks", 65536, "--variant", "all").records) == 15
     assert {plan["bytes_off_node"] for plan in large.records} == {16 * 2**39 // 4096 * 4095}
 
 
