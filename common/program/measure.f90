@@ -111,6 +111,7 @@ contains
       class(benchmark), intent(inout) :: bench
       type(traffic_count), intent(out) :: traffic
       type(rank_group) :: world
+      type(traffic_count) :: before
       real(dp), allocatable :: samples(:)
       real(dp) :: seconds
       integer :: step, done
@@ -121,17 +122,20 @@ contains
       do step = 1 - bench%warmup, bench%steps
          if (step > 1 - bench%warmup) call bench%prepare(step)
          if (step == 1) call bench%phases%reset()
-         if (step == 1) traffic = world%traffic
+         before = world%traffic
          seconds = time_step(bench, world, marked=step >= 1)
          if (step == 1 - bench%warmup) bench%measured%first_step = seconds
          if (step < 1) cycle
+         ! Step by step, since `prepare` may send too.
+         traffic%sent = traffic%sent + (world%traffic%sent - before%sent)
+         traffic%off_node = traffic%off_node + (world%traffic%off_node - before%off_node)
          done = step
          samples(done) = seconds
          if (bench%finished) exit
       end do
       bench%measured%steps = samples(:done)
-      traffic%sent = world%total(world%traffic%sent - traffic%sent)/done
-      traffic%off_node = world%total(world%traffic%off_node - traffic%off_node)/done
+      traffic%sent = world%total(traffic%sent)/done
+      traffic%off_node = world%total(traffic%off_node)/done
    end subroutine run_steps
 
    subroutine time_limits(bench)
