@@ -113,6 +113,7 @@ contains
       call read_whole(path, text, error)
       if (allocated(error)) return
       allocate (character(len(text)) :: entries)
+      word = ""
       filled = 0
       count = 0
       first = 1

@@ -2,6 +2,8 @@ ifndef HAVE_MPI
 $(eval $(call skip,gyrobench-fluxtube,$(NO_MPI)))
 else ifndef HAVE_FFTW
 $(eval $(call skip,gyrobench-fluxtube,$(NO_FFTW)))
+else ifeq ($(PLATFORM),simgrid)
+# Its checkpoints use MPI-IO, which the simulated build lacks.
 else
 $(eval $(call program,fluxtube,$(wildcard solver/fluxtube/*.f90 solver/fluxtube/*/*.f90),gkv_schedule collectives fft,$(FFTW_LIBS)))
 endif
