@@ -4,6 +4,10 @@
 BUILD  ?= build
 PREFIX ?= /usr/local
 
+ifneq ($(words $(BUILD)),1)
+$(error BUILD is '$(BUILD)', but make needs a path without spaces; a relative one will do)
+endif
+
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-builtin-rules --no-print-directory
