@@ -1,6 +1,20 @@
 """Runs gyrobench's programs, keeps their records and reports on them.
 
-The command line and the files that it writes are the public interface. Every module here is internal.
+The command line, the files that it writes and `load` are the public interface. Every module here is internal.
 """
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import os
+
+    import pandas
+
 __version__ = "0.1.0"
+
+
+def load(*sources: "str | os.PathLike[str]") -> "pandas.DataFrame":
+    """A row for each record in sweeps' folders, files of records or bundles. See docs/exports.md."""
+    from gyrobench.exports.frames import load  # pandas is slow to import
+
+    return load(*sources)

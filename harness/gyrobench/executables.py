@@ -10,22 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from gyrobench.building import build_folder, build_if_new, named_build
 from gyrobench.errors import InputError
 from gyrobench.options import arguments
 from gyrobench.programs import Program, Setup, Unavailable
 
 _QUERY_SECONDS = 60
-
-
-def source_tree() -> Path | None:
-    """The checkout that this package runs from, if it does."""
-    root = Path(__file__).resolve().parents[2]
-    return root if (root / "Makefile").is_file() and (root / "harness").is_dir() else None
-
-
-def build_folder() -> Path:
-    named = os.environ.get("GYROBENCH_BUILD")
-    return Path(named).absolute() if named else (source_tree() or Path.cwd()) / "build"
 
 
 def _programs_folder(simulated: bool) -> Path:
@@ -35,9 +25,16 @@ def _programs_folder(simulated: bool) -> Path:
 def find_executable(name: str, simulated: bool = False) -> Path | None:
     """In the build folder, or else on the path. A folder that the user names is the only place looked in."""
     found = shutil.which(name, path=_programs_folder(simulated))
-    if not found and not simulated and not os.environ.get("GYROBENCH_BUILD"):
+    if not found and not simulated and not named_build():
         found = shutil.which(name)
+    if not found:
+        build_if_new(simulated)
+        found = shutil.which(name, path=_programs_folder(simulated))
     return Path(found).absolute() if found else None
+
+
+def fingerprint(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def is_built(program: Program, simulated: bool = False) -> bool:
@@ -57,6 +54,11 @@ class Executables:
                 "run 'gyrobench build', or set GYROBENCH_BUILD to the build folder"
             )
 
+    def assume_all_built(self) -> None:
+        """For another computer, which may build what this one cannot. Here, the first answers for the rest."""
+        first = next(iter(self.paths.values()))
+        self.paths = {name: self.paths.get(name, first) for name in self.program.executables()}
+
     @cached_property
     def variants(self) -> list[str]:
         lines = [line for path in self.paths.values() for line in self._ask(path, ["--list-variants"])]
@@ -69,17 +71,17 @@ class Executables:
         name = self.program.executable_for(variant, self.paths)
         if name not in self.paths:
             raise Unavailable(f"{name} is not built")
-        return self.paths[name]
+        return self.paths[name].with_name(name)
 
     def fingerprints(self) -> dict[str, str]:
-        return {name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in self.paths.items()}
+        return {name: fingerprint(path) for name, path in self.paths.items()}
 
     def plans(self, setup: Setup, variants: list[str]) -> list[dict[str, Any]]:
         """The plan of each variant, or of the program's first if none is given. Raises the program's own refusal.
 
         With 0 ranks, the options set the count.
         """
-        path = self.holding(setup.variant)
+        path = self.paths[self.holding(setup.variant).name]
         options = {**setup.options, "ranks": setup.ranks or False, "threads": setup.threads}
         options["variant"] = variants or False
         try:

@@ -1,7 +1,10 @@
 """What this computer lets us use, which in a container is less than it has."""
 
 import os
+import platform
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -40,6 +43,13 @@ def usable_cores(root: Path = _ROOT) -> int:
         if len(quota) == 2 and quota[0].isdecimal():
             limits.append(max(1, int(quota[0]) // int(quota[1])))
     return min(limits)
+
+
+def processor() -> str:
+    with suppress(OSError):
+        if found := re.search(r"^(?:model name|CPU part)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
+            return found[1]
+    return platform.machine()
 
 
 def confined() -> bool:

@@ -17,9 +17,11 @@ from gyrobench.launchers import Command, Launcher
 from gyrobench.options import Options, arguments
 from gyrobench.points import Case, Point
 from gyrobench.process import run_command
-from gyrobench.records import SCHEMA, Record, read_json, read_records, write_json
+from gyrobench.records import SCHEMA, Record, read_json, read_records, status_of, write_json
+from gyrobench.store import problem
 
 _MANIFEST = "launch.json"
+_TIMED_OUT = 124  # the exit status of timeout(1)
 
 
 def launch_command(
@@ -29,6 +31,7 @@ def launch_command(
     setup = case.setup
     every_option = {**options, **setup.options, "variant": variants, "expect_ranks": setup.ranks}
     program = [str(case.executable), *arguments(every_option)]
+    launcher = launcher.with_variables(case.variables)
     return launcher.command(setup.ranks, setup.threads, program, case.environment, case.placed, folder)
 
 
@@ -44,27 +47,35 @@ class Launch:
 
     @classmethod
     def prepare(cls, parent: Path, launcher: Launcher, case: Case, variants: list[str], options: Options) -> Self:
+        launch = cls.draft(parent, launcher, case, variants, options)
+        launch.write()
+        return launch
+
+    @classmethod
+    def draft(cls, parent: Path, launcher: Launcher, case: Case, variants: list[str], options: Options) -> Self:
         name = time.strftime("%Y%m%dT%H%M%S-", time.gmtime()) + secrets.token_hex(4)
         folder = parent.absolute() / name
-        folder.mkdir(parents=True)
         own_files = {"output": str(folder / "records.jsonl"), "launch_id": name}
         command = launch_command(launcher, case, variants, {**options, **own_files}, folder)
-        command.write_files()
         ranks, threads = case.setup.ranks, case.setup.threads
         points = {variant: case.points[variant] for variant in variants}
         conditions = ["oversubscribed"] if launcher.resources(ranks, threads).oversubscribed else []
         placement = case.placed.summary() if case.placed else None
+        return cls(folder, command, ranks, threads, points, conditions, placement)
+
+    def write(self) -> None:
+        self.folder.mkdir(parents=True)
+        self.command.write_files()
         manifest = {
             "schema": SCHEMA,
-            "command": {"words": command.words, "environment": command.environment},
-            "ranks": ranks,
-            "threads": threads,
-            "points": {variant: vars(point) for variant, point in points.items()},
-            "conditions": conditions,
-            "placement": placement,
+            "command": {"words": self.command.words, "environment": self.command.environment},
+            "ranks": self.ranks,
+            "threads": self.threads,
+            "points": {variant: vars(point) for variant, point in self.points.items()},
+            "conditions": self.conditions,
+            "placement": self.placement,
         }
-        write_json(folder / _MANIFEST, manifest)
-        return cls(folder, command, ranks, threads, points, conditions, placement)
+        write_json(self.folder / _MANIFEST, manifest)
 
     @classmethod
     def find_all(cls, parent: Path) -> list[Self]:
@@ -86,6 +97,14 @@ class Launch:
         with self.log.open("wb") as log:
             return run_command(self.command, timeout, folder=self.folder, log=log)
 
+    def status_from_script(self) -> tuple[bool, int | None]:
+        """Whether a job script saw it end, and if so, the status as `execute` gives it."""
+        path = self.folder / "exit-status"
+        text = path.read_text(errors="replace").strip() if path.exists() else ""
+        if not text.isdecimal():
+            return False, None
+        return True, None if int(text) == _TIMED_OUT else int(text)
+
     def collect(self) -> tuple[list[Record], str | None]:
         """The launch's records, marked with their points; or none, and why they cannot be trusted."""
         try:
@@ -106,13 +125,25 @@ class Launch:
                 record["placement"] = self.placement
         return records, None
 
+    def absent(self, records: list[Record]) -> list[str]:
+        return [variant for variant in self.points if all(record["variant"] != variant for record in records)]
+
+    def failures(self, records: list[Record], distrust: str | None, status: int | None, timeout: float) -> list[Record]:
+        """Variants run in order, so the first without a record is the one that failed. The rest were never tried."""
+        if status in (1, 2) and records and status_of(records[-1]) in ("wrong", "unavailable"):
+            return []  # the last record accounts for the status
+        absent = self.absent(records)
+        blamed = absent if distrust else absent[:1]
+        reason = distrust or self.explain(status, timeout)
+        return [problem(self.points[variant], "failed", reason, self.folder.name) for variant in blamed]
+
     def explain(self, status: int | None, timeout: float) -> str:
         """Why a launch ended short. The log only words the reason: the records decide what succeeded."""
         if status is None:
             return f"timed out after {timeout:g} s"
         if status == 0:
             return "the launcher exited with status 0, but the program wrote no record"
-        output = self.log.read_text(errors="replace")
+        output = self.log.read_text(errors="replace") if self.log.exists() else ""
         complaint = re.search(r"gyrobench-[\w-]+: .*", output) or re.search(r"\w.*", output)
         ending = f"ended by signal {-status}" if status < 0 else f"exit status {status}"
         return f"{ending}: {complaint[0][:300]}" if complaint else ending

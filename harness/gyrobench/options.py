@@ -46,7 +46,10 @@ def parse_arguments(words: Sequence[str]) -> Options:
 
 
 def described(options: Options) -> str:
-    return ", ".join(f"{key.replace('_', ' ')} {spelled(value)}" for key, value in options.items())
+    return ", ".join(
+        f"{key[1:]}={spelled(value)}" if key.startswith("$") else f"{key.replace('_', ' ')} {spelled(value)}"
+        for key, value in options.items()
+    )
 
 
 def integers(options: Options, key: str, names: str) -> list[int]:

@@ -11,6 +11,7 @@ from typing import Any
 from gyrobench.errors import InputError, unknown
 from gyrobench.executables import Executables
 from gyrobench.launchers import Launcher
+from gyrobench.machine import Machine
 from gyrobench.options import Options
 from gyrobench.placement import Placed, place, split_placement
 from gyrobench.programs import Program, Setup, Unavailable
@@ -44,6 +45,7 @@ class Case:
     environment: dict[str, str]
     points: dict[str, Point] = field(default_factory=dict)  # by the variant that runs
     placed: Placed | None = None
+    variables: dict[str, str] = field(default_factory=dict)  # the study's, which override all others
 
 
 @dataclass
@@ -52,19 +54,37 @@ class Expansion:
     unavailable: list[tuple[Point, str]]
 
 
-def options_at(study: Study, program: Program, ranks: int, vary: Options) -> Options:
-    options: Options = {**study.options, **vary}
+def options_at(study: Study, program: Program, point: Point) -> Options:
+    varied = {key: value for key, value in point.vary.items() if key != "nodes" and not key.startswith("$")}
+    options: Options = {**study.options, **varied}
+    count = point.vary.get("nodes", point.ranks)
     if study.scaling == "weak":
-        options = program.grow(options, study.ranks[0], ranks)
-    return {**options, **study.at.get(ranks, {})}
+        options = program.grow(options, point.ranks * study.counts[0] // count, point.ranks)
+    return {**options, **study.at.get(count, {})}
+
+
+def _variables(study: Study, point: Point) -> dict[str, str]:
+    varied = {key[1:]: value for key, value in point.vary.items() if key.startswith("$") and value is not False}
+    return study.environment | varied
+
+
+def ranks_at(study: Study, machine: Machine, count: int, threads: int) -> int:
+    """`count` is one of the study's rank or node counts."""
+    if not study.nodes:
+        return count
+    if count > machine.nodes:
+        raise InputError(f"the study needs {count} nodes, and there are {machine.nodes}; see 'nodes' in a machine file")
+    if threads > machine.cores_per_node:
+        raise InputError(f"a rank of {threads} threads does not fit a node of {machine.cores_per_node} cores")
+    return count * (machine.cores_per_node // threads)
 
 
 def expand(study: Study, executables: Executables, launcher: Launcher) -> Expansion:
     program = executables.program
     cases: dict[str, Case] = {}
     unavailable = []
-    for point in _points(study, _variants(study, executables)):
-        placement, options = split_placement(options_at(study, program, point.ranks, point.vary))
+    for point in _points(study, _variants(study, executables), launcher.machine):
+        placement, options = split_placement(options_at(study, program, point))
         setup = Setup(point.variant, point.ranks, point.threads, options)
         shape = program.shapes.get(point.variant)
         try:
@@ -80,7 +100,8 @@ def expand(study: Study, executables: Executables, launcher: Launcher) -> Expans
         environment = dict(program.environment(launcher, setup))
         alone = point.variant if shape or study.isolate or placed else None
         key = repr((point.ranks, point.threads, point.vary, executable, environment, alone))
-        cases.setdefault(key, Case(executable, setup, environment, placed=placed)).points[setup.variant] = point
+        case = Case(executable, setup, environment, placed=placed, variables=_variables(study, point))
+        cases.setdefault(key, case).points[setup.variant] = point
     return Expansion(list(cases.values()), unavailable)
 
 
@@ -98,6 +119,7 @@ def _variants(study: Study, executables: Executables) -> list[str]:
     return variants
 
 
-def _points(study: Study, variants: list[str]) -> Iterator[Point]:
-    for ranks, threads, values, variant in product(study.ranks, study.threads, product(*study.vary.values()), variants):
-        yield Point(variant, ranks, threads, dict(zip(study.vary, values, strict=True)))
+def _points(study: Study, variants: list[str], machine: Machine) -> Iterator[Point]:
+    for count, threads, values in product(study.counts, study.threads, product(*study.vary.values())):
+        vary = ({"nodes": count} if study.nodes else {}) | dict(zip(study.vary, values, strict=True))
+        yield from (Point(variant, ranks_at(study, machine, count, threads), threads, vary) for variant in variants)

@@ -1,35 +1,45 @@
 """A sweep's folder. Records are only ever added to it, so a sweep can be killed at any moment."""
 
-import errno
-import fcntl
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
+from gyrobench.batch.job import Job
 from gyrobench.errors import InputError
+from gyrobench.locking import held
 from gyrobench.points import Point
-from gyrobench.records import SCHEMA, Record, Status, append_lines, read_json, read_records, write_json
+from gyrobench.records import (
+    SCHEMA,
+    Record,
+    Status,
+    append_lines,
+    dig,
+    read_json,
+    read_lines,
+    read_records,
+    status_of,
+    write_json,
+)
 
 RECORDS = "records.jsonl"
 PROBLEMS = "problems.jsonl"
 SWEEP = "sweep.json"
 LAUNCHES = "launches"
 
+# What only a launch can tell, and must not change within a folder.
+_SITE = {"cpu": "processor", "mpi_library": "MPI library"}
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
+
+def locked(folder: Path, patience: float = 0) -> AbstractContextManager[None]:
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / ".lock").open("w") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"another sweep is writing to {folder}; wait for it, or give another --out") from None
-        except OSError as error:
-            # Some parallel file systems are mounted without locks.
-            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
-                raise
-        yield
+    return held(folder / ".lock", patience, f"another sweep is writing to {folder}; wait for it, or give another --out")
+
+
+def problem(point: Point, status: Status, reason: str, launch_id: str | None = None) -> Record:
+    """Why a point has no record."""
+    place = {"point_id": point.id, "point": vars(point)}
+    return {"schema": SCHEMA, **place, "status": status, "reason": reason, "launch_id": launch_id}
 
 
 class Store:
@@ -37,7 +47,10 @@ class Store:
         self.folder = folder
         self.launches = folder / LAUNCHES
         self._by_point: dict[str, list[Record]] = defaultdict(list)
-        for record in read_records(folder / RECORDS):
+        records = read_records(folder / RECORDS)
+        self._first = records[0] if records else None
+        self._unsaved: list[Record] = []
+        for record in records:
             self._by_point[record.get("point_id", "")].append(record)
 
     def records_of(self, point: Point) -> list[Record]:
@@ -48,30 +61,73 @@ class Store:
         if not (self.folder / SWEEP).exists():
             if self._by_point:
                 raise InputError(f"{self.folder / RECORDS} was not written by a sweep; give another --out")
-        elif self._by_point or any(path.stat().st_size for path in self.launches.glob(f"*/{RECORDS}")):
-            before = read_json(self.folder / SWEEP).get("identity", {})
-            changed = [name for name, value in identity.items() if before.get(name) != value]
-            if changed:
-                raise InputError(
-                    f"{self.folder} holds points measured with different {' and '.join(changed)}; "
-                    "give another --out, so that old and new are not mixed"
-                )
+            return
+        before = read_json(self.folder / SWEEP).get("identity", {})
+        names = [name for name, value in identity.items() if before.get(name) != value]
+        changed = " and ".join(name + _differing_keys(before.get(name), identity[name]) for name in names)
+        if not changed:
+            return
+        if self._by_point or any(path.stat().st_size for path in self.launches.glob(f"*/{RECORDS}")):
+            raise InputError(
+                f"{self.folder} holds points measured with different {changed}; "
+                "give another --out, so that old and new are not mixed"
+            )
+        if not all(job.over for job in Job.find_all(self.folder)):
+            raise InputError(f"{self.folder} has jobs with different {changed}; run 'gyrobench cancel' on it first")
 
     def describe(self, description: Record) -> None:
         write_json(self.folder / SWEEP, {"schema": SCHEMA, **description})
 
-    def add(self, records: Iterable[Record]) -> None:
-        """Keeps those that it does not have yet."""
-        new = []
+    def take(self, records: Iterable[Record]) -> list[Record]:
+        """Keeps the new ones, in memory until `save`. Gives a problem for each that it refuses."""
+        refused = []
         for record in records:
             known = self._by_point[record["point_id"]]
-            if all(other["launch_id"] != record["launch_id"] for other in known):
+            if any(_same_run(record, other) for other in known):
+                continue
+            if reason := self._objection(record, known):
+                refused.append(problem(Point(**record["point"]), "failed", reason, record["launch_id"]))
+            else:
                 known.append(record)
-                new.append(record)
-        if new:
-            append_lines(self.folder / RECORDS, new)
+                self._unsaved.append(record)
+                self._first = self._first or record
+        return refused
 
-    def note(self, point: Point, status: Status, reason: str, launch_id: str | None = None) -> None:
-        """Keeps why a point has no record."""
-        problem = {"point_id": point.id, "point": vars(point), "status": status, "reason": reason}
-        append_lines(self.folder / PROBLEMS, [{"schema": SCHEMA, **problem, "launch_id": launch_id}])
+    def _objection(self, record: Record, known: list[Record]) -> str | None:
+        if status_of(record) == "unavailable" and any(status_of(other) != "unavailable" for other in known):
+            return f"other launches ran, but this one could not: {record['unavailable']}"
+        for key, name in _SITE.items():
+            ours, theirs = (dig(each, f"provenance.{key}") for each in (self._first or record, record))
+            if ours != theirs and status_of(record) != "wrong":
+                return f"it ran with the {name} '{theirs}', but this folder's points with '{ours}'"
+        return None
+
+    def save(self) -> None:
+        if self._unsaved:
+            append_lines(self.folder / RECORDS, self._unsaved)
+            self._unsaved = []
+
+    def note(self, problems: Iterable[Record]) -> None:
+        if entries := list(problems):
+            append_lines(self.folder / PROBLEMS, entries)
+
+    def replace_failures(self, failures: Iterable[Record]) -> None:
+        """Those of points that the study no longer has are dropped."""
+        current = set(read_json(self.folder / SWEEP)["point_ids"])
+        before = read_lines(self.folder / PROBLEMS)
+        after = [each for each in before if each["status"] != "failed"]
+        after += [each for each in failures if each["point_id"] in current]
+        if after != before:
+            (self.folder / PROBLEMS).unlink(missing_ok=True)
+            self.note(after)
+
+
+def _differing_keys(old: object, new: object) -> str:
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return ""
+    return f" ({', '.join(key for key in old | new if old.get(key) != new.get(key))})"
+
+
+def _same_run(one: Record, other: Record) -> bool:
+    """A job script may repeat a launch that was cut short. The first record stands, but never hides a wrong one."""
+    return bool(one["launch_id"] == other["launch_id"] and ("wrong" in one) == ("wrong" in other))

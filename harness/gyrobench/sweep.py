@@ -4,18 +4,24 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gyrobench import __version__
+from gyrobench.batch.job import Job
 from gyrobench.errors import InputError
 from gyrobench.executables import Executables
+from gyrobench.fit import SizeCheck, check_memory, memory_per_node
 from gyrobench.launch import Launch
 from gyrobench.launchers import find_launcher
 from gyrobench.machine import Machine
 from gyrobench.options import described
-from gyrobench.points import Case, Point, expand
+from gyrobench.points import Case, Point, expand, ranks_at
 from gyrobench.programs import find_program
 from gyrobench.records import Record, status_of
-from gyrobench.store import PROBLEMS, Store, locked
+from gyrobench.store import PROBLEMS, Store, locked, problem
 from gyrobench.study import Study
+from gyrobench.tuning import tuning_variables
 from gyrobench.units import counted
+
+# A machine's keys that have no bearing on a time.
+_INCIDENTAL = {"name", "nodes", "memory_per_node", "scheduler", "account", "time_limit", "spread"}
 
 # Told what is about to run, and how many measurements are still missing.
 Observer = Callable[[str, int], None]
@@ -35,22 +41,28 @@ def case_title(case: Case) -> str:
 
 
 class Sweep:
-    """Making one checks the study, and writes nothing."""
+    """Making one checks the study, and writes nothing. A machine that is `elsewhere` will build its own programs."""
 
-    def __init__(self, study: Study, machine: Machine, folder: Path) -> None:
+    def __init__(self, study: Study, machine: Machine, folder: Path, *, elsewhere: bool = False) -> None:
         if machine.simulated:  # a second launch would only repeat the first
             study = study.model_copy(update={"launches": 1})
         self.study = study
         self.folder = folder
         self.program = find_program(study.program)
         self.executables = Executables(self.program, machine.environment, machine.simulated)
-        self.launcher = find_launcher(machine)
+        if elsewhere:
+            self.executables.assume_all_built()
+        self.launcher = find_launcher(machine, elsewhere=elsewhere)
+        # Before the points are made and planned, which for an absurd study could take hours.
+        self.launcher.check_fits(ranks_at(study, machine, study.counts[-1], study.threads[0]), study.threads[0])
         self.expansion = expand(study, self.executables, self.launcher)
         self.shared_options = self.program.sweep_options(folder.absolute())
+        self.elsewhere = elsewhere
         self.identity = self._identity()
         self.store = Store(folder)
         self.store.check(self.identity)
         self.failed: set[str] = set()
+        self._memory: dict[str, dict[str, int]] = {}
         self._check_options()
 
     def missing(self, point: Point) -> int:
@@ -66,10 +78,21 @@ class Sweep:
     def check_fits(self) -> None:
         for case in self.expansion.cases:
             self.launcher.check_fits(case.setup.ranks, case.setup.threads)
+        if available := self.launcher.machine.memory_bytes:
+            for case in self.expansion.cases:
+                if any(map(self.missing, case.points.values())):
+                    check_memory(self.memory_per_node(case), available, case_title(case))
+
+    def memory_per_node(self, case: Case) -> dict[str, int]:
+        key = repr((case.setup, list(case.points)))
+        if key not in self._memory:
+            self._memory[key] = memory_per_node(self.executables, self.launcher, case)
+        return self._memory[key]
 
     def run(self, observe: Observer) -> None:
+        self.launcher.machine.check_direct()
         with locked(self.folder):
-            self._open()
+            self.open()
             # Rounds go over all the cases, so that a machine's drift falls on every point alike.
             for turn in range(self.study.launches):
                 for case in self.expansion.cases:
@@ -77,7 +100,8 @@ class Sweep:
                         observe(case_title(case), self.remaining())
                         self._launch(case, variants)
 
-    def _open(self) -> None:
+    def open(self) -> None:
+        """The caller holds the folder's lock."""
         self.store = Store(self.folder)
         self.store.check(self.identity)
         self.store.describe(
@@ -91,11 +115,14 @@ class Sweep:
             }
         )
         # Variants that finished while an earlier sweep was being killed.
-        self.store.add(record for launch in Launch.find_all(self.store.launches) for record in launch.collect()[0])
+        queued = {name for job in Job.find_all(self.folder) if not job.over for name in job.launches}
+        launches = (launch for launch in Launch.find_all(self.store.launches) if launch.folder.name not in queued)
+        records = [record for launch in launches for record in launch.collect()[0]]
+        self.store.take(sorted(records, key=lambda record: status_of(record) == "unavailable"))
+        self.store.save()
         # Whatever had no record is about to be tried again, and would otherwise be held against a changed study.
         (self.folder / PROBLEMS).unlink(missing_ok=True)
-        for point, reason in self.expansion.unavailable:
-            self.store.note(point, "unavailable", reason)
+        self.store.note(problem(point, "unavailable", reason) for point, reason in self.expansion.unavailable)
 
     def _due(self, case: Case, turn: int) -> list[str]:
         later_turns = self.study.launches - turn - 1
@@ -108,40 +135,43 @@ class Sweep:
         launch = Launch.prepare(self.store.launches, self.launcher, case, variants, self.shared_options)
         status = launch.execute(self.study.timeout)
         records, distrust = launch.collect()
-        self.store.add(records)
-        absent = [variant for variant in variants if all(record["variant"] != variant for record in records)]
-        if status in (1, 2) and records and status_of(records[-1]) in ("wrong", "unavailable"):
-            return  # the last record accounts for the status
-        # Variants run in order, so the first without a record is the one that failed. The rest get a new launch.
-        for variant in absent if distrust else absent[:1]:
-            point = case.points[variant]
-            self.failed.add(point.id)
-            self.store.note(point, "failed", distrust or launch.explain(status, self.study.timeout), launch.folder.name)
+        problems = self.store.take(records)
+        self.store.save()
+        problems += launch.failures(records, distrust, status, self.study.timeout)
+        self.failed.update(each["point_id"] for each in problems)
+        self.store.note(problems)
 
     def _check_options(self) -> None:
         """The program's plan refuses a bad option now, not after hours of sweeping."""
-        checked = set()
+        checked, sizes = set(), SizeCheck(self.study)
         for case in self.expansion.cases:
             key = (case.setup.ranks, repr(case.setup.options))
-            if key in checked or not any(map(self.missing, case.points.values())):
+            if key in checked:
                 continue
             checked.add(key)
             try:
                 plans = self.executables.plans(case.setup, [])
             except InputError as error:
-                self.launcher.check_fits(case.setup.ranks, case.setup.threads)  # the deeper cause, if it applies
                 raise InputError(f"at {case_title(case)}: {error}") from None
             if len(plans) > 1:
                 raise InputError("an option lists several choices; move it to [vary], so that each is its own point")
+            sizes.add(next(iter(case.points.values())), plans[0]["parameters"])
+
+    def _variables(self) -> dict[str, str]:
+        """Those of the study, and the shell's settings for MPI and OpenMP that nothing overrides."""
+        inherited = {} if self.elsewhere else tuning_variables()
+        overridden = self.launcher.machine.environment
+        return {name: value for name, value in inherited.items() if name not in overridden} | self.study.environment
 
     def _identity(self) -> Record:
         """What must stay the same within a folder. More ranks, variants, values or launches may be added."""
         study, machine = self.study.model_dump(mode="json"), self.launcher.machine
         return {
             "program": study["program"],
-            "scaling": [study["scaling"], study["ranks"][0] if study["scaling"] == "weak" else None],
-            "options": [study["options"], study["at"], sorted(study["vary"]), study["isolate"]],
-            "machine settings": machine.model_dump(mode="json", exclude={"name", "nodes"}),
+            "scaling": [study["scaling"], self.study.counts[0] if study["scaling"] == "weak" else None],
+            "options": [study["options"], study["at"], sorted(study["vary"]), study["isolate"], bool(study["nodes"])],
+            "variables": self._variables(),
+            "machine settings": machine.model_dump(mode="json", exclude=_INCIDENTAL),
             "launcher": self.launcher.version,
             "executables": self.executables.fingerprints(),
         }

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from gyrobench.errors import InputError, unknown
 
@@ -21,10 +21,15 @@ def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _snake(key: str) -> str:
+    """A key that starts with $ names a variable, whose case matters."""
+    return key if key.startswith("$") else key.strip().lower().lstrip("-").replace("-", "_")
+
+
 def snake_keys(table: Any) -> Any:
     if not isinstance(table, dict):
         return table
-    renamed = {str(key).strip().lower().lstrip("-").replace("-", "_"): value for key, value in table.items()}
+    renamed = {_snake(str(key)): value for key, value in table.items()}
     if len(renamed) < len(table):
         raise ValueError(f"one key is given in two spellings among {', '.join(table)}")
     return renamed
@@ -36,6 +41,18 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def as_text(value: Any) -> Any:
+    return str(value) if type(value) in (int, float) else value
+
+
+def _variable_name(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError(f"'{name}' is not a variable's name")
+    return name
+
+
+VariableName = Annotated[str, AfterValidator(_variable_name)]
+Variables = dict[VariableName, Annotated[str, BeforeValidator(as_text), Field(pattern="^[^\0]*$")]]
 Name = Annotated[str, BeforeValidator(folded)]
 Numeric = BeforeValidator(_not_boolean)
 

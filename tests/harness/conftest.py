@@ -7,19 +7,21 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
 
 from gyrobench import cli
-from gyrobench.executables import build_folder
+from gyrobench.building import build_folder
 from gyrobench.machine import load_machine
 from gyrobench.results import load_results
 from gyrobench.study import load_study
 from gyrobench.sweep import Sweep
+from harness.mock_cluster import MockCluster
 
 HERE = Path(__file__).parent
-PACKAGE_PARENT = HERE.parents[1] / "harness"
+ROOT = HERE.parents[1]
 
 # Hydra's arguments: -n N -ppn R -bind-to B PROGRAM...
 MOCK_LAUNCHER = """#!/bin/sh
@@ -48,7 +50,7 @@ class Site:
     def __init__(self, folder, monkeypatch, capfd):
         self.folder, self.monkeypatch, self.capfd = folder, monkeypatch, capfd
         self.out = folder / "out"
-        self.launcher = self._script("mpirun", MOCK_LAUNCHER)
+        self.launcher = self.script("mpirun", MOCK_LAUNCHER)
         self.machine = folder / "machine.toml"
         self.machine.write_text(f"command = [{json.dumps(str(self.launcher))}]\ncores_per_node = 4\nbind = true\n")
         for name in ("transpose", "nemorb"):
@@ -58,7 +60,7 @@ class Site:
         monkeypatch.setenv("GYROBENCH_BUILD", str(folder / "build"))
         monkeypatch.setenv("GYROBENCH_MACHINE", str(self.machine))
 
-    def _script(self, name, text):
+    def script(self, name, text):
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
@@ -66,7 +68,7 @@ class Site:
         return path
 
     def install(self, name):
-        return self._script(f"build/bin/{name}", f"#!{sys.executable} -S\n{(HERE / 'mock_program.py').read_text()}")
+        return self.script(f"build/bin/{name}", f"#!{sys.executable} -S\n{(HERE / 'mock_program.py').read_text()}")
 
     def use_real_programs(self):
         self.monkeypatch.setenv("GYROBENCH_BUILD", str(self.real_build))
@@ -94,11 +96,13 @@ class Site:
             cli.main()
         return Outcome(ending.value.code or 0, *self.capfd.readouterr())
 
-    def start(self, *words):
+    def command(self, *words):
         """The harness as a process of its own."""
-        environment = os.environ | {"PYTHONPATH": f"{PACKAGE_PARENT}:{PACKAGE_PARENT.parent / 'mapping'}"}
-        command = [sys.executable, "-m", "gyrobench", *map(str, words)]
-        return subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.monkeypatch.setenv("PYTHONPATH", os.pathsep.join(str(ROOT / name) for name in ("harness", "mapping")))
+        return [sys.executable, "-m", "gyrobench", *map(str, words)]
+
+    def start(self, *words):
+        return subprocess.Popen(self.command(*words), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
     def records(self):
         return [json.loads(line) for line in (self.out / "records.jsonl").read_text().splitlines()]
@@ -125,6 +129,21 @@ class Site:
 
         assert pids
         self.wait_for(lambda: all(map(gone, pids)))
+
+
+@pytest.fixture(autouse=True)
+def own_environment():
+    """A machine file's modules enter the environment. And the tests may themselves be running in a job."""
+    with mock.patch.dict(os.environ):
+        for name in list(os.environ):
+            if name in ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "PJM_JOBID") or name.startswith("UCX_"):
+                del os.environ[name]
+        yield
+
+
+@pytest.fixture
+def cluster(site):
+    return MockCluster(site)
 
 
 @pytest.fixture

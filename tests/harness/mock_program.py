@@ -13,7 +13,7 @@ from pathlib import Path
 
 SECONDS_ON_ONE_RANK = {"xor": 0.08, "alltoall": 0.08, "direct": 0.02, "fftw": 0.16, "copy": 0.01}
 KNOWN = {"variant", "output", "launch-id", "expect-ranks", "ranks", "threads", "wisdom", "plan", "list-variants"}
-KNOWN |= {"grid", "procs", "steps", "warmup", "spectrum", "only", "ranks-per-node", "fftw-effort", "batch"}
+KNOWN |= {"grid", "procs", "n-max", "steps", "warmup", "spectrum", "only", "ranks-per-node", "fftw-effort", "batch"}
 
 
 def refuse(message):
@@ -39,7 +39,8 @@ def hang():
 
 def record_of(variant, position, ranks, options):
     seconds = SECONDS_ON_ONE_RANK[variant] / ranks * (0.5 if "only" in options else 1)
-    first = position == 1
+    first, cpu = position == 1, os.environ.get("MOCK_CPU", "Mock CPU")
+    variables = {name: value for name, value in os.environ.items() if name.startswith("UCX_")}
     return {
         "schema": 1,
         "program": Path(sys.argv[0]).name.removeprefix("gyrobench-"),
@@ -61,7 +62,23 @@ def record_of(variant, position, ranks, options):
         "memory": {"program_bytes": 2**24 // ranks, "mpi_bytes": 2**22 if first else None},
         "conditions": ["partial-step"] if "only" in options else [],
         "results": {},
-        "provenance": {"commit": "abc", "cpu": "Mock CPU", "hosts": ["n'0\"<b>"], "environment": {}},
+        "provenance": {
+            "commit": "abc",
+            "cpu": cpu,
+            "hosts": ["n'0\"<b>"],
+            "environment": variables,
+        },
+    }
+
+
+def plan_of(variant, ranks, options):
+    per_node, each = min(ranks, int(options.get("ranks-per-node", ranks))), 2**24 // ranks
+    return {
+        "variant": variant,
+        "parameters": {"grid": options.get("grid")},
+        "ranks_per_node": per_node,
+        "memory_bytes_per_rank": each,
+        "memory_bytes_per_node": each * per_node * (2 if variant == "alltoall" else 1),
     }
 
 
@@ -72,7 +89,8 @@ def main():
         return 0
     if "plan" in options:
         for _ in options.get("spectrum", "").split(","):
-            print(json.dumps({"memory_bytes_per_rank": 2**24 // int(options.get("ranks", 1))}))
+            for variant in options.get("variant", "xor").split(","):
+                print(json.dumps(plan_of(variant, int(options.get("ranks", 1)), options)))
         return 0
     ranks = int(os.environ["MOCK_WORLD"])
     if ranks != int(options["expect-ranks"]):

@@ -21,7 +21,7 @@ def test_run_launches_hybrid_in_its_shape(site):
 
 def test_run_needs_no_launcher_for_a_plan(site):
     site.launcher.unlink()
-    assert site.gyrobench("run", "transpose", "--ranks", 4096, "--plan").out == '{"memory_bytes_per_rank": 4096}\n'
+    assert '"memory_bytes_per_rank": 4096,' in site.gyrobench("run", "transpose", "--ranks", 4096, "--plan").out
 
 
 def test_run_times_out(site):
@@ -62,6 +62,14 @@ def test_smoke_judges_each_variant(site, monkeypatch):
         ("fftw", "skipped"),
         ("copy", "passed"),
     }
+
+
+@pytest.mark.parametrize(("allow", "verdict", "status"), [([], "failure", 1), (["--allow", "rma,fftw"], "skipped", 0)])
+def test_smoke_can_require_every_variant(site, monkeypatch, allow, verdict, status):
+    monkeypatch.setattr("tempfile.tempdir", str(site.folder))
+    site.faults(fftw="unavailable")
+    assert site.gyrobench("smoke", "nemorb", "--junit", "smoke.xml", "--require", *allow).status == status
+    assert {each for each in junit_verdicts("smoke.xml") if each[1] != "passed"} == {("fftw", verdict)}
 
 
 @pytest.mark.parametrize(("launcher", "status"), [("", 0), ("idle", 1), ("fails-at-the-end", 1)])

@@ -1,13 +1,16 @@
 """The harness with the real programs and this machine's MPI."""
 
 import os
+from fractions import Fraction
+from math import prod
 
 import psutil
 import pytest
 
+from gyrobench.executables import Executables
 from gyrobench.machine import Machine
 from gyrobench.programs import Capacity, all_programs
-from gyrobench.study import load_study, shipped_studies
+from gyrobench.study import Study, load_study, shipped_studies
 from gyrobench.sweep import Sweep
 
 
@@ -25,9 +28,8 @@ def planned(study, folder):
 @pytest.mark.parametrize("name", shipped_studies())
 def test_a_shipped_study_is_valid_at_every_point(real, name):
     study = load_study(name)
-    assert {point.ranks for case in planned(study, real.out).expansion.cases for point in case.points.values()} == set(
-        study.ranks
-    )
+    points = [point for case in planned(study, real.out).expansion.cases for point in case.points.values()]
+    assert {point.vary.get("nodes", point.ranks) for point in points} == set(study.counts)
 
 
 @pytest.mark.parametrize("name", all_programs())
@@ -36,13 +38,45 @@ def test_the_demo_is_valid_on_a_large_node(real, name):
         assert planned(study, real.out).remaining() > 0
 
 
-@pytest.mark.parametrize("name", ["transpose-weak", "nemorb-weak"])
-def test_weak_scaling_holds_memory_constant_with_no_rank_idle_at_65536_ranks(real, name):
-    study = load_study(name)
-    sweep = planned(study.model_copy(update={"ranks": [study.ranks[0], 65536], "variants": ["xor"]}), real.out)
-    (small,), (large,) = (sweep.executables.plans(case.setup, ["xor"]) for case in sweep.expansion.cases)
+# For each program, a small case to grow from: its ranks and options.
+WEAK = {
+    "transpose": (128, {"grid": [32768, 32768]}),
+    "nemorb": (8, {"grid": [512, 2048, 8], "spectrum": "r2c"}),
+    "gyro": (4, {"grid": [128, 20, 4, 8, 8]}),
+    "gkv": (16, {"grid": [128, 128, 16, 16, 16, 2], "procs": [1, 2, 2, 2, 2]}),
+    "fluxtube": (16, {"grid": [128, 128, 16, 16, 16, 2], "procs": [1, 2, 2, 2, 2]}),
+    "gts": (64, {"particles": 96_000_000, "procs": [64, 1]}),
+    "pic": (64, {"particles": 96_000_000, "grid": [16, 64, 64]}),
+}
+
+
+def plans_at_both_ends(real, name, ranks, options, largest):
+    study = Study(program=name, scaling="weak", ranks=[ranks, largest], options=options)
+    variant = Executables(all_programs()[name], {}).variants[0]
+    sweep = planned(study.model_copy(update={"variants": [variant]}), real.out)
+    return [sweep.executables.plans(case.setup, [variant])[0] for case in sweep.expansion.cases]
+
+
+@pytest.mark.parametrize("name", all_programs())
+def test_weak_scaling_holds_the_data_a_rank_constant_with_none_idle_at_65536_ranks(real, name):
+    small, large = plans = plans_at_both_ends(real, name, *WEAK[name], 65536)
     assert large["ranks"] == 65536 <= large["most_busy_ranks"]
+    assert not large["idle_ranks"]
+    before, after = (Fraction(total_data(plan), plan["ranks"]) for plan in plans)
+    assert before == after
     assert large["memory_bytes_per_rank"] == pytest.approx(small["memory_bytes_per_rank"], rel=0.25)
+
+
+def total_data(plan):
+    """Particles, or else grid points. Each of NEMORB's clones has the whole grid."""
+    parameters = plan["parameters"]
+    clones = parameters["procs"][1] if plan["program"] == "nemorb" else 1
+    return parameters.get("particles") or prod(parameters["grid"]) * clones
+
+
+def test_weak_scaling_of_the_pruned_filter_keeps_a_ranks_traffic(real):
+    small, large = plans_at_both_ends(real, "nemorb", 64, {"grid": [64, 2048, 64], "spectrum": "pruned"}, 1024)
+    assert large["bytes_sent"] / 1024 == pytest.approx(small["bytes_sent"] / 64, rel=0.1)
 
 
 @pytest.mark.parametrize(("program", "grid"), [("transpose", [24, 20]), ("nemorb", [3, 16, 8])])

@@ -3,6 +3,7 @@
 import json
 import random
 import signal
+import subprocess
 import time
 from collections import Counter
 
@@ -10,8 +11,8 @@ import pytest
 
 from gyrobench.errors import InputError
 from gyrobench.machine import load_machine
+from gyrobench.records import read_lines
 from gyrobench.results import load_results
-from gyrobench.store import locked
 from gyrobench.study import load_study
 from gyrobench.sweep import Sweep
 
@@ -77,16 +78,85 @@ def test_a_cut_off_last_line_loses_nothing(site, lost_bytes):
     assert kept(site) == finished(site)
 
 
-def test_a_second_sweep_into_one_folder_is_refused(site):
-    with locked(site.out), pytest.raises(InputError, match="another sweep"):
-        site.sweep(site.study())
-    assert not site.launches()
+def test_two_sweeps_at_once_lose_and_repeat_nothing(site):
+    study = site.study(ranks=[1, 2, 3], launches=6)
+    first = site.start("sweep", study, "--out", site.out)
+    site.wait_for(site.launches)
+    first.send_signal(signal.SIGSTOP)
+    second = site.gyrobench("sweep", study, "--out", site.out)
+    first.send_signal(signal.SIGCONT)
+    assert (first.wait(), second.status) == (0, 2)
+    assert "another sweep" in second.err
+    assert kept(site) == finished(site)
+    assert len(site.records()) == 36
+
+
+# The first sweep fills a real file system, which is then enlarged. Only this shell sees the mount.
+ON_A_SMALL_DISK = """
+mkdir disk && mount -t tmpfs -o size=$1 tmpfs disk || exit 77
+shift
+"$@" --out disk/out 2> complaint
+cp -r disk/out when-full && mount -o remount,size=64m disk && "$@" --out disk/out && cp -r disk/out out
+"""
+
+
+def test_a_full_disk_loses_no_finished_record(site):
+    study = site.study(ranks=[1, 2, 3], launches=4)
+    sweep = site.command("sweep", study)
+    shell = ["unshare", "--map-root-user", "--mount", "sh", "-c", ON_A_SMALL_DISK, "sh", "128k", *sweep]
+    outcome = subprocess.run(shell, capture_output=True, text=True, timeout=240)
+    if outcome.returncode == 77 or outcome.stderr.startswith("unshare:"):
+        pytest.skip("this user may not mount a file system")
+    assert outcome.returncode == 0, outcome.stderr
+    assert (site.folder / "complaint").read_text().endswith("No space left on device\n")
+    written = [each for path in site.folder.glob("when-full/launches/*/records.jsonl") for each in read_lines(path)]
+    assert 0 < len(written) < len(site.records()) == 24
+    assert {(record["launch_id"], record["variant"]) for record in written} <= set(kept(site))
+
+
+@pytest.mark.parametrize("command", ["sweep", "report", "status"])
+def test_a_record_from_a_newer_format_gets_a_clear_message(site, command):
+    site.sweep(site.study(launches=1))
+    with (site.out / "records.jsonl").open("a") as file:
+        file.write('{"schema": 2}\n')
+    outcome = site.gyrobench(command, *([site.study(), "--out"] if command == "sweep" else []), site.out)
+    assert outcome.status == 2
+    assert "is in format 2, and this gyrobench reads format 1; update gyrobench" in outcome.err
 
 
 def test_changed_options_are_not_mixed_with_old_points(site):
     site.sweep(site.study("[options]\ngrid = [8, 8]"))
     with pytest.raises(InputError, match="different options"):
         site.sweep(site.study("[options]\ngrid = [8, 16]"))
+
+
+def test_the_shells_mpi_settings_are_not_mixed_with_old_points(site, monkeypatch):
+    site.sweep(site.study(launches=1))
+    monkeypatch.setenv("OMP_NUM_THREADS", "9")
+    site.sweep(site.study(launches=2))
+    monkeypatch.setenv("OMPI_MCA_btl", "self,tcp")
+    with pytest.raises(InputError, match=r"different variables \(OMPI_MCA_btl\)"):
+        site.sweep(site.study(launches=3))
+
+
+def test_launches_on_another_processor_are_not_mixed_with_old_points(site, monkeypatch):
+    site.sweep(site.study(launches=1))
+    monkeypatch.setenv("MOCK_CPU", "Other CPU")
+    results = site.sweep(site.study(launches=3))
+    assert {each.reason for each in results.points} == {
+        "it ran with the processor 'Other CPU', but this folder's points with 'Mock CPU'"
+    }
+    monkeypatch.delenv("MOCK_CPU")
+    assert site.sweep(site.study(launches=3)).succeeded
+    assert [record["provenance"]["cpu"] for record in site.records()] == ["Mock CPU"] * 6
+
+
+def test_one_launch_that_is_short_of_memory_does_not_settle_a_point_that_has_run(site):
+    site.sweep(site.study(launches=1))
+    site.faults(xor="unavailable")
+    assert [each.status for each in site.sweep(site.study()).points] == ["failed", "verified"]
+    site.faults()
+    assert [each.time.count for each in site.sweep(site.study()).points] == [2, 2]
 
 
 def test_a_rebuilt_program_is_not_mixed_with_old_points(site):

@@ -140,8 +140,8 @@ def test_a_bad_study_is_refused_before_anything_is_launched(site, tables, keys, 
 
 def test_a_dry_run_shows_the_launches_and_writes_nothing(site):
     outcome = site.gyrobench("sweep", site.study(ranks=[2, 8]), "--out", site.out, "--dry-run")
-    assert "2 ranks, 1 thread: 2 launches, up to 8.00 MiB a rank\n" in outcome.out
-    assert "8 ranks, 1 thread: 2 launches, up to 2.00 MiB a rank, oversubscribed\n" in outcome.out
+    assert "2 ranks, 1 thread: 2 launches, up to 16.0 MiB a node\n" in outcome.out
+    assert "8 ranks, 1 thread: 2 launches, up to 16.0 MiB a node, oversubscribed\n" in outcome.out
     assert "4 launches to do" in outcome.out
     assert not site.launches()
     assert not site.out.exists()

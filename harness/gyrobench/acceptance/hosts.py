@@ -25,6 +25,8 @@ def hosts_to_test(machine: Machine, listed: str | None) -> list[str]:
         hosts = expand_hosts(machine.hosts if listed is None else listed)
     except MappingError as error:
         raise InputError(f"--hosts: {error}") from None
+    if not hosts and listed is None:
+        hosts = machine.allocated_hosts()
     if not hosts and (machine.nodes > 1 or listed is not None):
         raise InputError("name the hosts with --hosts, or run this inside a job")
     for host, times in Counter(hosts).items():

@@ -43,7 +43,7 @@ def run_with_progress(sweep: Sweep) -> None:
         sweep.run(observe)
 
 
-def publish(sources: Sequence[Path], folder: Path) -> bool:
+def publish(sources: Sequence[Path], folder: Path, *, all_figures: bool = False) -> bool:
     """Prints the tables and writes the report. Says whether every point succeeded."""
     from gyrobench.report.digest import show_digest
     from gyrobench.report.page import write_report
@@ -51,5 +51,5 @@ def publish(sources: Sequence[Path], folder: Path) -> bool:
     everything = [results for source in sources for results in load_results(source)]
     for results in everything:
         show_digest(results)
-    say(f"\nReport: {write_report(everything, folder)}")
+    say(f"\nReport: {write_report(everything, folder, all_figures=all_figures)}")
     return all(results.succeeded for results in everything)

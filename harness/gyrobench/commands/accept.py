@@ -51,6 +51,7 @@ def command(
     if dry_run:
         show_table(["Check", "Program", "Most ranks", "Launches, before retests"], rows)
         return
+    site.check_direct()
     launches.observe = lambda text: say(text, stderr=True)
     with locked(folder):
         (folder / "accept.json").unlink(missing_ok=True)  # an old verdict must not pass for this run's

@@ -3,10 +3,9 @@ from typing import Annotated
 
 import typer
 
-from gyrobench.errors import InputError
-from gyrobench.executables import source_tree
 from gyrobench.procurement.bundles import checksum, pack
 from gyrobench.procurement.contents import bundle_files
+from gyrobench.sources import source_tree
 from gyrobench.terminal import say
 from gyrobench.units import counted, format_bytes
 
@@ -23,10 +22,7 @@ def command(
     ] = None,
 ) -> None:
     """Pack records, logs, build details, sources and checksums into one file to hand in."""
-    tree = source or source_tree()
-    if not tree:
-        raise InputError("the Fortran sources are not beside this package; give their folder with --source")
-    files = bundle_files(folders, tree, name, notes)
+    files = bundle_files(folders, source or source_tree(), name, notes)
     path = out or Path(f"{folders[0].resolve()}.tar.gz")
     path.parent.mkdir(parents=True, exist_ok=True)
     pack(path, files)

@@ -44,10 +44,11 @@ def command(
         sizes = {"ranks": ranks > 1 and ranks, "threads": threads} if "plan" in options else {}
         words = [str(next(iter(executables.paths.values()))), *arguments({**options, **sizes})]
         _start(Command(words, site.environment), timeout, dry_run)
+    if not dry_run:
+        site.check_direct()
     launcher = find_launcher(site)
     launcher.check_fits(ranks, threads)
-    # Other nodes may not see this one's temporary folder.
-    shared = Path.cwd() if site.nodes > 1 and not site.simulated and "placement" in options else None
+    shared = site.scratch_parent() if "placement" in options else None
     with tempfile.TemporaryDirectory(prefix="gyrobench-", dir=shared) as folder:
         try:
             launch = _launch(executables, launcher, ranks, threads, options, Path(folder))

@@ -3,64 +3,59 @@ from typing import Annotated
 
 import typer
 
+from gyrobench.batch.job import Job
+from gyrobench.batch.planning import PlannedJob, cost_of
+from gyrobench.batch.submitting import submit
+from gyrobench.batch.tracking import wait_for
+from gyrobench.commands._jobs import STILL_QUEUED, Wait, conclude, seconds_to_wait
+from gyrobench.commands._preview import preview
 from gyrobench.commands._shared import MachineFile, publish, run_with_progress
-from gyrobench.errors import InputError
-from gyrobench.launch import launch_command
 from gyrobench.machine import load_machine
-from gyrobench.points import Case
-from gyrobench.results import point_title
 from gyrobench.study import load_study, shipped_studies
-from gyrobench.sweep import Sweep, case_title
+from gyrobench.sweep import Sweep
 from gyrobench.terminal import say
-from gyrobench.units import counted, format_bytes
+from gyrobench.units import counted
 
 
 def command(
     study: Annotated[str, typer.Argument(help=f"A TOML file, or one of: {', '.join(shipped_studies())}.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder. [default: results/STUDY]")] = None,
     machine: MachineFile = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the launches, and run nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what it would run and cost, and stop.")] = False,
+    wait: Wait = None,
 ) -> None:
-    """Run a study and write its report.
+    """Run a study and write its report, or with a scheduler, submit it as jobs.
 
-    Run again, it does only what is missing. Exits with status 1 if a point was wrong or failed.
+    Run again, it does only what is missing. Exits with status 1 if a point was wrong or failed, and 3 if jobs
+    remain after --wait.
     """
-    folder = out or Path("results") / Path(study).stem
-    sweep = Sweep(load_study(study), load_machine(machine), folder)
-    if dry_run:
-        _preview(sweep)
-        return
+    seconds = seconds_to_wait(wait)
+    sweep = Sweep(load_study(study), load_machine(machine), out or Path("results") / Path(study).stem)
     sweep.check_fits()
-    run_with_progress(sweep)
-    if not publish([folder], folder):
+    if dry_run:
+        preview(sweep)
+    else:
+        status = carry_out(sweep, seconds)
+        raise typer.Exit(0 if status == STILL_QUEUED and not wait else status)
+
+
+def carry_out(sweep: Sweep, seconds_to_wait: float = 0) -> int:
+    """Runs the sweep or submits it, and gives the exit status."""
+    scheduler = sweep.launcher.machine.batch_system()
+    if not scheduler or scheduler.inside_job:
+        run_with_progress(sweep)
+        if publish([sweep.folder], sweep.folder):
+            return 0
         say(f"Not every point succeeded. Each launch's output is under {sweep.store.launches}.", stderr=True)
-        raise typer.Exit(1)
+        return 1
 
+    submitted = []
 
-def _preview(sweep: Sweep) -> None:
-    total = 0
-    for case in sweep.expansion.cases:
-        variants = [variant for variant, point in case.points.items() if sweep.missing(point)]
-        if variants:
-            launches = max(map(sweep.missing, case.points.values()))
-            total += launches
-            crowded = sweep.launcher.resources(case.setup.ranks, case.setup.threads).oversubscribed
-            say(
-                f"{case_title(case)}: {counted(launches, 'launch')}{_memory(sweep, case)}{', oversubscribed' * crowded}"
-            )
-            say(f"  {launch_command(sweep.launcher, case, variants, sweep.shared_options).shell_line()}")
-    for point, reason in sweep.expansion.unavailable:
-        say(f"Unavailable: {point_title(point)}: {reason}")
-    say(f"{counted(total, 'launch')} to do, of at most {sweep.study.timeout:g} s each.")
-    try:
-        sweep.check_fits()
-    except InputError as refusal:
-        say(f"It would be refused: {refusal}.")
+    def observe(job: Job, plan: PlannedJob) -> None:
+        submitted.append(plan)
+        say(f"Job {job.id}: {counted(len(plan.launches), 'launch')} on {counted(plan.nodes, 'node')}", stderr=True)
 
-
-def _memory(sweep: Sweep, case: Case) -> str:
-    try:
-        plans = sweep.executables.plans(case.setup, list(case.points))
-    except InputError:
-        return ""  # a variant is unavailable, which its launch will record
-    return f", up to {format_bytes(max(plan.get('memory_bytes_per_rank', 0) for plan in plans))} a rank"
+    submit(sweep, scheduler, observe)
+    if submitted:
+        say(f"Submitted {cost_of(submitted)}. They need no harness, so you may log out.")
+    return conclude(sweep.folder, wait_for(sweep.folder, scheduler, seconds_to_wait))

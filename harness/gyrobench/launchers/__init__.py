@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from gyrobench.discovery import modules_in
 from gyrobench.errors import InputError, unknown
@@ -43,11 +43,16 @@ class Resources:
     oversubscribed: bool
     bound: bool
 
+    @property
+    def nodes(self) -> int:
+        return -(-self.ranks // self.ranks_per_node)
+
 
 class Launcher(ABC):
     name: ClassVar[str]
     signatures: ClassVar[tuple[str, ...]] = ()  # any of these in `mpirun --version` identifies it
     default_commands: ClassVar[tuple[str, ...]] = ("mpirun", "mpiexec")
+    on_login_nodes: ClassVar[bool] = True  # if not, it exists only inside a job
 
     def __init__(self, machine: Machine, words: list[str], version: str) -> None:
         self.machine = machine
@@ -70,14 +75,24 @@ class Launcher(ABC):
     def environment(self, resources: Resources) -> dict[str, str]:
         return {}
 
+    def with_variables(self, variables: Mapping[str, str]) -> Self:
+        """As if the machine file set them, so that neither it nor the user's shell can override them."""
+        machine = self.machine.model_copy(update={"environment": {**self.machine.environment, **variables}})
+        return type(self)(machine, self.words, self.version)
+
     def resources(self, ranks: int, threads: int) -> Resources:
         per_node = self.machine.ranks_per_node(ranks, threads)
         oversubscribed = per_node * threads > self.machine.cores_per_node
         return Resources(ranks, threads, per_node, oversubscribed, self.machine.bind and not oversubscribed)
 
     def check_fits(self, ranks: int, threads: int) -> None:
-        """A study meant for a cluster must not bring a laptop down."""
+        """A study meant for a cluster must not bring a laptop down, nor one too large for it wait in a queue."""
         machine = self.machine
+        if machine.batch and threads > machine.cores_per_node:
+            raise InputError(f"a rank of {threads} threads does not fit a node of {machine.cores_per_node} cores")
+        if machine.batch and (needed := -(-ranks // (machine.cores_per_node // threads))) > machine.nodes:
+            holder = "machine" if machine.queued else "allocation"
+            raise InputError(f"{ranks} ranks x {threads} threads need {needed} nodes; the {holder} has {machine.nodes}")
         if machine.ranks_per_node(ranks, threads) * threads > max(_MOST_THREADS_A_NODE, 4 * machine.cores_per_node):
             raise InputError(
                 f"{ranks} ranks x {threads} threads are far more than {machine.cores} cores can run; "
@@ -108,18 +123,23 @@ class Launcher(ABC):
         return Command([*self.words, *self.flags(resources, list(variables)), *program], variables, files)
 
 
-def find_launcher(machine: Machine) -> Launcher:
-    """The launcher that the machine file names, or else the one that its command turns out to be."""
+def find_launcher(machine: Machine, *, elsewhere: bool = False) -> Launcher:
+    """The launcher that the machine file names, or else the one that its command turns out to be.
+
+    One that is `elsewhere` is taken on trust.
+    """
     kinds: dict[str, type[Launcher]] = {module.LAUNCHER.name: module.LAUNCHER for module in modules_in(__name__)}
     if machine.launcher != "auto" and machine.launcher not in kinds:
         raise InputError(unknown("launcher", machine.launcher, ["auto", *kinds]))
     named = kinds.get(machine.launcher)
+    if named and (elsewhere or (machine.batch and not named.on_login_nodes)):
+        return named(machine, machine.command or [named.default_commands[0]], named.name)
     found = (named or Launcher).locate(machine)
     words = [str(Path(found).absolute()), *machine.command[1:]]
     version = _version(words[0], machine)
     kind = named or next((kind for kind in kinds.values() if any(s in version for s in kind.signatures)), None)
     if not kind:
-        raise InputError(f"cannot tell which MPI {found} is; set 'launcher' in a machine file to {' or '.join(kinds)}")
+        raise InputError(f"cannot tell which MPI {found} is; set 'launcher' in a machine file: {', '.join(kinds)}")
     return kind(machine, words, " ".join(" ".join(version.splitlines()[:2]).split()))
 
 

@@ -38,14 +38,17 @@ class Nemorb(Program):
     shapes = {"hybrid": _hybrid_clones}
 
     def grow(self, options: Options, base_ranks: int, ranks: int) -> Options:
-        """nphi grows with the toroidal ranks up to the paper's largest clone, and then clones are added."""
+        """nphi grows with the toroidal ranks up to the paper's largest clone, and then clones are added.
+
+        The band keeps its width. By default it would grow with nphi, and with it a rank's work under `pruned`.
+        """
         ns, nchi, nphi = integers(options, "grid", "ns,nchi,nphi")
         base_toroidal, base_clones = _process_grid(options, base_ranks)
         most = max(_MOST_TOROIDAL_RANKS, base_toroidal)
         for toroidal in range(min(most, ranks // base_clones), base_toroidal - 1, -1):
             if ranks % toroidal == 0 and nphi * toroidal % base_toroidal == 0:
                 grid = [ns, nchi, nphi * toroidal // base_toroidal]
-                return {**options, "grid": grid, "procs": [toroidal, ranks // toroidal]}
+                return {"n_max": nphi // 4, **options, "grid": grid, "procs": [toroidal, ranks // toroidal]}
         raise InputError(
             f"nphi = {nphi} on {base_ranks} ranks cannot grow evenly to {ranks}; use multiples of the first"
         )

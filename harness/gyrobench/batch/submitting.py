@@ -1,0 +1,48 @@
+"""Puts what a sweep lacks into the queue."""
+
+import shutil
+from collections.abc import Callable
+
+from gyrobench.batch.job import Job
+from gyrobench.batch.planning import PlannedJob, plan_jobs
+from gyrobench.batch.scripts import EXECUTABLES, draft_job
+from gyrobench.batch.tracking import PATIENCE_SECONDS, collect
+from gyrobench.errors import InputError
+from gyrobench.executables import fingerprint
+from gyrobench.schedulers import Scheduler
+from gyrobench.store import locked
+from gyrobench.sweep import Sweep
+from gyrobench.units import counted
+
+
+def submit(sweep: Sweep, scheduler: Scheduler, observe: Callable[[Job, PlannedJob], None]) -> None:
+    plan_jobs(sweep, {}, ())  # so that a refusal leaves no folder behind
+    with locked(sweep.folder, PATIENCE_SECONDS):
+        progress = collect(sweep.folder, scheduler)
+        sweep.open()
+        plans = plan_jobs(sweep, progress.queued, progress.failures)
+        if plans:
+            _copy_executables(sweep)
+        for number, plan in enumerate(plans, start=1):
+            job = draft_job(sweep, scheduler, plan, (progress.submissions + 1, number)).write()
+            try:
+                job.id = scheduler.submit_from(job.folder)
+            except InputError as error:
+                raise InputError(
+                    f"{error}. The script is {job.script}. It queued {number - 1} of {counted(len(plans), 'job')}; "
+                    "run the sweep again for the rest"
+                ) from None
+            job.save()
+            observe(job, plan)
+
+
+def _copy_executables(sweep: Sweep) -> None:
+    folder = sweep.folder / EXECUTABLES
+    folder.mkdir(exist_ok=True)
+    for name, path in sweep.executables.paths.items():
+        wanted, copy, draft = sweep.identity["executables"][name], folder / path.name, folder / f"{path.name}.draft"
+        if not copy.exists() or fingerprint(copy) != wanted:
+            shutil.copy(path, draft)
+            if fingerprint(draft) != wanted:
+                raise InputError(f"{path} is being rebuilt; run the sweep again when that is done")
+            draft.replace(copy)

@@ -1,0 +1,39 @@
+#!/bin/bash
+# {{ "Submits" if scheduler else "Runs" }} the jobs that have not finished. After a failure or a cancellation, run it again.
+set -o pipefail
+cd "$(dirname "$0")/sweep" || exit 2
+(cd bin && sha256sum --check --status ../{{ checksums }}) 2>/dev/null || { echo "First: bash build.sh" >&2; exit 2; }
+
+tuning=$(env | grep -E {{ tuning | quote }} | grep -Ev {{ incidental | quote }} | sort)
+if [ -n "$(find launches -name records.jsonl -size +0c)" ] && [ "$tuning" != "$(cat tuning.txt)" ]; then
+    echo "This shell's MPI and OpenMP variables are not those of the records so far, in sweep/tuning.txt." >&2
+    exit 2
+fi
+printf '%s\n' "$tuning" > tuning.txt || exit 2
+{% if scheduler %}
+queue=$({{ scheduler.queue }}) || exit 2
+{% endif %}
+
+# Usage: job NAME LAUNCH...
+job() {
+    local name=$1 launch
+    shift
+{% if scheduler %}
+    case $queue in *"$name"*) echo "$name is in the queue."; return ;; esac
+{% endif %}
+    for launch; do
+        [ -s "launches/$launch/records.jsonl" ] && grep -qsx '[012]' "launches/$launch/exit-status" && continue
+{% if scheduler %}
+        (cd "jobs/$name" && {{ scheduler.submit }}) || exit 2
+{% else %}
+        echo "Running $name"
+        (cd "jobs/$name" && bash job.sh > output.log 2>&1) || exit 2
+{% endif %}
+        return
+    done
+    echo "$name has finished."
+}
+
+{% for job in jobs %}
+job {{ job.name }} {{ job.launches | join(" ") }}
+{% endfor %}

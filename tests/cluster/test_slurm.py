@@ -1,0 +1,132 @@
+"""Sweeps through a real Slurm, on four hosts in network namespaces."""
+
+import json
+import re
+import sys
+from collections import Counter
+
+import pytest
+
+from cluster.slurm import ROOT, Slurm
+from testbed.cluster import Cluster, Unavailable
+
+GYROBENCH = (sys.executable, "-m", "gyrobench")
+
+# The job that `stall` names hangs at its launch of 8 ranks.
+SRUN = """#!/bin/sh
+case "$SLURM_JOB_ID $*" in
+    "$(cat "$0.stall") "*--ntasks=8*) touch "$0.stalled"; exec sleep 600 ;;
+esac
+exec srun "$@"
+"""
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    try:
+        with Cluster(hosts=5) as cluster:
+            bed = Slurm(cluster)
+            bed.environment["PYTHONPATH"] = f"{ROOT / 'harness'}:{ROOT / 'mapping'}"
+            yield bed
+            bed.close()
+    except Unavailable as reason:
+        pytest.skip(str(reason))
+
+
+@pytest.fixture
+def folder(tmp_path):
+    path = tmp_path / "a 'site' $(touch x)"
+    path.mkdir()
+    return path
+
+
+def machine_file(slurm, folder, **keys):
+    """Doctor's draft, with the changes that a user would make."""
+    path = folder / "site.toml"
+    slurm.run(*GYROBENCH, "doctor", "--draft", path)
+    draft = path.read_text()
+    assert re.search(r'(?s)"slurm".*"work".*nodes = 4 .*cores_per_node = 2 .*"2000 MiB".*"2:00:00"', draft)
+    if not re.search(r"\) 4\.", slurm.run("mpirun", "--version")):
+        pytest.skip("the test bed knows only Open MPI 4's settings")
+    lines = [line for line in draft.splitlines() if line.partition(" ")[0] not in keys]
+    lines += [f"{key} = {json.dumps(value)}" for key, value in keys.items()]
+    lines += ["[environment]", *(f'{name} = "{value}"' for name, value in slurm.mpi_variables().items())]
+    path.write_text("\n".join(lines))
+    return path
+
+
+def records_in(out):
+    return [json.loads(line) for line in (out / "records.jsonl").read_text().splitlines()]
+
+
+def test_after_a_cancelled_job_a_timed_out_one_and_a_killed_harness_only_the_missing_is_run(slurm, folder):
+    srun, study, out = folder / "srun", folder / "study.toml", folder / "out"
+    srun.write_text(SRUN)
+    srun.chmod(0o755)
+    srun.with_suffix(".stall").write_text("none")
+    machine = machine_file(slurm, folder, launcher="srun", command=[str(srun), "--mpi=pmix"], network="torus:2x2")
+    study.write_text(
+        'program = "transpose"\nranks = [7, 8]\nvariants = "xor"\nlaunches = 3\ntimeout = 600\n'
+        '[options]\ngrid = [32, 24]\nsteps = 2\nplacement = "random"\n'
+    )
+    sweep = (*GYROBENCH, "sweep", study, "--machine", machine, "--out", out)
+
+    slurm.run("scontrol", "update", "PartitionName=work", "State=DOWN")
+    with slurm.start(*sweep, "--wait", "1h") as harness:
+        slurm.wait_for(lambda: len(slurm.states()) == 3 or harness.poll())
+        harness.kill()
+    finishes, cancelled, times_out = sorted(slurm.states())
+    srun.with_suffix(".stall").write_text(str(times_out))
+    slurm.run("scancel", cancelled)
+    slurm.run("scontrol", "update", "PartitionName=work", "State=UP")
+    slurm.wait_for(srun.with_suffix(".stalled").exists)
+    slurm.run("scontrol", "update", f"JobId={times_out}", "EndTime=now+1")
+    slurm.wait_for(lambda: slurm.states() == {finishes: "COMPLETED", cancelled: "CANCELLED", times_out: "TIMEOUT"})
+
+    status = slurm.run(*GYROBENCH, "status", out, expect=1)
+    assert re.search("(?s)2 of 2 +finished.*0 of 2 +never started.*of 2 +stopped early.*TIME LIMIT", status), status
+    before = records_in(out)
+    assert len(before) == 3
+
+    assert "Submitted 3 launches in 2 jobs" in slurm.run(*sweep, "--wait", "5m")
+    records = records_in(out)
+    assert records[:3] == before
+    assert Counter(record["ranks"] for record in records if record["verified"]) == {7: 3, 8: 3}
+    assert "Submitted" not in slurm.run(*sweep)
+    assert "random" in (out / "report.html").read_text()
+    assert not list(folder.parent.rglob("x"))
+
+    names = [node.name for node in slurm.nodes]
+    for record in records:
+        assert (record["nodes"], sorted(record["provenance"]["hosts"])) == (4, names)
+        # Line r of the placement file is the launched process that became rank r; each host starts two.
+        launched = (out / "launches" / record["launch_id"] / "random.map").read_text().split()
+        wanted = [names[int(process) // 2] for process in launched]
+        assert wanted != sorted(wanted)
+        assert [record["provenance"]["hosts"][node] for node in record["provenance"]["host_of_rank"]] == wanted
+
+
+def test_inside_an_allocation_flat_and_hybrid_run_on_its_nodes_under_mpirun(slurm, folder):
+    study, out = folder / "study.toml", folder / "out"
+    machine = machine_file(slurm, folder, bind=False)
+    study.write_text(
+        'program = "transpose"\nnodes = 2\nthreads = [1, 2]\nvariants = "xor"\nlaunches = 1\n[options]\ngrid = [8, 8]\n'
+    )
+    jobs = len(slurm.states())
+    allocation = ("salloc", "--nodes=2", "--exclusive", "--ntasks-per-node=2")
+    slurm.run(*allocation, *GYROBENCH, "sweep", study, "--machine", machine, "--out", out)
+    shapes = {(each["nodes"], each["ranks"], each["threads"], each["verified"]) for each in records_in(out)}
+    assert shapes == {(2, 4, 1, True), (2, 2, 2, True)}
+    assert len(slurm.states()) == jobs + 1
+
+
+def test_cancel_ends_running_and_pending_jobs(slurm, folder):
+    study, out = folder / "study.toml", folder / "out"
+    machine = machine_file(slurm, folder, setup=['[ -z "$SLURM_JOB_ID" ] || sleep 600'])
+    study.write_text('program = "transpose"\nranks = 4\nthreads = 2\nvariants = "xor"\nlaunches = 2\n')
+    slurm.run(*GYROBENCH, "sweep", study, "--machine", machine, "--out", out)
+    slurm.wait_for(lambda: {"RUNNING", "PENDING"} <= set(slurm.states().values()))
+    job = slurm.run("scontrol", "show", "job", max(slurm.states()))
+    assert re.search("(?s)NumNodes=4.*CPUs/Task=2.*OverSubscribe=NO", job)
+    assert "Cancelled 2 jobs" in slurm.run(*GYROBENCH, "cancel", out)
+    assert not {"RUNNING", "PENDING"} & set(slurm.states().values())

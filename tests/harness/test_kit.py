@@ -1,0 +1,61 @@
+"""A kit's round trip, with mock programs and a mock queue. tests/install builds a real one."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from gyrobench.results import load_results
+
+
+def bash(script):
+    return subprocess.run(["bash", script], capture_output=True, text=True, timeout=120)
+
+
+@pytest.fixture
+def kit(site, cluster):
+    """Exported, moved, and built by a make that copies the mock program."""
+    cluster.configure("launcher = 'mpich'", "pbs")
+    assert site.gyrobench("kit", site.study(ranks=[2, 8]), "--out", "kit").status == 0
+    site.script("mocks/make", '#!/bin/sh\necho "$@" > make.log; cp -r "$GYROBENCH_BUILD" source/\n')
+    return (site.folder / "kit").rename(site.folder / "on the $(cluster)")
+
+
+def test_a_kit_submits_only_what_has_not_finished_and_is_imported_in_parts(site, cluster, kit, monkeypatch):
+    assert "bash build.sh" in bash(kit / "submit.sh").stderr
+    assert "has not been built" in site.gyrobench("import", kit).err
+    assert bash(kit / "build.sh").returncode == 0
+    assert bash(kit / "submit.sh").returncode == 0
+    assert bash(kit / "submit.sh").stdout.count("is in the queue") == len(cluster.jobs()) == 4
+    cluster.drop("102")
+    cluster.run_all()
+    assert site.gyrobench("import", kit, "--out", site.out).status == 1
+    assert load_results(site.out)[0].pending == 2
+
+    assert "two builds are not mixed" in bash(kit / "build.sh").stderr
+    with monkeypatch.context() as shell:
+        shell.setenv("UCX_TLS", "tcp")
+        assert "variables are not those of the records" in bash(kit / "submit.sh").stderr
+    assert bash(kit / "submit.sh").stdout.count("has finished") == 3
+    cluster.run_all()
+    shutil.rmtree(kit / "source")
+    assert site.gyrobench("import", kit, "--out", site.out).status == 0
+    assert (len(site.launches()), len(site.records())) == (4, 8)
+
+    (kit / "sweep/executables.sha256").write_text("0  gyrobench-transpose\n")
+    assert "different executables" in site.gyrobench("import", kit, "--out", site.out).err
+
+
+def test_sources_edited_on_the_cluster_are_marked_in_the_commit(kit):
+    (kit / "source/COMMIT").write_text("abc\n")
+    bash(kit / "build.sh")
+    assert "COMMIT=abc " in (kit / "make.log").read_text()
+    (kit / "source/common/kinds.f90").write_text("! tuned\n")
+    bash(kit / "build.sh")
+    assert "COMMIT=abc-dirty " in (kit / "make.log").read_text()
+
+
+def test_a_kit_needs_the_clusters_launcher_and_an_empty_folder(site, cluster):
+    assert "must give 'launcher'" in site.gyrobench("kit", site.study()).err
+    assert "is not empty" in site.gyrobench("kit", site.study(), "--out", ".").err
+    assert "is not a kit" in site.gyrobench("import", ".").err
