@@ -192,6 +192,8 @@ def read_machine(path: Path) -> Machine:
             raise InputError(unknown("machine", path.name, shipped_machines()))
         path = shipped_machines()[path.name]
     machine = read_settings(path, Machine)
+    if not machine.model_fields_set:  # a failed copy must not send a cluster's sweep to its login node
+        raise InputError(f"{path}: it sets nothing; to use this computer, give no machine file")
     try:
         machine = _with_scheduler(_with_preset(machine), path.absolute().parent)
     except InputError as error:

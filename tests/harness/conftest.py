@@ -72,7 +72,7 @@ class Site:
 
     def use_real_programs(self):
         self.monkeypatch.setenv("GYROBENCH_BUILD", str(self.real_build))
-        self.machine.write_text("")
+        self.machine.write_text("name = 'this computer'\n")
 
     def faults(self, **by_variant):
         self.monkeypatch.setenv("MOCK_FAULTS", json.dumps(by_variant))

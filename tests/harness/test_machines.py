@@ -53,6 +53,7 @@ def test_amounts_of_memory():
         (SLURM.replace("slurm", "slrum"), "did you mean 'slurm'"),
         (SLURM.replace("slurm", "ours.toml"), "ours.toml: No such file"),
         (SLURM.replace("cores_per_node = 8", ""), "'cores_per_node' is needed"),
+        ("", "it sets nothing"),
         ("partition = 'big'", "a scheduler is needed"),
     ],
 )
