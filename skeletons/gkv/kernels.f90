@@ -1,11 +1,12 @@
 !> The skeleton's linear terms and field solve, as kernels for the schedules.
 module gb_gkv_kernels
-   use, intrinsic :: iso_c_binding, only: c_f_pointer, c_loc
    use gb_gkv_model, only: collision_rate, model_type
    use gb_gkv_schedule_domain, only: domain_type
    use gb_gkv_schedule_ghosted, only: ghosted_array, tile
    use gb_gkv_schedule_kernels, only: kernel_set
+   use gb_gkv_schedule_loops, only: add_drift, add_field_stencil, add_moment, add_stencil, multiply
    use gb_gkv_schedule_state, only: state_type
+   use gb_gkv_schedule_stencils, only: add_mu_stencil, add_v_stencil, first_difference, second_difference
    use gb_kinds, only: dp
    implicit none (type, external)
    private
@@ -18,6 +19,8 @@ module gb_gkv_kernels
       real(dp), allocatable :: ky(:), response(:), v(:), mu(:), sin_z(:)
       !> (k, z), (v, mu) and (k, z, mu, species).
       real(dp), allocatable :: drift(:, :), maxwellian(:, :), gyro_factor(:, :, :, :)
+      !> By (v, field, species): what h is multiplied by, for the density and the current.
+      real(dp), allocatable :: carried(:, :, :)
    contains
       procedure :: local_terms, mu_terms, zv_terms, add_moments, solve_fields, gyroaverage
    end type skeleton_kernels
@@ -60,15 +63,9 @@ contains
                                                               domain%first_s + s - 1)
          end do
       end do
+      allocate (self%carried(domain%nv, 2, domain%ns), source=1.0_dp)
+      self%carried(:, 2, :) = -self%coupling
    end subroutine new_skeleton_kernels
-
-   !> Differences have real coefficients, and as loops over reals they vectorise with no shuffles.
-   function reals(values)
-      complex(dp), intent(in), target, contiguous :: values(:)
-      real(dp), pointer, contiguous :: reals(:)
-
-      call c_f_pointer(c_loc(values), reals, [2*size(values)])
-   end function reals
 
    !> The magnetic drift and the diamagnetic drive.
    subroutine local_terms(self, state, at, rate)
@@ -76,33 +73,19 @@ contains
       type(state_type), intent(in) :: state
       type(tile), intent(in) :: at
       complex(dp), intent(inout), contiguous :: rate(:, :)
-      complex(dp), pointer, contiguous :: psi(:, :)
-      integer :: v
+      real(dp) :: factors(at%first_v:at%last_v, 4)
 
-      psi => state%psi%line(at%z, at%mu, at%s)
-      do v = at%first_v, at%last_v
-         associate (maxwellian => self%maxwellian(v, at%mu))
-            call drift_and_drive(size(rate, 1), self%v(v)**2 + self%mu(at%mu), self%drift(:, at%z), &
-                                 state%h%values(:, v, at%z, at%mu, at%s), self%ky, maxwellian, psi(:, 1), &
-                                 (self%fields - 1)*self%coupling(v, at%s)*maxwellian, psi(:, self%fields), rate(:, v))
-         end associate
-      end do
+      associate (first => at%first_v, last => at%last_v)
+         factors(:, 1) = -(self%v(first:last)**2 + self%mu(at%mu))
+         factors(:, 2) = 0
+         factors(:, 3) = -self%maxwellian(first:last, at%mu)
+         factors(:, 4) = (self%fields - 1)*self%coupling(first:last, at%s)
+         call add_drift(size(rate, 1), last - first + 1, factors(:, 1), factors(:, 2), factors(:, 3), factors(:, 4), &
+                        self%drift(:, at%z), self%ky, state%h%values(:, first:last, at%z, at%mu, at%s), &
+                        state%psi%values(:, 1, at%z, at%mu, at%s), &
+                        state%psi%values(:, self%fields, at%z, at%mu, at%s), rate(:, first:last))
+      end associate
    end subroutine local_terms
-
-   pure subroutine drift_and_drive(n, energy, drift, h, ky, on_first, first, on_second, second, rate)
-      integer, intent(in) :: n
-      real(dp), intent(in) :: energy, drift(n), ky(n), on_first, on_second
-      complex(dp), intent(in) :: h(n), first(n), second(n)
-      complex(dp), intent(inout) :: rate(n)
-      real(dp) :: re, im
-      integer :: k
-
-      do k = 1, n
-         re = ky(k)*(on_first*first(k)%re + on_second*second(k)%re) - energy*drift(k)*h(k)%re
-         im = ky(k)*(on_first*first(k)%im + on_second*second(k)%im) - energy*drift(k)*h(k)%im
-         rate(k) = rate(k) + cmplx(-im, re, dp)
-      end do
-   end subroutine drift_and_drive
 
    !> Diffusion in mu, for collisions.
    subroutine mu_terms(self, state, at, rate)
@@ -110,22 +93,8 @@ contains
       type(state_type), intent(in) :: state
       type(tile), intent(in) :: at
       complex(dp), intent(inout), contiguous :: rate(:, :)
-      real(dp), pointer, contiguous :: sum(:)
-      integer :: v
 
-      do v = at%first_v, at%last_v
-         sum => reals(rate(:, v))
-         call add_second_difference(size(sum), collision_rate*self%mu(at%mu), h(-2), h(-1), h(0), h(1), h(2), sum)
-      end do
-
-   contains
-
-      function h(step)
-         integer, intent(in) :: step
-         real(dp), pointer, contiguous :: h(:)
-
-         h => plane_of(state%h, v, at%z, at%mu + step, at%s)
-      end function h
+      call add_mu_stencil(state, at, collision_rate*self%mu(at%mu)*second_difference, rate(:, at%first_v:at%last_v))
    end subroutine mu_terms
 
    !> Streaming along z, and the mirror force.
@@ -134,61 +103,47 @@ contains
       type(state_type), intent(in) :: state
       type(tile), intent(in) :: at
       complex(dp), intent(inout), contiguous :: rate(:, :)
-      real(dp), pointer, contiguous :: sum(:)
-      integer :: v, field
+      complex(dp), pointer, contiguous :: a(:, :), b(:, :), c(:, :), d(:, :), e(:, :)
+      real(dp) :: w(at%first_v:at%last_v, -2:2), factor(at%first_v:at%last_v)
+      integer :: field, v
 
-      do v = at%first_v, at%last_v
-         sum => reals(rate(:, v))
-         associate (streaming => self%coupling(v, at%s))
-            call add_along(state%h, v, 0, 1, streaming)
-            call add_along(state%h, v, 1, 0, self%mu(at%mu)*self%sin_z(at%z))
-            do field = 1, self%fields
-               call add_along(state%psi, field, 0, 1, streaming**field*self%maxwellian(v, at%mu))
-            end do
-         end associate
+      v = at%first_v
+      factor = self%coupling(v:at%last_v, at%s)
+      call set_weights()
+      call find_lines(state%h)
+      call add_stencil(size(rate, 1), size(factor), w, a(:, v:), b(:, v:), c(:, v:), d(:, v:), e(:, v:), rate(:, v:))
+      call find_lines(state%psi)
+      factor = self%maxwellian(v:at%last_v, at%mu)
+      do field = 1, self%fields
+         factor = factor*self%coupling(v:at%last_v, at%s)
+         call set_weights()
+         call add_field_stencil(size(rate, 1), size(factor), w, a(:, field), b(:, field), c(:, field), d(:, field), &
+                                e(:, field), rate(:, v:))
       end do
+      factor = self%mu(at%mu)*self%sin_z(at%z)
+      call set_weights()
+      call add_v_stencil(state, at, w, rate(:, v:))
 
    contains
 
-      subroutine add_along(array, v, in_v, in_z, factor)
+      subroutine set_weights()
+         integer :: j
+
+         do j = -2, 2
+            w(:, j) = first_difference(j)*factor
+         end do
+      end subroutine set_weights
+
+      subroutine find_lines(array)
          type(ghosted_array), intent(in) :: array
-         integer, intent(in) :: v, in_v, in_z
-         real(dp), intent(in) :: factor
-         real(dp), pointer, contiguous :: a(:), b(:), d(:), e(:)
 
-         a => plane_of(array, v - 2*in_v, at%z - 2*in_z, at%mu, at%s)
-         b => plane_of(array, v - in_v, at%z - in_z, at%mu, at%s)
-         d => plane_of(array, v + in_v, at%z + in_z, at%mu, at%s)
-         e => plane_of(array, v + 2*in_v, at%z + 2*in_z, at%mu, at%s)
-         call add_first_difference(size(sum), factor, a, b, d, e, sum)
-      end subroutine add_along
+         a => array%line(at%z - 2, at%mu, at%s)
+         b => array%line(at%z - 1, at%mu, at%s)
+         c => array%line(at%z, at%mu, at%s)
+         d => array%line(at%z + 1, at%mu, at%s)
+         e => array%line(at%z + 2, at%mu, at%s)
+      end subroutine find_lines
    end subroutine zv_terms
-
-   function plane_of(array, v, z, mu, s) result(values)
-      type(ghosted_array), intent(in) :: array
-      integer, intent(in) :: v, z, mu, s
-      real(dp), pointer, contiguous :: values(:)
-      complex(dp), pointer, contiguous :: plane(:)
-
-      plane => array%plane(v, z, mu, s)
-      values => reals(plane)
-   end function plane_of
-
-   pure subroutine add_first_difference(n, factor, a, b, d, e, sum)
-      integer, intent(in) :: n
-      real(dp), intent(in) :: factor, a(n), b(n), d(n), e(n)
-      real(dp), intent(inout) :: sum(n)
-
-      sum = sum + (factor/12)*(a - e + 8*(d - b))
-   end subroutine add_first_difference
-
-   pure subroutine add_second_difference(n, factor, a, b, c, d, e, sum)
-      integer, intent(in) :: n
-      real(dp), intent(in) :: factor, a(n), b(n), c(n), d(n), e(n)
-      real(dp), intent(inout) :: sum(n)
-
-      sum = sum + (factor/12)*(16*(b + d) - (a + e) - 30*c)
-   end subroutine add_second_difference
 
    !> The density, and the parallel current.
    subroutine add_moments(self, at, h, moments)
@@ -196,27 +151,16 @@ contains
       type(tile), intent(in) :: at
       complex(dp), intent(in), contiguous :: h(:, :)
       complex(dp), intent(inout), contiguous :: moments(:, :, :)
-      integer :: v, field
+      integer :: field
 
-      associate (first => at%first_k, last => at%last_k)
-         do v = at%first_v, at%last_v
-            do field = 1, self%fields
-               call add_weighted(last - first + 1, self%weight*merge(1.0_dp, -self%coupling(v, at%s), field == 1), &
-                                 self%gyro_factor(first:last, at%z, at%mu, at%s), h(first:last, v), &
-                                 moments(first:last, at%z, field))
-            end do
+      associate (first => at%first_v, last => at%last_v)
+         do field = 1, self%fields
+            call add_moment(size(h, 1), last - first + 1, at%first_k, at%last_k, self%weight, &
+                            self%gyro_factor(:, at%z, at%mu, at%s), self%carried(first:last, field, at%s), &
+                            h(:, first:last), moments(:, at%z, field))
          end do
       end associate
    end subroutine add_moments
-
-   pure subroutine add_weighted(n, weight, factor, h, sum)
-      integer, intent(in) :: n
-      real(dp), intent(in) :: weight, factor(n)
-      complex(dp), intent(in) :: h(n)
-      complex(dp), intent(inout) :: sum(n)
-
-      sum = sum + cmplx(weight*factor*real(h, dp), weight*factor*aimag(h), dp)
-   end subroutine add_weighted
 
    subroutine solve_fields(self, moments, fields)
       class(skeleton_kernels), intent(inout) :: self
@@ -227,7 +171,7 @@ contains
       !$omp parallel do collapse(2)
       do field = 1, size(fields, 3)
          do z = 1, size(fields, 2)
-            fields(:, z, field) = self%response*moments(:, z, field)
+            call multiply(size(fields, 1), self%response, moments(:, z, field), fields(:, z, field))
          end do
       end do
    end subroutine solve_fields
@@ -240,7 +184,7 @@ contains
       integer :: field
 
       do field = 1, self%fields
-         psi(:, field) = self%gyro_factor(:, at%z, at%mu, at%s)*fields(:, at%z, field)
+         call multiply(size(psi, 1), self%gyro_factor(:, at%z, at%mu, at%s), fields(:, at%z, field), psi(:, field))
       end do
    end subroutine gyroaverage
 end module gb_gkv_kernels

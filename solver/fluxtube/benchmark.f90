@@ -170,7 +170,8 @@ contains
          end if
          call self%results%set("invariants", invariants)
          call verdict%require(abs(history%imbalance()) <= most_imbalance, "the free-energy balance is off by " &
-                              //str(history%imbalance())//"; try a finer grid in z and v, or a smaller --sample-every")
+                              //str(history%imbalance())//"; try a finer grid in z and v, or a smaller --courant " &
+                              //"or --sample-every")
          if (allocated(run%lost_file)) call verdict%require(.false., run%lost_file%message)
       end associate
    end subroutine check

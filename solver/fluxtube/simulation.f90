@@ -170,6 +170,12 @@ contains
       sample_is_due = mod(self%progress%steps, int(self%settings%sample_every, i8)) == 0 .and. .not. is_sampled(self)
    end function sample_is_due
 
+   pure logical function is_bounded(self)
+      type(simulation_type), intent(in) :: self
+
+      is_bounded = self%progress%history%latest(energy_column) < most_energy
+   end function is_bounded
+
    pure logical function is_sampled(self)
       type(simulation_type), intent(in) :: self
 
@@ -181,11 +187,10 @@ contains
       class(simulation_type), intent(inout) :: self
       integer, intent(in) :: terms
       type(traffic_count) :: before
-      type(phase_timer) :: untimed
 
       before = self%world%traffic
       self%kernels%terms = terms
-      call self%schedule%step(self%kernels, 0.0_dp, untimed)
+      call self%schedule%evaluate(self%kernels)
       self%kernels%terms = all_terms
       self%world%traffic = before
    end subroutine evaluate
@@ -198,7 +203,7 @@ contains
       self%budget = measure_budget(self%kernels, self%schedule%state, self%world)
       associate (history => self%progress%history)
          call history%add(real(self%progress%steps, dp), self%progress%time, self%budget, complex_frequency(self))
-         self%spent = .not. history%latest(energy_column) < most_energy .or. self%has_converged()
+         self%spent = .not. is_bounded(self) .or. self%has_converged()
          if (len(self%settings%history) == 0 .or. self%world%rank /= 0) return
          call extend_history(self%settings%history, history, history%rows, error)
       end associate
@@ -225,7 +230,7 @@ contains
       type(error_type), allocatable :: error
 
       associate (state => self%schedule%state)
-         if (self%world%any(.not. all(abs(state%fields) < most_energy))) return
+         if (self%world%any(.not. all(abs(state%fields) < most_energy)) .or. .not. is_bounded(self)) return
          call save_checkpoint(self%settings%checkpoint, self%settings%description(), self%progress, &
                               self%kernels%tables, state%h%values, self%world, error)
       end associate

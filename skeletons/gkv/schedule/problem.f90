@@ -154,8 +154,9 @@ contains
       end do
    end subroutine check_blocks
 
-   !> Each prime factor goes to the species while they divide, then to the longest block of mu, v and z while that
-   !> stays twice as long as its ghosts, then to xy: halos cost less than transposes.
+   !> Each prime factor goes to the species while they divide, and likewise to mu if that has no halo. Then it goes to
+   !> the longest block of mu, v and z while that stays twice as long as its ghosts, then to xy: halos cost less than
+   !> transposes.
    pure function chosen_procs(self, ranks) result(procs)
       type(problem_type), intent(in) :: self
       integer, intent(in) :: ranks
@@ -172,6 +173,8 @@ contains
          axis = axis_xy + maxloc(blocks(axis_z:axis_mu), dim=1, back=.true.)
          if (mod(self%grid(6), int(procs(axis_s), i8)*factor) == 0) then
             axis = axis_s
+         else if (.not. self%mu_halo .and. mod(self%grid(5), int(procs(axis_mu), i8)*factor) == 0) then
+            axis = axis_mu
          else if (blocks(axis) < merge(2*ghost_width, ghost_width, blocks(axis_xy) > 0)) then
             axis = axis_xy
          end if

@@ -1,8 +1,8 @@
 !> Quasi-neutrality and Ampere's law. Both are diagonal, but for the adiabatic electrons' response to zonal modes.
 module gb_fluxtube_fields
-   use gb_fluxtube_loops, only: multiply
    use gb_fluxtube_tables, only: table_set
    use gb_fluxtube_tube, only: tube_type
+   use gb_gkv_schedule_loops, only: add_moment, add_outer, multiply
    use gb_group, only: rank_group
    use gb_kinds, only: dp
    use gb_reduction, only: sum_over
@@ -104,32 +104,34 @@ contains
       complex(dp), intent(out), contiguous :: fields(:, :, :)
       integer :: z, field
 
-      !$omp parallel do collapse(2) if (size(fields) > 2**14)
+      !$omp parallel do collapse(2)
       do field = 1, size(fields, 3)
          do z = 1, size(fields, 2)
             call multiply(size(fields, 1), self%response(:, z, field), moments(:, z, field), fields(:, z, field))
          end do
       end do
-      if (allocated(self%zonal_gain)) call add_zonal_term(self, fields(:size(self%zonal_gain), :, 1))
+      if (allocated(self%zonal_gain)) call add_zonal_term(self, fields(:, :, 1))
    end subroutine solve
 
    subroutine add_zonal_term(self, potential)
       type(field_solver), intent(in) :: self
-      complex(dp), intent(inout) :: potential(:, :)
-      complex(dp) :: average(size(potential, 1))
+      complex(dp), intent(inout), contiguous :: potential(:, :)
+      complex(dp) :: average(size(self%zonal_gain))
       real(dp) :: sums(2*size(average))
       integer :: z
 
       average = 0
       do z = 1, size(potential, 2)
-         average = average + self%share(z)*potential(:, z)
+         call add_outer(size(average), 1, potential(:, z), self%share(z:z), average)
       end do
       if (self%along_z%size > 1) then
          call sum_over(self%along_z, transfer(average, sums), sums)
          average = transfer(sums, average)
       end if
+      average = self%zonal_gain*average
       do z = 1, size(potential, 2)
-         potential(:, z) = potential(:, z) + self%zonal_gain*self%response(:size(average), z, 1)*average
+         call add_moment(size(average), 1, 1, size(average), 1.0_dp, self%response(:, z, 1), [1.0_dp], average, &
+                         potential(:, z))
       end do
    end subroutine add_zonal_term
 

@@ -1,7 +1,6 @@
 !> The gyrokinetic equation's linear terms and the field equations, as kernels for the GKV schedules.
 module gb_fluxtube_kernels
    use gb_fluxtube_fields, only: field_solver, new_field_solver
-   use gb_fluxtube_loops, only: add_drift, add_moment, multiply
    use gb_fluxtube_parallel, only: add_outflow, add_parallel_terms
    use gb_fluxtube_tables, only: new_tables, table_set
    use gb_fluxtube_tube, only: tube_type
@@ -9,6 +8,7 @@ module gb_fluxtube_kernels
    use gb_gkv_schedule_domain, only: domain_type
    use gb_gkv_schedule_ghosted, only: tile
    use gb_gkv_schedule_kernels, only: kernel_set
+   use gb_gkv_schedule_loops, only: add_drift, add_moment, multiply
    use gb_gkv_schedule_state, only: state_type
    use gb_group, only: rank_group
    use gb_kinds, only: dp

@@ -1,10 +1,11 @@
 !> Streaming along the field and the dissipation in z, with the twist-and-shift boundary.
 !> They act on f = h - charge c v F X, and streaming also on charge F Psi.
 module gb_fluxtube_parallel
-   use gb_fluxtube_loops, only: add_field_stencil, add_stencil
-   use gb_fluxtube_tables, only: first_difference, fourth_difference, table_set
+   use gb_fluxtube_tables, only: table_set
    use gb_gkv_schedule_ghosted, only: ghosted_array, tile
+   use gb_gkv_schedule_loops, only: add_field_stencil, add_stencil
    use gb_gkv_schedule_state, only: state_type
+   use gb_gkv_schedule_stencils, only: first_difference, fourth_difference
    use gb_kinds, only: dp, i8
    implicit none (type, external)
    private

@@ -5,12 +5,7 @@ module gb_fluxtube_tables
    use gb_kinds, only: dp
    implicit none (type, external)
    private
-   public :: table_set, new_tables, first_difference, second_difference, fourth_difference
-
-   !> Fourth order, for a unit step.
-   real(dp), parameter :: first_difference(-2:2) = [1, -8, 0, 8, -1]/12.0_dp
-   real(dp), parameter :: second_difference(-2:2) = [-1, 16, -30, 16, -1]/12.0_dp
-   real(dp), parameter :: fourth_difference(-2:2) = [1, -4, 6, -4, 1]
+   public :: table_set, new_tables
 
    type :: table_set
       type(tube_type) :: tube

@@ -1,5 +1,6 @@
-!> The inner loops of the kernels, on tiles of (k, v). They run over k, or over v if there is only one mode.
-module gb_fluxtube_loops
+!> The inner loops of the skeleton's and the solver's kernels, on tiles of (k, v). They run over k, or over v if there
+!> is only one mode.
+module gb_gkv_schedule_loops
    use gb_kinds, only: dp
    implicit none (type, external)
    private
@@ -131,4 +132,4 @@ contains
 
       to = times(factors, from)
    end subroutine multiply
-end module gb_fluxtube_loops
+end module gb_gkv_schedule_loops
