@@ -1,10 +1,11 @@
 !> The GTS skeleton: an untimed push scatters the particles, and the timed step shifts them home.
 module gb_gts_benchmark
-   use gb_benchmark, only: add_variant, benchmark, role_tuner, variant_entry
+   use gb_benchmark, only: benchmark
    use gb_errors, only: error_type
    use gb_gts_check, only: check_particles
    use gb_gts_load, only: particle_load
    use gb_gts_options, only: read_gts_options
+   use gb_gts_shared, only: list_shifters, name_axes
    use gb_kinds, only: dp, i8, real_bytes
    use gb_options, only: option_set
    use gb_plan, only: plan_type
@@ -13,7 +14,7 @@ module gb_gts_benchmark
    use gb_shifter_plan, only: fitting_queue, plan_shift, shift_load, with_margin
    use gb_shifter_route, only: shifter_settings
    use gb_shifter_store, only: new_particle_store, particle_store
-   use gb_shifter_variants, only: facts_of, floor_variant, pieces, shifter_variants, two_pass_floor, variant_facts
+   use gb_shifter_variants, only: facts_of, floor_variant, pieces, two_pass_floor, variant_facts
    use gb_text, only: append
    use gb_verdict, only: verdict_type
    use gb_workload, only: median
@@ -34,22 +35,12 @@ module gb_gts_benchmark
       !> The first that a shift returned.
       type(error_type), allocatable :: failure
    contains
-      procedure, nopass :: variants => list_variants
+      procedure, nopass :: variants => list_shifters
       procedure :: plan => describe
       procedure :: configure, set_up, prepare, step, check, tear_down
    end type gts_benchmark
 
 contains
-
-   subroutine list_variants(variants)
-      type(variant_entry), allocatable, intent(out) :: variants(:)
-      integer :: i
-
-      do i = 1, size(shifter_variants)
-         call add_variant(variants, trim(shifter_variants(i)%name), trim(shifter_variants(i)%description))
-      end do
-      call add_variant(variants, "auto", "The fastest of these here, found by timing them", role_tuner)
-   end subroutine list_variants
 
    subroutine configure(self, options)
       class(gts_benchmark), intent(inout) :: self
@@ -96,10 +87,7 @@ contains
       integer :: domain
 
       associate (torus => self%load%torus)
-         if (.not. torus%toroidal_first) call append(plan%axis_names, "poloidal")
-         call append(plan%axis_names, "toroidal")
-         if (torus%toroidal_first) call append(plan%axis_names, "poloidal")
-         plan%axis_sizes = merge([torus%domains, torus%rings], [torus%rings, torus%domains], torus%toroidal_first)
+         call name_axes(plan, torus)
          plan%idle_ranks = any(self%load%count_on([(domain, domain=0, torus%domains - 1)], torus%rings - 1) == 0)
       end associate
       plan%most_busy_ranks = self%load%particles
