@@ -27,7 +27,7 @@ class Gts(Program):
     method_options = ("batch", "queue", "threaded_puts", "rank_order")
 
     def executables(self) -> tuple[str, ...]:
-        return ("gyrobench-gts", "gyrobench-gts-caf")
+        return (f"gyrobench-{self.name}", f"gyrobench-{self.name}-caf")
 
     def executable_for(self, variant: str, built: Collection[str]) -> str:
         """Without the coarray program, the plain one says what is missing."""

@@ -1,0 +1,54 @@
+"""Each skeleton against the solver that it stands for, at the same sizes, on two ranks."""
+
+from collections.abc import Iterator
+from functools import partial
+from math import pi, sqrt
+
+from gyrobench.options import Options
+from gyrobench.statistics import FEWEST_LAUNCHES
+from gyrobench.validation import Run, Tier, Topic
+from gyrobench.validation._fidelity import Pair, judge_pair
+
+_SHIFTERS = ("mpi-ms", "mpi-ss", "direct")
+_EXCHANGES = ("alltoall", "xor", "direct")
+# With one thread a rank, and no core to spare for a progress thread.
+_SCHEDULES = ("blocking", "master-dynamic", "polled")
+_FILTER_MESSAGES = ("transpose", "clone sum")
+_SHIFT_MESSAGES = ("particles", "forwarded", "another-round")
+
+
+def topics(tier: Tier) -> Iterator[Topic]:
+    full = tier == "full"
+    for title, pair in _pairs(full):
+        yield Topic(title, [pair.skeleton, pair.solver], partial(judge_pair, pair))
+
+
+def _pairs(full: bool) -> Iterator[tuple[str, Pair]]:
+    def run(name: str, program: str, variants: tuple[str, ...], options: Options) -> Run:
+        options = {"steps": 3, "warmup": 1, **options}
+        launches = FEWEST_LAUNCHES if full else 1
+        return Run(f"{name}-{program}", program, options, 2, variants=variants, timed=True, launches=launches)
+
+    # A twentieth of the markers leaves a domain each way, as in GTS.
+    kz, near = 8, 0.05
+    dt = round(near * sqrt(2 * pi) * pi / kz, 6)
+    shift = {"procs": [2, 1], "particles": 1_000_000 if full else 100_000}
+    skeleton = run("shift", "gts", _SHIFTERS, {**shift, "near": near, "far": 0})
+    solver = run("shift", "pic", _SHIFTERS, {**shift, "kz": kz, "dt": dt, "case": "nonlinear", "barriers": True})
+    yield "GTS skeleton against the particle solver", Pair(skeleton, solver, 0.02, elsewhere=_FILTER_MESSAGES)
+
+    for name, procs, exchanges in (("transposes", [2, 1], _EXCHANGES), ("clones", [1, 2], _EXCHANGES[-1:])):
+        grid = ([64, 512, 64] if name == "transposes" else [32, 512, 64]) if full else [8, 32, 16]
+        field = {"procs": procs, "grid": grid, "fftw_effort": "estimate"}
+        skeleton = run(name, "nemorb", exchanges, {**field, "band": 10**6})  # a slab has no diagonal filter
+        markers = {"particles": 200_000 if full else 50_000, "kx": 0.1, "ky": 0.01, "dt": 0.1, "barriers": True}
+        solver = run(name, "pic", ("direct",), {**field, **markers, "transpose": list(exchanges)})
+        pair = Pair(skeleton, solver, solver_choice="transpose", elsewhere=_SHIFT_MESSAGES)
+        yield f"NEMORB skeleton against the particle solver, with {name}", pair
+
+    for axis, procs in (("xy", [2, 1, 1, 1, 1]), ("v", [1, 1, 2, 1, 1])):
+        tube = {"procs": procs, "grid": [32, 32, 8, 16, 4, 1] if full else [12, 12, 4, 8, 4, 1]}
+        tube |= {"fftw_effort": "estimate"}
+        skeleton = run(f"split-{axis}", "gkv", _SCHEDULES, {**tube, "fields": 1, "mu_halo": "off"})
+        solver = run(f"split-{axis}", "fluxtube", _SCHEDULES, {**tube, "case": "nonlinear", "sample_every": 1000})
+        yield f"GKV skeleton against the flux-tube solver, split in {axis}", Pair(skeleton, solver)
