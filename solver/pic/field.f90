@@ -4,8 +4,7 @@ module gb_pic_field
    use mpi_f08, only: MPI_DOUBLE_PRECISION, MPI_Sendrecv, MPI_STATUS_IGNORE
    use gb_errors, only: error_type
    use gb_fft_planner, only: effort_flag, load_wisdom, save_wisdom
-   use gb_fftw, only: fftw_destroy_plan, fftw_execute_r2r, FFTW_HC2R, fftw_iodim64, fftw_plan_guru64_r2r, FFTW_R2HC, &
-                      FFTW_UNALIGNED
+   use gb_fftw, only: fftw_destroy_plan, fftw_execute_r2r, FFTW_HC2R, fftw_plan_many_r2r, FFTW_R2HC, FFTW_UNALIGNED
    use gb_group, only: rank_group
    use gb_kinds, only: dp, i8, real_bytes
    use gb_memory, only: memory_block, new_private_memory
@@ -48,20 +47,16 @@ contains
       class(field_solver), intent(inout) :: self
       type(phase_timer), intent(inout) :: phases
       logical, intent(in) :: barriers
-      integer(i8) :: k
 
       associate (points => self%plane_points, past_own => self%planes*self%plane_points, &
-                 line => size(self%potential, 2, i8), charge => self%deposited%flat, potential => self%solved%flat)
+                 charge => self%deposited%flat, potential => self%solved%flat)
          ! The old potential's ghost plane is free to receive.
          call phases%enter("ghost planes")
          call pass_plane(self%torus, +1, charge(past_own + 1:past_own + points), potential(past_own + 1:))
          charge(:points) = charge(:points) + potential(past_own + 1:)
 
          call phases%enter("radial fft")
-         !$omp parallel do
-         do k = 0, self%planes - 1
-            call fftw_execute_r2r(self%to_harmonics, charge(k*points + 1:), self%source%flat(k*line + 1:))
-         end do
+         call transform_radially(self, forward=.true.)
          if (barriers) then
             call phases%enter("imbalance")
             call self%torus%barrier()
@@ -74,15 +69,38 @@ contains
          call self%filter%apply(self%total%values, self%filtered%values, phases)
 
          call phases%enter("radial fft")
-         !$omp parallel do
-         do k = 0, self%planes - 1
-            call fftw_execute_r2r(self%from_harmonics, self%filtered%flat(k*line + 1:), potential(k*points + 1:))
-         end do
+         call transform_radially(self, forward=.false.)
          call phases%enter("ghost planes")
          call pass_plane(self%torus, -1, potential(:points), potential(past_own + 1:))
          call phases%leave()
       end associate
    end subroutine solve
+
+   !> Between the markers' grid and the filter's, whose axes are in another order.
+   subroutine transform_radially(self, forward)
+      type(field_solver), intent(inout) :: self
+      logical, intent(in) :: forward
+      real(dp), allocatable :: harmonics(:, :)
+      integer(i8) :: k
+      integer :: s
+
+      !$omp parallel private(harmonics)
+      allocate (harmonics(size(self%potential, 1), size(self%potential, 2)))
+      !$omp do
+      do k = 0, self%planes - 1
+         if (forward) then
+            call fftw_execute_r2r(self%to_harmonics, self%charge(:, :, k, 0), harmonics)
+            self%source%values(:, k + 1, :) = transpose(harmonics)
+         else
+            do s = 1, size(harmonics, 1)
+               harmonics(s, :) = self%filtered%values(:, k + 1, s)
+            end do
+            call fftw_execute_r2r(self%from_harmonics, harmonics, self%potential(:, :, k))
+         end if
+      end do
+      deallocate (harmonics)
+      !$omp end parallel
+   end subroutine transform_radially
 
    subroutine pass_plane(torus, direction, outgoing, incoming)
       type(rank_group), intent(in) :: torus
@@ -181,19 +199,14 @@ contains
       end subroutine new_array
    end subroutine allocate_arrays
 
-   !> Of one plane. They also change the order of the axes.
    subroutine plan_radial_transforms(self, effort)
       type(field_solver), intent(inout) :: self
       integer(c_int), intent(in) :: effort
 
-      associate (nx => size(self%potential, 1, i8), ny => size(self%potential, 2, i8), &
-                 flags => ior(effort, FFTW_UNALIGNED))
-         self%to_harmonics = fftw_plan_guru64_r2r(1, [fftw_iodim64(nx, 1, ny*self%planes)], 1, &
-                                                  [fftw_iodim64(ny, nx, 1)], self%deposited%flat, self%source%flat, &
-                                                  [FFTW_R2HC], flags)
-         self%from_harmonics = fftw_plan_guru64_r2r(1, [fftw_iodim64(nx, ny*self%planes, 1)], 1, &
-                                                    [fftw_iodim64(ny, 1, nx)], self%filtered%flat, self%solved%flat, &
-                                                    [FFTW_HC2R], flags)
+      associate (nx => size(self%potential, 1), ny => size(self%potential, 2), flags => ior(effort, FFTW_UNALIGNED), &
+                 from => self%deposited%flat, to => self%solved%flat)
+         self%to_harmonics = fftw_plan_many_r2r(1, [nx], ny, from, [nx], 1, nx, to, [nx], 1, nx, [FFTW_R2HC], flags)
+         self%from_harmonics = fftw_plan_many_r2r(1, [nx], ny, from, [nx], 1, nx, to, [nx], 1, nx, [FFTW_HC2R], flags)
       end associate
    end subroutine plan_radial_transforms
 

@@ -38,7 +38,7 @@ contains
          ! The last four planes are for the field's response and its check.
          plan%memory_bytes = store_capacity(settings, fullest)*marker_reals*real_bytes &
                              + scratch_bytes(slab%grid(2), slab%grid(3), launch%threads) &
-                             + plane*real_bytes*((launch%threads + 1)*(fullest%planes + 1) &
+                             + plane*real_bytes*(launch%threads*(fullest%planes + 2) + fullest%planes + 1 &
                                                  + merge(3, 2, torus%rings > 1)*fullest%planes + 4)
          call plan_shift(plan, shifter, launch, shift_settings(settings, shifter), mean_traffic(settings), calls=1, &
                          communicates=.true.)

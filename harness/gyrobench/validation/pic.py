@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from math import ceil
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -16,6 +17,7 @@ from gyrobench.validation._slab import SlabWave
 
 _TOLERANCE = 0.05
 _ROUND_OFF = 1e-11
+_E_FOLDINGS = 10  # after which the damped waves of the start are gone
 _HISTORY = "history.csv"
 _SCANNED = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _OTHERS = {"oblique": SlabWave(kx=0.4, ky=0.4), "hot-ions": SlabWave(kz=0.5, rlt=14, rln=0, tau=2)}
@@ -46,7 +48,8 @@ def _linear_run(name: str, wave: SlabWave, tier: Tier) -> Run:
     oblique = wave.kx > 0
     options = {**vars(wave), "kx": wave.kx or 0.5, "grid": [8 if oblique else 1, 16, 16], "mode": [int(oblique), 1, 1]}
     options |= {"l_max": int(oblique), "m_max": 1, "n_max": 1, "ring_points": 8, "warmup": 0}
-    options |= {"particles": 20000 if tier == "full" else 5000, "dt": 0.05 / wave.kz, "steps": 300}
+    options |= {"particles": 20000 if tier == "full" else 5000, "dt": (dt := 0.05 / wave.kz)}
+    options["steps"] = 100 * ceil(_E_FOLDINGS / (100 * dt * wave.omega().imag))
     files = (_HISTORY,) if wave == SlabWave() else ()
     options |= {"history": _HISTORY} if files else {}
     return Run(f"pic-{name}", "pic", options, variants=("mpi-ss",), files=files)
@@ -101,8 +104,9 @@ def _draw_waves(scan: dict[float, Record], followed: SlabWave, history: str) -> 
 
     time, real, imaginary = np.loadtxt(io.StringIO(history), delimiter=",", skiprows=1, usecols=(0, 1, 2)).T
     amplitude = np.hypot(real, imaginary)
-    wave.semilogy(time, amplitude[-1] * np.exp(followed.omega().imag * (time - time[-1])), **theory)
-    wave.semilogy(time[::10], amplitude[::10], **solver, markersize=2.5)
+    wave.plot(time, amplitude[-1] * np.exp(followed.omega().imag * (time - time[-1])), **theory)
+    wave.plot(time[::10], amplitude[::10], **solver, markersize=2.5)
+    charts.logarithmic(wave)
     wave.set(xlabel="Time (R/v)", ylabel=f"Potential at ky = {followed.ky}")
     charts.add_legend(figure)
     return figure
