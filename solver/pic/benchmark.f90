@@ -3,7 +3,6 @@
 module gb_pic_benchmark
    use gb_benchmark, only: benchmark
    use gb_errors, only: error_type
-   use gb_group, only: traffic_count
    use gb_gts_shared, only: list_shifters
    use gb_kinds, only: dp, i8
    use gb_options, only: option_set
@@ -141,16 +140,13 @@ contains
       end if
    end subroutine check_outputs
 
-   !> Diagnostics are neither timed nor counted as the step's traffic.
+   !> The diagnostics, which are not timed.
    subroutine prepare(self, step)
       class(pic_benchmark), intent(inout) :: self
       integer, intent(in) :: step
-      type(traffic_count) :: traffic
       type(sample_type) :: sample
 
-      traffic = self%world%traffic
       sample = take_sample(self%settings%slab, self%share, self%field, self%done, self%world)
-      self%world%traffic = traffic
       if (self%world%rank == 0) call self%history%add(sample)
       self%finished = step >= 1 .and. .not. abs(sample%energy) < most_energy
    end subroutine prepare

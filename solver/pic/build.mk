@@ -1,6 +1,8 @@
 PIC_SOURCES := $(filter-out %/main.f90,$(wildcard solver/pic/*.f90)) skeletons/gts/shared.f90
 
-ifeq ($(and $(HAVE_MPI),$(HAVE_FFTW)),)
+ifeq ($(PLATFORM),simgrid)
+# Simulated machines run the skeletons, not the solvers.
+else ifeq ($(and $(HAVE_MPI),$(HAVE_FFTW)),)
 $(eval $(call skip,gyrobench-pic,$(if $(HAVE_MPI),$(NO_FFTW),$(NO_MPI))))
 else
 $(eval $(call program,pic,$(PIC_SOURCES) solver/pic/main.f90,shifter nemorb collectives fft,$(FFTW_LIBS)))

@@ -94,13 +94,11 @@ contains
 
       digest = 0
       call digest_more(digest, store%values(:, :store%count))
-      status = 0
       written = 0
       do turn = 0, world%size - 1
          if (turn == world%rank) call write_own_part()
          written = written + world%total(merge(store%count, 0_i8, turn == world%rank))
       end do
-      if (status /= 0) call fail(error, "--checkpoint: cannot write to '"//path//".partial': "//trim(cause))
       call world%agree(error)
       if (world%rank == 0 .and. .not. allocated(error)) then
          status = c_rename(path//".partial"//c_null_char, path//c_null_char)
@@ -120,6 +118,7 @@ contains
          if (status == 0) write (file, pos=1 + heading_bytes + world%size*entry_bytes + written*marker_bytes, &
                                  iostat=status, iomsg=cause) store%values(:, :store%count)
          if (status == 0) close (file, iostat=status, iomsg=cause)
+         if (status /= 0) call fail(error, "--checkpoint: cannot write to '"//path//".partial': "//trim(cause))
       end subroutine write_own_part
    end subroutine write_checkpoint
 

@@ -126,9 +126,7 @@ def _judge_times(skeleton: _Launches, solver: _Launches, pair: Pair, machine: st
     records = [record for side in (skeleton, solver) for launches in side.values() for record in launches]
     conditions = sorted({name for record in records for name in record["conditions"]})
     rows = [[each.variant, each.name, *_figures(each)] for each in (*totals, *steps)]
-    caption = "Medians over launches, with 95% intervals from six on." + f" Conditions: {', '.join(conditions)}." * bool(
-        conditions
-    )
+    caption = f"Medians over launches, with 95% intervals from six on. Conditions: {', '.join(conditions) or 'none'}."
     yield Table(["Variant", "Time", "Skeleton", "Solver", "Skeleton over solver"], rows, caption)
 
     doubts = sorted(_UNTRUSTED.intersection(conditions))

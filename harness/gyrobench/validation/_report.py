@@ -9,6 +9,7 @@ from gyrobench.options import described
 from gyrobench.records import dig
 from gyrobench.report.blocks import Block, Paragraph, Section, Table
 from gyrobench.report.page import Chapter, write_page
+from gyrobench.report.summary import as_text
 from gyrobench.validation._checks import Check
 from gyrobench.validation._topics import Judged, Tier
 
@@ -55,7 +56,6 @@ def _provenance(topics: Sequence[Judged]) -> Table:
 def write_report(topics: Sequence[Judged], tier: Tier, folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "summary.csv").open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(
-            [["Topic", *HEADER], *([topic.title, *row] for topic in topics for row in rows(topic.checks))]
-        )
+        lines = [["Topic", *HEADER], *([topic.title, *row] for topic in topics for row in rows(topic.checks))]
+        csv.writer(file).writerows(map(as_text, line) for line in lines)
     return write_page(folder / "report.html", [Chapter(f"Validation, {tier} tier", sections(topics))], "summary.csv")

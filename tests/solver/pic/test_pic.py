@@ -106,16 +106,16 @@ def test_plan_and_record_match_the_calls_seen(launch, ask):
 @pytest.mark.parametrize(
     ("fault", "calls", "options", "cause"),
     [
-        ("nan", "Isend", "--procs 2,1", ""),
+        ("swap", "Isend", "--variant direct --ranks-per-node 1 --transpose alltoall --case linear", "constant"),
         ("skip", "Sendrecv", "--procs 2,1 --transpose alltoall", "the charge on the grid|energy in the field"),
-        ("swap", "Alltoall,Alltoallv", "--procs 2,1 --transpose alltoall", "the field equation"),
-        ("skip", "Allreduce", "--procs 1,2", "the field equation"),
+        ("swap", "Alltoall", "--grid 4,8,8 --transpose alltoall --spectrum r2c", "the field equation"),
+        ("skip", "Allreduce", "--procs 1,2 --variant mpi-ss", "the field equation"),
     ],
 )
 def test_a_fault_in_transit_is_caught_and_saves_nothing(launch, tmp_path, fault, calls, options, cause):
     saved = tmp_path / "saved"
     options = [*CASE, "--steps", 1, "--checkpoint", saved, *options.split()]
-    (record,) = launch("pic", *options, ranks=2, fault=fault, fault_calls=calls, expect=1).records
+    (record,) = launch("pic", *options, ranks=2, fault=fault, fault_calls=calls, expect=1, timeout=60).records
     assert not record["verified"]
     assert any(words in record["wrong"] for words in cause.split("|"))
     assert saved.read_bytes() == b""
