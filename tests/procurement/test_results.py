@@ -43,6 +43,6 @@ def test_a_large_sweep_keeps_every_table_but_draws_only_its_first_figures(tmp_pa
         write_sweep(tmp_path, [record("nemorb", "xor", [1], vary={"grid": [n, 1]}) for n in range(20)])
     )
     text = page.write_report(results, tmp_path).read_text()
-    assert (len(drawn), text.count("is not drawn"), "grid 19,1" in text) == (18, 42, True)
+    assert (len(drawn), text.count("is not drawn"), "grid 19,1" in text) == (6, 54, True)
     page.write_report(results, tmp_path, all_figures=True)
-    assert len(drawn) == 18 + 60
+    assert len(drawn) == 6 + 60

@@ -17,6 +17,7 @@ Quantity = Callable[[Timed], Estimate | None]
 
 _CHARACTERS_A_LINE = 105
 _LONGEST_LABEL = 60
+_MOST_MARKERS = 64  # on a curve; with more points, a band takes the whiskers' place
 _LINE_INCHES = 0.16
 _DIGIT_INCHES = 0.072
 _MARGIN_INCHES = 0.9  # of a panel, beside its data
@@ -68,8 +69,12 @@ def draw_curves(axes: Axes, view: View, quantity: Quantity, label: str, curves: 
             xs, values = zip(*found, strict=True)
             look = curve_style(view, curve)
             medians = [value.median for value in values]
-            axes.plot(xs, medians, **look)
-            axes.errorbar(xs, medians, whiskers(values), fmt="none", ecolor=look["color"], elinewidth=0.7)
+            axes.plot(xs, medians, markevery=ceil(len(xs) / _MOST_MARKERS), **look)
+            if len(xs) <= _MOST_MARKERS:
+                axes.errorbar(xs, medians, whiskers(values), fmt="none", ecolor=look["color"], elinewidth=0.7)
+            else:
+                lows, highs = [value.low for value in values], [value.high for value in values]
+                axes.fill_between(xs, lows, highs, color=look["color"], alpha=0.25, linewidth=0)
     count_axis(axes, view.xs, view.axis.replace("_", " ").capitalize())
     axes.set_ylabel(label)
 

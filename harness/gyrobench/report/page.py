@@ -17,8 +17,8 @@ from gyrobench.report.style import STYLE
 from gyrobench.report.summary import write_csv
 from gyrobench.results import Results
 
-# A figure takes about a second, which keeps the largest sweep's report within a minute.
-_MANY_RECORDS, _MOST_FIGURES = 10_000, 18
+# A figure takes a second or two, and the largest sweep's report must stay within a minute.
+_MANY_RECORDS, _MOST_FIGURES = 10_000, 6
 _NOT_DRAWN = "This figure is not drawn, since the sweep is large. 'gyrobench report --all-figures' draws it."
 _NOT_ALL_SUCCEEDED = "Some points were wrong or failed, or none could run. They are in no plot and no ranking."
 
