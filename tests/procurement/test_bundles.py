@@ -9,6 +9,7 @@ import tempfile
 
 import pytest
 
+from gyrobench import sources
 from gyrobench.errors import InputError
 from gyrobench.procurement import bundles
 from procurement.fabricated import record, write_launch, write_sweep
@@ -64,6 +65,14 @@ def test_it_holds_records_logs_build_details_changes_and_checksums(gyrobench, bu
     subprocess.run(["sha256sum", "--check", "--quiet", "SHA256SUMS"], cwd=tmp_path / "read", check=True)
     assert gyrobench("unpack", bundle, "--out", "read").status == 2
     assert gyrobench("compare", bundle, "run").status == gyrobench("compare", "read", bundle).status == 0
+
+
+def test_a_clone_and_a_wheel_hand_in_the_same_sources(gyrobench, bundle, tmp_path):
+    sources.copy_sources(sources.source_tree(), tmp_path / "carried")
+    gyrobench("bundle", "run")
+    gyrobench("bundle", "run", "--source", "carried", "--out", "wheel.tar.gz")
+    clone, wheel = ({name for name in members(path) if name.startswith("source/")} for path in (bundle, "wheel.tar.gz"))
+    assert clone == wheel and "source/common/program/measure.f90" in clone
 
 
 def test_a_link_is_not_followed_into_a_bundle(gyrobench, bundle, tree, tmp_path):

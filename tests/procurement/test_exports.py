@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from gyrobench.exports.frames import load
+from gyrobench import load
 from procurement.fabricated import read_lines, record, write_lines, write_sweep
 
 RANKS = [2, 4, 8, 16, 32]

@@ -10,7 +10,7 @@ from gyrobench.launchers import Launcher
 from gyrobench.machine import Machine
 from gyromap.base import MappingError
 from gyromap.hostlist import expand_hosts
-from gyromap.networks.slurm import _read_switches
+from gyromap.networks.slurm import leaf_switches
 
 THIS_COMPUTER = "this computer"  # no host list can spell it
 
@@ -40,9 +40,9 @@ def hosts_to_test(machine: Machine, listed: str | None) -> list[str]:
 def switches_of(hosts: Sequence[str], topology: Path) -> Switches:
     """A host that is cabled to several switches counts for the first."""
     try:
-        leaves = {name: lists["nodes"] for name, lists in _read_switches(topology).items()}
+        leaves = leaf_switches(topology)
     except MappingError as error:
-        raise InputError(f"{topology}: {error}") from None
+        raise InputError(str(error)) from None
     homes = {host: name for name, members in reversed(leaves.items()) for host in members}
     if strays := [host for host in hosts if host not in homes]:
         raise InputError(f"{topology} puts {strays[0]} on no switch")

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gyrobench.commands._shared import MachineFile, run_with_progress
+from gyrobench.commands.sweep import carry_out
 from gyrobench.errors import InputError
 from gyrobench.machine import load_machine
 from gyrobench.procurement.bids import entry_study
@@ -34,9 +35,12 @@ def command(
 ) -> None:
     """Run a size class under the run rules, as a bid or as the buyer's reference.
 
-    Run again, it does only what is missing. Exits with status 1 if an entry was wrong, failed or could not run.
+    Run again, it does only what is missing. Exits with status 1 if an entry was wrong, failed or could not run,
+    and 3 while a scheduler still has its jobs.
     """
     size_class, site = load_class(size), load_machine(machine)
+    if site.simulated:
+        raise InputError("a simulated run is never scored; give a real machine")
     out.mkdir(parents=True, exist_ok=True)
     studies = {
         entry_name(program, each): entry_study(size_class, program, each, out, ranks, threads)
@@ -61,8 +65,13 @@ def command(
                 f"{sweep.folder}.toml: {shape[0]} ranks x {shape[1]} threads oversubscribe {site.cores} cores, which "
                 "is never scored; use fewer, or give 'nodes' and 'cores_per_node' in a machine file"
             )
-    for sweep in sweeps:
-        run_with_progress(sweep)
+    if site.queued:
+        statuses = {carry_out(sweep) for sweep in sweeps}
+        if statuses != {0}:
+            raise typer.Exit(1 if 1 in statuses else 3)
+    else:
+        for sweep in sweeps:
+            run_with_progress(sweep)
     points = {sweep.folder.name: load_results(sweep.folder)[0].points[0] for sweep in sweeps}
     rows = [
         [name, each.status, format_seconds(each.time.median) if each.time else each.reason, ", ".join(each.conditions)]

@@ -7,7 +7,7 @@ from gyrobench.options import spelled
 from gyrobench.records import Record
 
 _MOST_VALUES = 6
-_ALWAYS_DIFFER = {"provenance.job_id", "parameters.wisdom"}
+_ALWAYS_DIFFER = {"provenance.job_id", "provenance.host_of_rank", "parameters.wisdom"}
 
 
 def differences(base: Iterable[Record], new: Iterable[Record]) -> list[list[str]]:

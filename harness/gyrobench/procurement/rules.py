@@ -22,7 +22,7 @@ def study_faults(study: Record, size_class: SizeClass, program: str, tier: str) 
         yield f"it runs {study['program']}, not {program}"
         return
     if study["vary"] or study["at"] or any(len(study[key]) != 1 for key in ("ranks", "threads", "variants")):
-        yield "an entry is one variant at one count of ranks and threads, with no [vary] or [at]"
+        yield "an entry is one variant at one count of ranks and threads, with no 'nodes', [vary] or [at]"
     if study["launches"] != size_class.launches:
         yield f"it has launches = {study['launches']}, and the class has {size_class.launches}"
     fixed = size_class.options(program)
