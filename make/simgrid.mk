@@ -55,3 +55,10 @@ simulated-programs: $(SIMULATOR) $$(if $$(SIMULATED),$$(addprefix $(BUILD)/bin/g
 	@:
 
 endif
+
+# The sweeps of docs/simulation.md, as STUDY@MACHINE. They take about a quarter of an hour.
+SIMULATIONS := gkv-mapping@k-torus gkv-paper@k-torus gkv-holes@torus-with-holes transposes@fat-tree shifters@k-torus
+
+.PHONY: simulations
+simulations: set-up simgrid
+	$(foreach each,$(SIMULATIONS),$(IN_VENV) gyrobench sweep simulated-$(subst @, --machine ,$(each)) &&) true
