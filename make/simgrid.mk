@@ -56,7 +56,7 @@ simulated-programs: $(SIMULATOR) $$(if $$(SIMULATED),$$(addprefix $(BUILD)/bin/g
 
 endif
 
-# The sweeps of docs/simulation.md, as STUDY@MACHINE. They take about a quarter of an hour.
+# The sweeps of docs/simulation.md, as STUDY@MACHINE.
 SIMULATIONS := gkv-mapping@k-torus gkv-paper@k-torus gkv-holes@torus-with-holes transposes@fat-tree shifters@k-torus
 
 .PHONY: simulations

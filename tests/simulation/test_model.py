@@ -1,7 +1,10 @@
 """The model against SimGrid, which shares no code with it."""
 
+from pathlib import Path
+
 import pytest
 
+from gyrobench.machine import load_machine
 from gyromap.base import MappingError
 from gyromap.placements import Mapper
 from gyromap.plan import Plan
@@ -46,8 +49,8 @@ def test_the_prediction_is_within_15_percent_of_the_simulation(compare, name, ne
 
 
 def test_optimised_gains_a_fifth_in_simulation_where_no_box_fits(compare):
-    holes = allocation_of("torus:4x4x5", nodes=[node for node in range(80) if node % 7 and node % 19 != 2][:64])
-    seconds = compare("gkv", CASES["gkv"], holes, effort=1)
+    holes = load_machine(Path("torus-with-holes")).allocation_for(256, 1)
+    seconds = compare("gkv", "--grid 256,256,32,32,32,2 --procs 4,4,4,2,2 --variant simultaneous", holes, effort=1)
     with pytest.raises(MappingError, match="no box"):
         seconds("segmented")
     assert seconds("optimised")[1] < 0.8 * seconds("linear")[1]

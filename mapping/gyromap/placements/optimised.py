@@ -37,6 +37,8 @@ def optimised(
     if len(traffic.sizes) > _MOST_MESSAGES_FOR_GRAPHS:
         return min(candidates, key=seconds)
     best = min([*candidates, place_by_partition(traffic, allocation, choices[0])], key=seconds)
+    if allocation.ranks_per_node > 1:  # a gain must not come from spreading over more nodes
+        slots = slots[np.isin(allocation.node_of(slots), allocation.node_of(best))]
     return min([best, *improve_by_swaps(traffic, allocation, best, slots, int(effort * _HOPS_FOR_SWAPS))], key=seconds)
 
 

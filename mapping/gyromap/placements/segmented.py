@@ -81,6 +81,9 @@ def segmented(plan: Plan, traffic: Traffic, allocation: Allocation) -> tuple[Int
     fitting = [layout for layout in layouts if corners[layout.extent[1:]] is not None]
     if not fitting:
         raise MappingError(_what_would_fit(layers, layouts, allocation, torus))
+    # Half-empty nodes would be faster than linear's full ones only by being more.
+    fullest = max(layout.extent[0] for layout in fitting)
+    fitting = [layout for layout in fitting if layout.extent[0] == fullest]
 
     position = np.zeros(torus.nodes, dtype=np.int64)
     position[allocation.nodes] = np.arange(len(allocation.nodes))
