@@ -43,8 +43,8 @@ WEAK = {
     "transpose": (128, {"grid": [32768, 32768]}),
     "nemorb": (8, {"grid": [512, 2048, 8], "spectrum": "r2c"}),
     "gyro": (4, {"grid": [128, 20, 4, 8, 8]}),
-    "gkv": (16, {"grid": [128, 128, 16, 16, 16, 2], "procs": [1, 2, 2, 2, 2]}),
-    "fluxtube": (16, {"grid": [128, 128, 16, 16, 16, 2], "procs": [1, 2, 2, 2, 2]}),
+    "gkv": (32, {"grid": [128, 128, 16, 16, 16, 2], "procs": [2, 2, 2, 2, 2]}),
+    "fluxtube": (32, {"grid": [128, 128, 16, 16, 16, 2], "procs": [2, 2, 2, 2, 2]}),
     "gts": (64, {"particles": 96_000_000, "procs": [64, 1]}),
     "pic": (64, {"particles": 96_000_000, "grid": [16, 64, 64]}),
 }
@@ -52,7 +52,8 @@ WEAK = {
 
 def plans_at_both_ends(real, name, ranks, options, largest):
     study = Study(program=name, scaling="weak", ranks=[ranks, largest], options=options)
-    variant = Executables(all_programs()[name], {}).variants[0]
+    # GYRO's first variant pads its packages, which at this scale takes more memory than the data.
+    variant = "fused" if name == "gyro" else Executables(all_programs()[name], {}).variants[0]
     sweep = planned(study.model_copy(update={"variants": [variant]}), real.out)
     return [sweep.executables.plans(case.setup, [variant])[0] for case in sweep.expansion.cases]
 
