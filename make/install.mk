@@ -4,6 +4,9 @@ VERSION := $(shell sed -n 's/.*parameter.* version = "\(.*\)"/\1/p' common/progr
 INSTALLED_LIBRARIES := $(call archives,collectives shifter $(if $(HAVE_CAF),shifter_caf) common)
 installed = $(call shell_quote,$(DESTDIR)$(PREFIX)/$(1))
 
+# gfortran lays out derived types differently under this flag, so it must not reach files that use the modules.
+for_users = $(filter-out -fcoarray=lib,$(1))
+
 # $(call pkg_config,PACKAGE,SHIFTER LIBRARY,COMPILE FLAGS,LINK FLAGS). Its paths are relative, so the tree can move.
 pkg_config = printf '%s\n' 'prefix=$${pcfiledir}/../..' $(call shell_quote,fc=$(FC)) '' 'Name: $(1)' \
     'Description: Distributed transposes and particle shifts for gyrokinetic codes' 'Version: $(VERSION)' \
@@ -20,7 +23,7 @@ install: $(PROGRAMS) $(INSTALLED_LIBRARIES)
 	@install -m 644 $(INSTALLED_LIBRARIES) $(call installed,lib)
 	@install -m 644 $(BUILD)/mod/*.mod $(call installed,include/gyrobench)
 	@$(call pkg_config,gyrobench,shifter)
-	@$(if $(HAVE_CAF),$(call pkg_config,gyrobench-caf,shifter_caf,$(CAF_COMPILE),$(CAF_FLAGS)))
+	@$(if $(HAVE_CAF),$(call pkg_config,gyrobench-caf,shifter_caf,$(call for_users,$(CAF_COMPILE)),$(call for_users,$(CAF_FLAGS))))
 	@echo $(call shell_quote,Installed in $(DESTDIR)$(PREFIX): $(notdir $(PROGRAMS) $(INSTALLED_LIBRARIES)))
 else
 install:

@@ -116,5 +116,5 @@ def build_if_new(simulated: bool) -> None:
     with log.open("wb") as file:
         status = make(["simgrid" if simulated else "SIMGRID=no"], log=file)
     if status or not done.exists():
-        cause = re.search(r"(?im)^(skipped |.*(error|not found)).*", log.read_text(errors="replace"))
+        cause = re.search(r"(?im)^(skipped gyrobench|.*(error|not found)).*", log.read_text(errors="replace"))
         raise InputError(f"the build failed: {cause[0] if cause else 'no program was made'}; see {log}")
