@@ -4,7 +4,7 @@ module gb_exchange
    use gb_copy, only: cached_elements
    use gb_errors, only: error_type
    use gb_group, only: rank_group
-   use gb_kinds, only: complex_bytes, i8
+   use gb_kinds, only: complex_bytes, dp, i8
    use gb_layout, only: layout_type
    use gb_patch, only: cut, parcel
    implicit none (type, external)
@@ -91,13 +91,13 @@ contains
       integer, intent(in) :: way
       integer(i8), intent(in) :: length
       type(error_type), allocatable, intent(out) :: error
+      complex(dp), pointer, contiguous :: latest(:)
 
       if (associated(self%pool)) then
-         associate (latest => self%pool%latest(way))
-            if (associated(latest%values)) then
-               if (size(latest%values, kind=i8) >= length) buffer = borrowed(latest%values)
-            end if
-         end associate
+         latest => self%pool%latest(way)%values
+         if (associated(latest)) then
+            if (size(latest, kind=i8) >= length) buffer = borrowed(latest)
+         end if
       end if
       if (associated(buffer%values)) return
       call new_buffer(buffer, length, error)
