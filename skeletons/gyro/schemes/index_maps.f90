@@ -1,11 +1,14 @@
 !> The row transpose of the paper's section 4.1: sort into equal packages by index maps, Alltoall, sort out again.
 !> An entry carries the indices that R leaves alone, so a transpose is one call and not one for each j.
+!> What the maps list is moved by the library's copy kernels, as in the other schemes.
 module gb_gyro_schemes_index_maps
    use gb_blocks, only: block_size
+   use gb_copy, only: copy_patches
    use gb_group, only: rank_group
    use gb_gyro_schemes_padded, only: padded_alltoall
    use gb_kinds, only: dp, i8
    use gb_layouts_row, only: row_layout
+   use gb_patch, only: fold, parcel, patch, patch_type, reversed
    implicit none (type, external)
    private
    public :: index_maps, new_index_maps
@@ -19,7 +22,7 @@ module gb_gyro_schemes_index_maps
    end type package_map
 
    type :: index_maps
-      type(package_map) :: outgoing, incoming
+      type(patch_type), allocatable :: sort_in(:), sort_out(:)
       !> A package is (inner, slots, outer).
       integer(i8) :: inner = 0, slots = 0, outer = 0
    contains
@@ -33,6 +36,7 @@ contains
       type(index_maps), intent(out) :: self
       type(row_layout), intent(in) :: shape
       type(rank_group), intent(in) :: group
+      type(package_map) :: outgoing, incoming
       integer(i8), allocatable :: sent(:), received(:)
 
       self%inner = shape%inner
@@ -40,9 +44,11 @@ contains
       allocate (sent(0:group%size - 1), received(0:group%size - 1))
       call visit(recording=.false.)
       self%slots = group%largest(maxval(sent))
-      call clear(self%outgoing, shape%nc, shape%na*shape%nb, shape%input_whole_first)
-      call clear(self%incoming, shape%nb, shape%nc*shape%na, shape%output_whole_first)
+      call clear(outgoing, shape%nc, shape%na*shape%nb, shape%input_whole_first)
+      call clear(incoming, shape%nb, shape%nc*shape%na, shape%output_whole_first)
       call visit(recording=.true.)
+      self%sort_in = copies_of(self, outgoing)
+      self%sort_out = reversed(copies_of(self, incoming))
    contains
       subroutine clear(map, whole, stacked, whole_first)
          type(package_map), intent(out) :: map
@@ -70,11 +76,11 @@ contains
                to = mod(new, ranks)
                if (from == group%rank) then
                   sent(to) = sent(to) + 1
-                  if (recording) self%outgoing%start(sent(to), to) = place(c, shape%nc, old, shape%input_whole_first)
+                  if (recording) outgoing%start(sent(to), to) = place(c, shape%nc, old, shape%input_whole_first)
                end if
                if (to == group%rank .and. recording) then
                   received(from) = received(from) + 1
-                  self%incoming%start(received(from), from) = place(b, shape%nb, new, shape%output_whole_first)
+                  incoming%start(received(from), from) = place(b, shape%nb, new, shape%output_whole_first)
                end if
             end do
          end do
@@ -94,54 +100,42 @@ contains
       package_elements = self%inner*self%slots*self%outer
    end function package_elements
 
-   subroutine transpose(self, group, input, output, packed, arrived)
+   subroutine transpose(self, group, input, output, packed, arrived, stream)
       class(index_maps), intent(in) :: self
       type(rank_group), intent(in) :: group
       complex(dp), intent(in), contiguous :: input(:)
       complex(dp), intent(inout), contiguous :: output(:), packed(:), arrived(:)
+      logical, intent(in) :: stream
 
-      call sort_in(self, self%outgoing, input, packed)
+      call copy_patches(self%sort_in, input, packed, stream)
       call padded_alltoall(group, self%package_elements(), packed, arrived)
-      call sort_out(self, self%incoming, arrived, output)
+      call copy_patches(self%sort_out, arrived, output, stream)
    end subroutine transpose
 
-   subroutine sort_in(self, map, array, packages)
+   !> A map as copies from the array into the packages. Slots at even steps become one copy, as do such runs in turn.
+   pure function copies_of(self, map) result(copies)
       type(index_maps), intent(in) :: self
       type(package_map), intent(in) :: map
-      complex(dp), intent(in) :: array(0:map%plane - 1, self%outer)
-      complex(dp), intent(inout) :: packages(self%inner, self%slots, self%outer, 0:size(map%start, 2) - 1)
-      integer(i8) :: slot, plane, first
-      integer :: peer
+      type(patch_type), allocatable :: copies(:)
+      type(parcel) :: packages(0:size(map%start, 2) - 1)
+      integer(i8) :: slot
+      integer :: peer, level, made
 
-      !$omp parallel do collapse(2) private(slot, first)
-      do plane = 1, self%outer
-         do peer = 0, size(map%start, 2) - 1
-            do slot = 1, self%slots
-               first = map%start(slot, peer)
-               if (first == padding) exit
-               packages(:, slot, plane, peer) = array(first:first + (self%inner - 1)*map%step:map%step, plane)
-            end do
+      do peer = 0, ubound(packages, 1)
+         packages(peer)%patches = [(patch([self%inner, self%outer], map%start(slot, peer), [map%step, map%plane], &
+                                          peer*self%package_elements() + (slot - 1)*self%inner, &
+                                          [1_i8, self%inner*self%slots]), &
+                                    slot=1, count(map%start(:, peer) /= padding, kind=i8))]
+         ! Once for each of a, b and c.
+         do level = 1, 3
+            packages(peer)%patches = fold(packages(peer)%patches)
          end do
       end do
-   end subroutine sort_in
-
-   subroutine sort_out(self, map, packages, array)
-      type(index_maps), intent(in) :: self
-      type(package_map), intent(in) :: map
-      complex(dp), intent(in) :: packages(self%inner, self%slots, self%outer, 0:size(map%start, 2) - 1)
-      complex(dp), intent(inout) :: array(0:map%plane - 1, self%outer)
-      integer(i8) :: slot, plane, first
-      integer :: peer
-
-      !$omp parallel do collapse(2) private(slot, first)
-      do plane = 1, self%outer
-         do peer = 0, size(map%start, 2) - 1
-            do slot = 1, self%slots
-               first = map%start(slot, peer)
-               if (first == padding) exit
-               array(first:first + (self%inner - 1)*map%step:map%step, plane) = packages(:, slot, plane, peer)
-            end do
-         end do
+      allocate (copies(sum([(size(packages(peer)%patches), peer=0, ubound(packages, 1))])))
+      made = 0
+      do peer = 0, ubound(packages, 1)
+         copies(made + 1:made + size(packages(peer)%patches)) = packages(peer)%patches
+         made = made + size(packages(peer)%patches)
       end do
-   end subroutine sort_out
+   end function copies_of
 end module gb_gyro_schemes_index_maps

@@ -11,7 +11,7 @@ module gb_gyro_schemes_paper
    use gb_gyro_scheme, only: scheme_type
    use gb_gyro_schemes_index_maps, only: index_maps, new_index_maps
    use gb_gyro_schemes_padded, only: padded_alltoall, plan_padded
-   use gb_kinds, only: complex_bytes, i8
+   use gb_kinds, only: complex_bytes, dp, i8
    use gb_layouts_row, only: row_layout
    use gb_patch, only: elements, patch, patch_type, reversed
    use gb_plan, only: launch_shape, plan_type
@@ -56,7 +56,7 @@ contains
       integer, intent(in) :: turn
 
       call self%maps(turn)%transpose(self%row, self%arrays(turn)%values, self%arrays(turn + 1)%values, &
-                                     self%packed%values, self%arrived%values)
+                                     self%packed%values, self%arrived%values, self%stream)
    end subroutine transpose_row
 
    subroutine column_forward(self, from, to)
@@ -66,7 +66,7 @@ contains
 
       block = column_block(self%domain)
       call copy_patches([into_padded(self%domain)], self%arrays(from)%values, self%packed%values, self%stream)
-      self%packed%values(block*self%domain%nj + 1:block*self%column%size*rounds(self%domain)) = 0
+      call clear(self%packed%values(block*self%domain%nj + 1:block*self%column%size*rounds(self%domain)))
       do round = 0, rounds(self%domain) - 1
          call padded_alltoall(self%column, block, self%packed%values(round*block*self%column%size + 1:), &
                               self%arrived%values)
@@ -88,6 +88,16 @@ contains
       end do
       call copy_patches([reversed(into_padded(self%domain))], self%packed%values, self%arrays(to)%values, self%stream)
    end subroutine column_reverse
+
+   subroutine clear(padding)
+      complex(dp), intent(out), contiguous :: padding(:)
+      integer(i8) :: i
+
+      !$omp parallel do simd if (parallel: size(padding, kind=i8) > 0)
+      do i = 1, size(padding, kind=i8)
+         padding(i) = 0
+      end do
+   end subroutine clear
 
    !> The paper's jsplit.
    pure integer(i8) function rounds(domain)
