@@ -69,3 +69,13 @@ def test_the_ratio_is_column_time_over_bracket_time_and_every_figure_draws():
     ratios = [row[-1] for table in blocks(results, Table) if "Column / bracket" in table.header for row in table.rows]
     assert sorted(map(float, ratios)) == [0.25, 0.5, 0.5, 1]
     assert all(plot.draw().axes for plot in blocks(results, Plot))
+
+
+@pytest.mark.parametrize(("modes", "warned"), [((8, 16), True), ((16, 16), False)])
+def test_a_weak_study_whose_modes_grow_disowns_its_efficiency(modes, warned):
+    points = []
+    for ranks, nn in zip((8, 16), modes, strict=True):
+        record = {"verified": True, "step_seconds": [4.0], "parameters": {"grid": [8, 20, nn, 2, 2]}}
+        points.append(Measurement(Point("fused", ranks, 1, {}), Path(), [record]))
+    told = blocks(Results(Path(), GYRO, {"scaling": "weak"}, {}, points), Paragraph)
+    assert ["do not apply" in each.text and "from 8 to 16" in each.text for each in told] == [True] * warned
