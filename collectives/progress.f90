@@ -5,17 +5,17 @@ module gb_progress
    use mpi_f08, only: MPI_Query_thread, MPI_THREAD_SERIALIZED
    use gb_errors, only: decline, error_type
    use gb_kinds, only: i8
+   use gb_progress_cpus, only: any_cpu, assistant_cpus
    use gb_text, only: str
    use gb_transfer, only: transfer_type
    implicit none (type, external)
    private
    public :: progress_engine, transfer_handle, any_cpu
 
-   integer, parameter :: any_cpu = -1
    !> A poll can cost a system call, so tasks shorter than this share one.
    integer, parameter :: microseconds_between_polls = 200
    integer(i8), parameter :: most_rounds = 8
-   !> A thread that shares a core naps between polls. One with its own core spins.
+   !> A thread that may share a core naps between polls. One that is pinned spins.
    integer, parameter :: microseconds_per_nap = 100
 
    type :: transfer_handle
@@ -34,17 +34,18 @@ module gb_progress
       integer(i8) :: next_poll = 0, ticks_between_polls = 0
       type(c_ptr) :: assistant = c_null_ptr
    contains
-      procedure :: use_polling, use_thread, start, finish, poll
+      procedure :: use_polling, use_thread, start, finish, poll, poll_is_due
       procedure :: free => free_engine
    end type progress_engine
 
    interface
-      type(c_ptr) function gb_assistant_start(advance, context, cpu, nap_microseconds) bind(c)
+      type(c_ptr) function gb_assistant_start(advance, context, count, cpus, nap_microseconds) bind(c)
          import :: c_funptr, c_int, c_ptr
          implicit none (type, external)
          type(c_funptr), value :: advance
          type(c_ptr), value :: context
-         integer(c_int), value :: cpu, nap_microseconds
+         integer(c_int), value :: count, nap_microseconds
+         integer(c_int), intent(in) :: cpus(count)
       end function gb_assistant_start
 
       subroutine gb_assistant_pause(assistant) bind(c)
@@ -88,11 +89,13 @@ contains
       integer, intent(in) :: cpu
       type(error_type), allocatable, intent(out) :: error
       type(progress_engine), pointer :: plain
+      integer(c_int), allocatable :: cpus(:)
 
       call require_serialized(error)
       if (allocated(error)) return
       plain => self
-      self%assistant = gb_assistant_start(c_funloc(assist), c_loc(plain), cpu, &
+      allocate (cpus, source=assistant_cpus(cpu))
+      self%assistant = gb_assistant_start(c_funloc(assist), c_loc(plain), size(cpus), cpus, &
                                           merge(microseconds_per_nap, 0, cpu == any_cpu))
       if (c_associated(self%assistant)) return
       if (cpu == any_cpu) call decline(error, "cannot start a progress thread")
@@ -132,24 +135,40 @@ contains
       if (c_associated(self%assistant)) call gb_assistant_resume(self%assistant, self%count)
    end subroutine finish
 
-   !> For any thread, between two tasks. It never waits for another.
-   subroutine poll(self)
-      class(progress_engine), intent(inout) :: self
-      integer(i8) :: now, due
-      integer :: others, round
+   !> For any thread: whether `poll` would call MPI now. It lets a caller time only those polls.
+   logical function poll_is_due(self)
+      class(progress_engine), intent(in) :: self
 
-      if (.not. self%polls) return
+      poll_is_due = .false.
+      if (self%polls) poll_is_due = ticks_overdue(self) >= 0
+   end function poll_is_due
+
+   integer(i8) function ticks_overdue(self)
+      type(progress_engine), intent(in) :: self
+      integer(i8) :: now, due
+
       call system_clock(now)
       !$omp atomic read
       due = self%next_poll
-      if (now < due) return
+      ticks_overdue = now - due
+   end function ticks_overdue
+
+   !> For any thread, between two tasks. It never waits for another.
+   subroutine poll(self)
+      class(progress_engine), intent(inout) :: self
+      integer(i8) :: overdue, now, due
+      integer :: others, round
+
+      if (.not. self%polls) return
+      overdue = ticks_overdue(self)
+      if (overdue < 0) return
       !$omp atomic capture seq_cst
       others = self%pollers
       self%pollers = self%pollers + 1
       !$omp end atomic
       if (others == 0) then
          ! MPI takes one step of a protocol per call, so a long task is made up for with several.
-         do round = 0, int(min(most_rounds - 1, 4*(now - due)/max(1_i8, self%ticks_between_polls)))
+         do round = 0, int(min(most_rounds - 1, 4*overdue/max(1_i8, self%ticks_between_polls)))
             call advance(self)
          end do
          call system_clock(now)

@@ -42,26 +42,27 @@ static void *serve(void *argument)
     return NULL;
 }
 
-static int pin(pthread_attr_t *attributes, int cpu)
+static int pin(pthread_attr_t *attributes, int count, const int *cpus)
 {
 #ifdef __GLIBC__
-    cpu_set_t *set = CPU_ALLOC(cpu + 1);
-    size_t size = CPU_ALLOC_SIZE(cpu + 1);
+    cpu_set_t *set = CPU_ALLOC(cpus[count - 1] + 1);
+    size_t size = CPU_ALLOC_SIZE(cpus[count - 1] + 1);
     if (!set)
         return ENOMEM;
     CPU_ZERO_S(size, set);
-    CPU_SET_S(cpu, size, set);
+    for (int i = 0; i < count; i++)
+        CPU_SET_S(cpus[i], size, set);
     int cause = pthread_attr_setaffinity_np(attributes, size, set);
     CPU_FREE(set);
     return cause;
 #else
-    (void)attributes, (void)cpu;
+    (void)attributes, (void)count, (void)cpus;
     return ENOSYS;
 #endif
 }
 
-/* A negative `cpu` leaves the thread where its owner may run. Returns NULL if it cannot start there. */
-void *gb_assistant_start(int (*advance)(void *), void *context, int cpu, int nap_microseconds)
+/* `cpus` rise. With none, the thread runs where its owner may. Returns NULL if it cannot start there. */
+void *gb_assistant_start(int (*advance)(void *), void *context, int count, const int *cpus, int nap_microseconds)
 {
     assistant *self = calloc(1, sizeof *self);
     pthread_attr_t attributes;
@@ -73,7 +74,8 @@ void *gb_assistant_start(int (*advance)(void *), void *context, int cpu, int nap
     pthread_mutex_init(&self->turn, NULL);
     pthread_cond_init(&self->woken, NULL);
     pthread_attr_init(&attributes);
-    int failed = (cpu >= 0 && pin(&attributes, cpu)) || pthread_create(&self->thread, &attributes, serve, self);
+    int failed = (count > 0 && pin(&attributes, count, cpus)) ||
+                 pthread_create(&self->thread, &attributes, serve, self);
     pthread_attr_destroy(&attributes);
     if (!failed)
         return self;

@@ -59,6 +59,10 @@ contains
       if (self%computes .and. self%communicates) then
          plan%memory_bytes = plan%memory_bytes + 2*complex_bytes*first%nk*first%planes()
       end if
+      if (self%communicates) return
+      plan%bytes_sent = 0
+      plan%bytes_off_node = 0
+      if (allocated(plan%messages)) deallocate (plan%messages)
    end subroutine describe
 
    subroutine set_up(self, variant, error)
@@ -69,6 +73,7 @@ contains
       call self%schedule%set_up(self%problem, variant, self%world, self%launch%threads, self%computes, &
                                 self%communicates, error)
       call self%schedule%report(self%results)
+      call self%schedule%add_conditions(self%conditions)
       if (allocated(error) .or. .not. self%computes) return
       call new_skeleton_kernels(self%kernels, self%model, self%schedule%state%domain, self%problem%fields)
    end subroutine set_up

@@ -11,17 +11,19 @@ module gb_gkv_schedule_clock
 
    !> Lanes beside the threads', which count from 1: a message from its start until it is waited for, and that wait.
    integer, parameter :: in_flight = 0, awaiting = -1
+   !> The jobs' phases, and last the polls between tasks.
+   character(*), parameter :: phases_timed(*) = [character(len(phase_names)) :: phase_names, "progress"]
 
    type :: stage_clock
       private
       !> MPI's clock is the one that a simulator advances, but only one thread at a time may read it.
       logical :: uses_mpi = .true.
-      real(dp) :: seconds(size(phase_names)) = 0, mark = 0
-      logical :: used(size(phase_names)) = .false.
+      real(dp) :: seconds(size(phases_timed)) = 0, mark = 0
+      logical :: used(size(phases_timed)) = .false.
       !> (begin or end, entry, lane), in the latest stage. Only if traced.
       real(dp), allocatable :: spans(:, :, :)
    contains
-      procedure :: now, restart, charge, begins, ends, hand_over, trace
+      procedure :: now, restart, charge, charge_poll, begins, ends, hand_over, trace
    end type stage_clock
 
 contains
@@ -60,13 +62,26 @@ contains
    subroutine charge(self, job)
       class(stage_clock), intent(inout) :: self
       integer, intent(in) :: job
+
+      call charge_phase(self, job_phases(job))
+   end subroutine charge
+
+   subroutine charge_poll(self)
+      class(stage_clock), intent(inout) :: self
+
+      call charge_phase(self, size(phases_timed))
+   end subroutine charge_poll
+
+   subroutine charge_phase(self, phase)
+      type(stage_clock), intent(inout) :: self
+      integer, intent(in) :: phase
       real(dp) :: since
 
       since = self%mark
       self%mark = self%now()
-      self%seconds(job_phases(job)) = self%seconds(job_phases(job)) + (self%mark - since)
-      self%used(job_phases(job)) = .true.
-   end subroutine charge
+      self%seconds(phase) = self%seconds(phase) + (self%mark - since)
+      self%used(phase) = .true.
+   end subroutine charge_phase
 
    subroutine begins(self, entry, lane)
       class(stage_clock), intent(inout) :: self
@@ -87,8 +102,8 @@ contains
       type(phase_timer), intent(inout) :: phases
       integer :: phase
 
-      do phase = 1, size(phase_names)
-         if (self%used(phase)) call phases%add(trim(phase_names(phase)), self%seconds(phase))
+      do phase = 1, size(phases_timed)
+         if (self%used(phase)) call phases%add(trim(phases_timed(phase)), self%seconds(phase))
       end do
    end subroutine hand_over
 

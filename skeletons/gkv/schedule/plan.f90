@@ -56,8 +56,20 @@ contains
       if (product(problem%procs(axis_v:)) > 1) call list_reduction(plan, problem, style, first, launch%message_limit)
       do rank = 0, product(problem%procs) - 1
          call add_traffic(plan, problem, style, launch, rank)
+         if (lacks_ffts(problem, style, new_domain(problem, rank))) plan%idle_ranks = .true.
       end do
    end subroutine plan_schedule
+
+   !> Whether the shortest piece has too few lines to deal one to each xy rank.
+   pure logical function lacks_ffts(problem, style, domain)
+      type(problem_type), intent(in) :: problem
+      type(schedule_style), intent(in) :: style
+      type(domain_type), intent(in) :: domain
+      type(swap_shape) :: swap
+
+      swap = swap_of_f(problem, domain, domain%slabs/style%pieces(problem, domain))
+      lacks_ffts = problem%transposes() .and. swap%after < swap%ranks
+   end function lacks_ffts
 
    pure subroutine list_transposes(plan, problem, style, domain, limit)
       type(plan_type), intent(inout) :: plan

@@ -23,6 +23,8 @@ module gb_gkv_schedule_schedule
    use gb_kinds, only: dp
    use gb_phases, only: phase_timer
    use gb_progress, only: any_cpu, progress_engine, transfer_handle
+   use gb_progress_cpus, only: assistant_crowds_cores
+   use gb_text, only: append, string
    use gb_verdict, only: poison_array
 !$ use omp_lib, only: omp_get_thread_num, omp_sched_dynamic, omp_sched_static, omp_set_schedule
    implicit none (type, external)
@@ -52,9 +54,9 @@ module gb_gkv_schedule_schedule
       type(stage_clock), private :: clock
       type(progress_engine), pointer, private :: engine => null()
       integer, private :: threads = 1, chunk = 0
-      logical, private :: traced = .false.
+      logical, private :: traced = .false., crowded = .false.
    contains
-      procedure :: set_up, refresh, evaluate, step, steepest, poison_buffers, report
+      procedure :: set_up, refresh, evaluate, step, steepest, poison_buffers, report, add_conditions
       procedure :: free => free_schedule
    end type schedule_type
 
@@ -88,9 +90,12 @@ contains
               self%jobs%spectral%fields_in%part_length) > huge(0)) then
          call decline(error, "a transpose holds more than 2^31 elements a rank; use more ranks or a longer pipeline")
       end if
-      if (.not. allocated(error)) call start_engine(self, problem, world, error)
+      if (.not. allocated(error)) call start_engine(self, problem, world, communicates, error)
       call world%agree(error)
       if (allocated(error)) return
+      if (problem%progress .and. communicates .and. self%style%mover == by_assistant) then
+         self%crowded = assistant_crowds_cores(assistant_cpu(problem, world), threads, world)
+      end if
 
       call make_timetable(self%table, problem, self%style, self%jobs%pieces)
       self%table = pack(self%table, merge(communicates, computes, is_message(self%table%job)))
@@ -106,25 +111,30 @@ contains
       end do
    end subroutine set_up
 
-   subroutine start_engine(self, problem, world, error)
+   subroutine start_engine(self, problem, world, communicates, error)
       type(schedule_type), intent(inout) :: self
       type(problem_type), intent(in) :: problem
       type(rank_group), intent(in) :: world
+      logical, intent(in) :: communicates
       type(error_type), allocatable, intent(out) :: error
-      integer :: cpu
 
       allocate (self%engine)
       if (.not. problem%progress) return
-      if (self%style%mover == by_polling) call self%engine%use_polling(self%threads, error)
-      if (self%style%mover /= by_assistant) return
+      if (self%style%mover == by_polling .and. communicates) call self%engine%use_polling(self%threads, error)
+      if (self%style%mover == by_assistant) call self%engine%use_thread(assistant_cpu(problem, world), error)
+   end subroutine start_engine
+
+   pure integer function assistant_cpu(problem, world) result(cpu)
+      type(problem_type), intent(in) :: problem
+      type(rank_group), intent(in) :: world
+
       cpu = any_cpu
       if (allocated(problem%assistant_cpus)) then
          associate (cpus => problem%assistant_cpus)
             if (size(cpus) > 0) cpu = cpus(mod(world%node_rank, size(cpus)) + 1)
          end associate
       end if
-      call self%engine%use_thread(cpu, error)
-   end subroutine start_engine
+   end function assistant_cpu
 
    !> Leaves out the beats in which none of the chosen entries does anything.
    pure function beats_of(table, chosen) result(beats)
@@ -251,7 +261,10 @@ contains
          !$omp do schedule(runtime)
          do task = 0, self%jobs%tasks(self%table(entries(i))) - 1
             call self%jobs%run_task(kernels, self%table(entries(i)), task, thread)
+            if (.not. self%engine%poll_is_due()) cycle
+            if (thread == 1) call self%clock%charge(self%table(entries(i))%job)
             call self%engine%poll()
+            if (thread == 1) call self%clock%charge_poll()
          end do
          !$omp end do nowait
          call self%clock%ends(entries(i), thread)
@@ -304,6 +317,14 @@ contains
       call results%set("pipeline_length", self%jobs%pieces)
       if (self%traced .and. self%jobs%stage > 0) call results%set("trace", self%clock%trace(self%table))
    end subroutine report
+
+   !> What the record should say of how this schedule runs.
+   subroutine add_conditions(self, conditions)
+      class(schedule_type), intent(in) :: self
+      type(string), allocatable, intent(inout) :: conditions(:)
+
+      if (self%crowded) call append(conditions, "threads-share-core")
+   end subroutine add_conditions
 
    !> Collective.
    subroutine free_schedule(self)

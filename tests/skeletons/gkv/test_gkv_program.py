@@ -2,9 +2,14 @@
 
 import os
 import random
+import tomllib
+from importlib.resources import files
 from math import prod
+from pathlib import Path
 
 import pytest
+
+from gyrobench.options import arguments
 
 SMALL = ["--grid", "8,10,4,4,4,2", "--modes", "5,4", "--steps", 1, "--warmup", 0, "--fftw-effort", "estimate"]
 TARGET = ["--grid", "1024,1024,96,96,32,2", "--modes", "641,320", "--procs", "64,12,12,4,2"]
@@ -35,6 +40,34 @@ def test_a_pipeline_sends_the_same_bytes_in_more_messages_and_compact_sends_less
     assert messages(pipelined)["transpose-f"] == (40960 // 8, 12 * 8)
     assert messages(pipelined)["halo-z"] == (410240 // 8, 8 * 8)
     assert messages(compact)["transpose-f"] == (641 * 5 * 8, 8)
+
+
+def test_the_compute_half_plans_no_traffic(ask):
+    compute, sent = ask("gkv", "--plan", *TARGET, "--variant", "polled", "--only", "compute,communication").records
+    assert (compute["bytes_sent"], compute["bytes_off_node"], compute["messages"]) == (0, 0, [])
+    assert sent["bytes_sent"] > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "idle"),
+    [
+        (["--scheme", "compact"], False),
+        (["--scheme", "compact", "--pipeline", 2], False),
+        (["--scheme", "compact", "--pipeline", 3], True),
+        (["--scheme", "compact", "--grid", "32,32,2,2,3,1"], True),
+        (["--scheme", "paper", "--pipeline", 8], False),
+    ],
+)
+def test_a_piece_with_fewer_lines_than_xy_ranks_leaves_some_idle(ask, options, idle):
+    case = ["--grid", "32,32,2,2,8,1", "--procs", "8,1,1,1,1", "--variant", "polled"]
+    assert ask("gkv", "--plan", *case, *options).records[0]["idle_ranks"] == idle
+
+
+@pytest.mark.parametrize("study", ["gkv-breakdown", "gkv-pipeline", "gkv-chunk"])
+def test_the_papers_cases_split_their_modes_evenly(ask, study):
+    options = tomllib.loads((files("gyrobench") / "studies" / f"{study}.toml").read_text())["options"]
+    (plan,) = ask("gkv", "--plan", "--variant", "blocking", *arguments(options)).records
+    assert {each["operation"] for each in plan["messages"] if each["pattern"] == "all-to-all"} == {"MPI_Alltoall"}
 
 
 def test_the_automatic_process_grid_is_one_that_runs(ask):
@@ -117,3 +150,22 @@ def test_the_progress_thread_is_pinned_or_says_that_it_cannot_be(launch):
     options = [*SMALL, "--procs", "2,1,1,1,1", "--variant", "assistant-static", "--assistant-cpus"]
     assert launch("gkv", *options, max(os.sched_getaffinity(0)), ranks=2).records[0]["verified"]
     assert "progress thread on CPU 60000" in launch("gkv", *options, 60000, ranks=2, expect=2).stderr
+
+
+def test_only_polls_are_timed_as_progress(launch):
+    options = [*SMALL, "--procs", "2,1,1,1,1", "--variant", "blocking,polled", "--progress", "on,off"]
+    records = launch("gkv", *options, "--steps", 5, ranks=2).records
+    assert ["progress" in record["phases"] for record in records] == [False, True, False, False]
+
+
+@pytest.mark.parametrize(("cores", "threads"), [(1, 1), (2, 1), (2, 2)])
+def test_the_progress_thread_takes_a_spare_core_or_is_flagged(launch, cores, threads):
+    siblings = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+    cpus = sorted({Path(siblings.format(cpu)).read_text(): cpu for cpu in os.sched_getaffinity(0)}.values())[:cores]
+    if len(cpus) < cores:
+        pytest.skip("needs two physical cores")
+    each = ["taskset", "-c", ",".join(map(str, cpus))]
+    bound = {"OMP_PLACES": "threads", "OMP_PROC_BIND": "close"}
+    options = [*SMALL, "--variant", "polled,assistant-static"]
+    records = launch("gkv", *options, threads=threads, each=each, env=bound).records
+    assert [record["conditions"].count("threads-share-core") for record in records] == [0, cores == threads]
