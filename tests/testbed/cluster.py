@@ -78,10 +78,12 @@ class Cluster:
         words = [*self.hosts[host].enter, *map(str, command)]
         return subprocess.Popen(words, env=os.environ | (env or {}), **{"stdin": subprocess.DEVNULL, **options})
 
-    def throttle(self, host, megabits, inbound=True):
-        """Limits what a host sends, and what it receives."""
-        # A smaller bucket than two of TCP's 64 KiB segments would make the kernel cut each into packets.
-        bucket = ["root", "tbf", "rate", f"{megabits:.0f}mbit", "burst", "128kb", "latency", "100ms"]
+    def throttle(self, host, megabits, inbound=True, burst_kib=128):
+        """Limits what a host sends, and what it receives. After a pause, `burst_kib` pass at once."""
+        # The kernel would cut a TCP segment that does not fit the bucket into packets, which is slow.
+        segment = min(65536, burst_kib * 1024 * 2 // 3)
+        _administer(self.hosts[host], ["ip", "link", "set", INTERFACE, "gso_max_size", str(segment)])
+        bucket = ["root", "tbf", "rate", f"{megabits:.0f}mbit", "burst", f"{burst_kib}kb", "latency", "100ms"]
         _administer(self.hosts[host], ["tc", "qdisc", "replace", "dev", INTERFACE, *bucket])
         if inbound:
             _administer(self._switch, ["tc", "qdisc", "replace", "dev", f"port{host}", *bucket])

@@ -10,6 +10,7 @@ from gyrobench.report import charts
 from gyrobench.report.blocks import Block, Paragraph, Plot, Section, Table
 from gyrobench.report.views import Timed, View, views_of
 from gyrobench.results import Measurement, Results
+from gyrobench.statistics import Estimate
 from gyrobench.units import format_seconds, time_unit
 
 # In the order of the paper's stacks. Computation is pale and communication strong.
@@ -21,17 +22,26 @@ PHASE_COLOURS = {
     "spectral": "#b3d7ee",
     "transpose": "#0061a0",
     "update": "#d4d4d4",
+    "progress": "#c4500a",
 }
+_BASELINE = "blocking"
+_NO_OVERLAP = (_BASELINE, "simultaneous")
 _BREAKDOWN = (
     "As Fig. 4 of the GKV paper: the master thread's time in each phase, as a mean over ranks. Strong colours are its "
-    "time in MPI. Where the study has runs of each half, the hatched part is the communication that overlap hid."
+    "time in MPI, of which progress is its polls between tasks. Where the study has runs of each half, the hatched "
+    "part is the communication that overlap hid."
 )
 _MASKING = (
-    "C and T are the same variant's steps under --only compute and --only communication. The masking rate is "
-    "(C + T − step) / T (equation 7), and its range takes all three at the ends of their intervals. The ideal for a "
-    "master that communicates is C + T / threads (equation 9)."
+    "The masking rate is (C + T − step) / T (equation 7). T is blocking's step under --only communication, as in the "
+    "paper. Unlike there, C is each variant's own step under --only compute, since a pipeline can also compute "
+    "faster, and that is not masking. Where a variant's own T is smaller, part of its rate is cheaper messages and "
+    "not overlap. Blocking overlaps nothing, so its rate shows the error. The range takes C, T and the step at the "
+    "ends of their intervals. The ideal for a master that communicates is C + T / threads (equation 9)."
 )
-_NO_HALVES = 'For masking rates, add only = [false, "compute", "communication"] to the study\'s [vary].'
+_NO_HALVES = (
+    'For masking rates, add only = [false, "compute", "communication"] to the study\'s [vary], and have blocking '
+    "among its variants."
+)
 _SCALING = (
     "From m to n cores, each variant against itself: the parallel efficiency m Tm / (n Tn) (equation 8), and the "
     "parallel fraction that Amdahl's law implies (equation 10)."
@@ -64,9 +74,14 @@ class _Overlap:
     most: float
 
 
+def _half(results: Results, point: Timed, **axes: str) -> Estimate | None:
+    found = results.beside(point.measurement, **axes)
+    return found.time if found else None
+
+
 def _overlap(results: Results, point: Timed) -> _Overlap | None:
-    halves = [results.beside(point.measurement, only=half) for half in ("compute", "communication")]
-    c, t = (half.time if half else None for half in halves)
+    c = _half(results, point, only="compute")
+    t = _half(results, point, only="communication", variant=_BASELINE)
     if not c or not t or not point.measurement.records[0].get("bytes_sent"):
         return None
     ends = [(c.low, point.time.high), (c.high, point.time.low)]
@@ -80,9 +95,9 @@ def sections(results: Results) -> Iterator[Section]:
             continue
         blocks: list[Block] = [Plot(view.heading("cost breakdown"), _BREAKDOWN, partial(_draw_breakdown, view))]
         if rows := list(_masking_rows(view)):
-            header = ["At", "Variant", "C", "T", "Step", "Ideal", "Masking rate", "Range", "Conditions"]
+            header = ["At", "Variant", "C", "T", "Own T", "Step", "Ideal", "Masking rate", "Range", "Conditions"]
             blocks.append(Table(header, rows, _MASKING))
-        elif not results.select(only="compute"):
+        elif not results.select(only="compute") or not results.select(only="communication", variant=_BASELINE):
             blocks.append(Paragraph(_NO_HALVES))
         if view.scales and not view.weak and (rows := list(_scaling_rows(view))):
             header = ["Variant", "m", "n", "Tm", "Tn", "Efficiency", "Parallel fraction", "Conditions"]
@@ -95,7 +110,9 @@ def _masking_rows(view: View) -> Iterator[list[str]]:
         for curve, point in view.at(x):
             if found := _overlap(view.results, point):
                 ideal = ideal_step(found.compute, found.communication, point.measurement.point.threads)
-                times = map(format_seconds, (found.compute, found.communication, point.time.median, ideal))
+                own = _half(view.results, point, only="communication")
+                seconds = (found.compute, found.communication, own.median if own else None, point.time.median, ideal)
+                times = [format_seconds(each) if each else "" for each in seconds]
                 spread = f"{found.least:.0%} to {found.most:.0%}" if point.time.count > 1 else "one launch"
                 conditions = ", ".join(point.measurement.conditions)
                 yield [view.place(x), curve.label, *times, f"{found.rate:.0%}", spread, conditions]
@@ -123,13 +140,13 @@ def _draw_breakdown(view: View) -> Figure:
     pairs = [(curve, point) for curve in view.curves for point in curve.points if point.x == x]
     length, unit = time_unit(max(point.time.median for _, point in pairs))
     figure, (axes,) = charts.view_figure(view, 1, 0.2 + charts.bars_height(len(pairs)), view.place(x))
-    for row, (_, point) in enumerate(pairs):
+    for row, (curve, point) in enumerate(pairs):
         start = 0.0
         for phase, colour in PHASE_COLOURS.items():
             if seconds := point.measurement.estimate(f"phases.{phase}.mean"):
                 axes.barh(row, seconds.median / length, 0.7, left=start, color=colour, label=phase)
                 start += seconds.median / length
-        if (found := _overlap(view.results, point)) and found.rate > 0:
+        if curve.variant not in _NO_OVERLAP and (found := _overlap(view.results, point)) and found.rate > 0:
             hidden = min(1, found.rate) * found.communication / length
             axes.barh(row, hidden, 0.7, left=start, fill=False, hatch="////", linewidth=0.5, label="hidden")
             axes.annotate(f" {found.rate:.0%}", (start + hidden, row), va="center")

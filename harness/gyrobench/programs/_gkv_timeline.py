@@ -17,7 +17,8 @@ from gyrobench.units import time_unit
 _IN_FLIGHT = -1  # in place of a thread
 _CAPTION = (
     "As Fig. 3 of the GKV paper: the last Runge-Kutta stage on rank 0, in each variant's latest launch. Strong colours "
-    "on thread 0 are time in MPI. A non-blocking message is in flight from its start until it has been waited for."
+    "on thread 0 are time in MPI; polls between tasks are not drawn. A non-blocking message is in flight from its "
+    "start until it has been waited for."
 )
 
 

@@ -1,8 +1,9 @@
 """Measures how much communication each variant hides, on two namespace hosts with a rate-limited link.
 
-The masking rate is (C + T - whole step) / T, where C and T are the same variant's steps under --only compute and
---only communication. The link's rate is set so that T is the wanted share of C. A launch's time is its fastest
-step, and the figures are medians over rounds. Needs root and two idle cores.
+The masking rate is (C + T - whole step) / T, where T is blocking's step under --only communication, and C the
+variant's own under --only compute, in the launch before the whole step's. Blocking always runs: it overlaps
+nothing, so its rate shows the error. The link's rate is set so that T is the wanted share of C. A launch's time is
+its median step after a warm-up, and the figures are medians over rounds. Needs root and two idle cores.
 Options that are not listed here go to gyrobench-gkv.
 """
 
@@ -17,8 +18,10 @@ from statistics import median
 from testbed.cluster import Cluster, Unavailable
 
 VARIANTS = "blocking,simultaneous,master-spectral,master-dynamic,assistant-dynamic,assistant-static,polled"
-DEFAULTS = ["--grid", "512,512,4,2,16,1", "--modes", "129,64", "--procs", "2,1,1,1,1", "--scheme", "compact"]
-DEFAULTS += ["--steps", "2", "--warmup", "0"]
+DEFAULTS = ["--grid", "512,512,4,2,8,1", "--modes", "129,64", "--procs", "2,1,1,1,1", "--scheme", "compact"]
+DEFAULTS += ["--steps", "3", "--warmup", "1"]
+CONTROL = "blocking"
+MPI_PHASES = ("transpose", "halo", "reduction", "progress")
 # Each rank has a host to itself, and must not share a core with the other.
 BIND = 'exec taskset -c "$OMPI_COMM_WORLD_RANK" "$@"'
 
@@ -27,8 +30,9 @@ def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("program", help="the path of gyrobench-gkv")
     parser.add_argument("--share", type=float, default=0.75, help="T / C")
-    parser.add_argument("--rounds", type=int, default=3, help="of one launch of each kind")
+    parser.add_argument("--rounds", type=int, default=5, help="of each variant's compute half and whole step")
     parser.add_argument("--megabits", type=float, help="the link's rate, in place of --share")
+    parser.add_argument("--burst", type=int, default=48, help="KiB that the link passes at once after a pause")
     parser.add_argument("--variant", default=VARIANTS)
     parser.add_argument("--each", type=shlex.split, default=[], help="a command that wraps each rank")
     return parser.parse_known_args()
@@ -44,57 +48,72 @@ def launch(cluster, settings, options):
 
 
 def measure(cluster, settings, options):
-    """Gives the link's Mbit/s, and each launch's seconds by (variant, part)."""
+    """Gives the link's Mbit/s, the link's seconds for a step's bytes, and each round's seconds by (variant, part)."""
     seconds = defaultdict(list)
 
-    def time(part, variants, *more):
-        for record in launch(cluster, settings, [*options, "--variant", ",".join(variants), *more]):
-            seconds[record["variant"], part].append(min(record["step_seconds"]))
+    def time(variant, parts, *more):
+        records = launch(cluster, settings, [*options, "--variant", variant, *more])
+        for part, record in zip(parts, records, strict=True):
+            seconds[variant, part].append(median(record["step_seconds"]))
+            seconds[variant, part, "mpi"].append(seconds_in_mpi(record))
 
-    variants = settings.variant.split(",")
-    megabits = settings.megabits
-    if not megabits:
-        time("trial", variants[-1:], "--only", "compute")
-        plan = json.loads(cluster.run(0, [settings.program, *options, "--plan"]).stdout)
-        megabits = 8e-6 * plan["bytes_sent"] / 2 / (settings.share * seconds[variants[-1], "trial"][0])
+    plan = json.loads(cluster.run(0, [settings.program, *options, "--variant", CONTROL, "--plan"]).stdout)
+    megabits_each_way = 8e-6 * plan["bytes_sent"] / 2
+    rate = settings.megabits
+    if not rate:
+        time(settings.variants[-1], ["trial"], "--only", "compute")
+        rate = megabits_each_way / (settings.share * seconds[settings.variants[-1], "trial"][0])
     for host in range(2):
-        cluster.throttle(host, megabits, inbound=False)
+        cluster.throttle(host, rate, inbound=False, burst_kib=settings.burst)
 
+    # The link sets T, so it does not drift as C does.
+    for variant in settings.variants:
+        time(variant, ["communication"], "--only", "communication")
     for _ in range(settings.rounds):
-        time("compute", variants, "--only", "compute")
-        time("whole", variants)
-        if driven := [name for name in variants if name.startswith(("assistant", "polled"))]:
-            time("off", driven, "--progress", "off")
-        time("communication", variants, "--only", "communication")
-    return megabits, seconds
+        for variant in settings.variants:
+            time(variant, ["compute"], "--only", "compute")
+            if variant.startswith(("assistant", "polled")):
+                time(variant, ["whole", "off"], "--progress", "on,off")
+            else:
+                time(variant, ["whole"])
+    return rate, megabits_each_way / rate, seconds
+
+
+def seconds_in_mpi(record):
+    return sum(phase["mean"] for name, phase in record["phases"].items() if name in MPI_PHASES)
 
 
 def row(name, seconds):
-    compute, sent, whole, off = (seconds[name, part] for part in ("compute", "communication", "whole", "off"))
+    compute, whole, off = (seconds[name, part] for part in ("compute", "whole", "off"))
+    (t,), (own,) = seconds[CONTROL, "communication"], seconds[name, "communication"]
 
     def rates(steps):
-        return [(c + t - step) / t for c, t, step in zip(compute, sent, steps, strict=True)]
+        return [(c + t - step) / t for c, step in zip(compute, steps, strict=True)]
 
-    c, t = median(compute), median(sent)
+    c = median(compute)
+    times = "".join(f"{1e3 * each:8.0f}" for each in (c, t, own, median(whole), median(seconds[name, "whole", "mpi"])))
     control = f"{median(rates(off)):.0%}" if off else ""
-    figures = f"{1e3 * c:8.0f}{1e3 * t:8.0f}{t / c:6.2f}{1e3 * median(whole):9.0f}{median(rates(whole)):8.0%}"
-    return f"{name:20}{figures}{control:>14}  " + " ".join(f"{rate:.0%}" for rate in rates(whole))
+    by_round = " ".join(f"{rate:.0%}" for rate in rates(whole))
+    return f"{name:20}{times}{t / c:8.2f}{median(rates(whole)):8.0%}{control:>14}  {by_round}"
 
 
 def main():
     settings, more = parse_arguments()
+    settings.variants = list(dict.fromkeys([CONTROL, *settings.variant.split(",")]))
     options = DEFAULTS + more
     # So that a timeout, too, closes the cluster and ends its ranks.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
     try:
         with Cluster(hosts=2, slots=1) as cluster:
-            megabits, seconds = measure(cluster, settings, options)
+            megabits, on_link, seconds = measure(cluster, settings, options)
     except (Unavailable, RuntimeError) as reason:
         sys.exit(str(reason))
 
-    print(f"{shlex.join(options)}; emulated link of {megabits:.0f} Mbit/s")
-    print(f"{'variant':20}{'C ms':>8}{'T ms':>8}{'T/C':>6}{'step ms':>9}{'masked':>8}{'progress off':>14}  by round")
-    for name in settings.variant.split(","):
+    print(shlex.join(options))
+    print(f"Emulated link of {megabits:.0f} Mbit/s, on which a step's payload takes {1e3 * on_link:.0f} ms")
+    columns = "".join(f"{name:>8}" for name in ("C", "T", "own T", "step", "in MPI", "T/C", "masked"))
+    print(f"{'variant; times in ms':20}{columns}{'progress off':>14}  by round")
+    for name in settings.variants:
         print(row(name, seconds))
 
 

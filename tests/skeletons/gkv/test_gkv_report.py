@@ -28,21 +28,28 @@ def test_weak_scaling_keeps_each_ranks_block(factor):
 
 
 def test_the_report_has_masking_rates_a_breakdown_and_a_timeline(launch, tmp_path):
-    options = ["--grid", "8,10,4,4,4,1", "--procs", "2,1,1,1,1", "--variant", "polled", "--steps", 1, "--trace"]
+    options = ["--grid", "8,10,4,4,4,1", "--procs", "2,1,1,1,1", "--variant", "blocking,polled", "--steps", 1]
     records = [
         record
         for half in ([], ["--only", "compute,communication"])
-        for record in launch("gkv", *options, "--fftw-effort", "estimate", *half, ranks=2).records
+        for record in launch("gkv", *options, "--trace", "--fftw-effort", "estimate", *half, ranks=2).records
     ]
-    for record, seconds in zip(records, (1.1, 1.0, 0.5), strict=True):
+    # Whole, compute and communication; blocking and then polled in each.
+    for record, seconds in zip(records, (1.6, 1.1, 1.2, 1.0, 0.5, 0.9), strict=True):
         record["step_seconds"] = [seconds]
     (tmp_path / "runs.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
 
     (results,) = load_results(tmp_path / "runs.jsonl")
     blocks = [block for section in results.program.sections(results) for block in section.blocks]
     (table,) = (block for block in blocks if isinstance(block, Table))
-    assert table.rows[0][2:7] == ["1.00 s", "500 ms", "1.10 s", "1.50 s", "80%"]
-    assert [bool(block.draw().axes[0].has_data()) for block in blocks if isinstance(block, Plot)] == [True, True]
+    assert [row[1:8] for row in table.rows] == [
+        ["polled", "1.00 s", "500 ms", "900 ms", "1.10 s", "1.50 s", "80%"],
+        ["blocking", "1.20 s", "500 ms", "500 ms", "1.60 s", "1.70 s", "20%"],
+    ]
+    breakdown, timeline = (block.draw().axes[0] for block in blocks if isinstance(block, Plot))
+    bars = [container.get_label() for container in breakdown.containers]
+    assert (bars.count("hidden"), bars.count("progress")) == (1, 1)
+    assert timeline.has_data()
     (chrome,) = (json.loads(block.content) for block in blocks if isinstance(block, Attachment))
     spans = [event for event in chrome["traceEvents"] if event["ph"] in "Xb"]
-    assert len(spans) == len(records[0]["results"]["trace"])
+    assert len(spans) == sum(len(record["results"]["trace"]) for record in records[:2])
