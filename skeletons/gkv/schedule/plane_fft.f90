@@ -4,14 +4,15 @@
 !> FFTW vectorises those, and not its real ones. Row ky of w is (i kx - ky) h, and row -ky is the conjugate of
 !> (i kx + ky) h after its FFT in x. In y, a narrow strip of x at a time goes to real space and back.
 module gb_gkv_schedule_plane_fft
-   use, intrinsic :: iso_c_binding, only: c_associated, c_f_pointer, c_int, c_loc, c_null_ptr, c_ptr
+   use, intrinsic :: iso_c_binding, only: c_associated, c_double_complex, c_f_pointer, c_int, c_int64_t, c_loc, &
+                                          c_null_ptr, c_ptr
    use gb_blocks, only: round_up
    use gb_fft_planner, only: effort_flag
    use gb_fftw, only: FFTW_BACKWARD, fftw_destroy_plan, fftw_execute_dft, FFTW_FORWARD, fftw_plan_many_dft, &
                       FFTW_PRESERVE_INPUT
    use gb_gkv_schedule_pool, only: buffer_pool
    use gb_gkv_schedule_problem, only: problem_type
-   use gb_kinds, only: dp, i8
+   use gb_kinds, only: complex_bytes, dp, i8
    implicit none (type, external)
    private
    public :: plane_fft, new_plane_fft, strip
@@ -35,6 +36,15 @@ module gb_gkv_schedule_plane_fft
    contains
       procedure :: derive, gradient, bracket, truncate, destroy_plans
    end type plane_fft
+
+   interface
+      subroutine prefetch(first, bytes) bind(c, name="gb_gkv_prefetch")
+         import :: c_double_complex, c_int64_t
+         implicit none (type, external)
+         complex(c_double_complex), intent(in) :: first
+         integer(c_int64_t), value :: bytes
+      end subroutine prefetch
+   end interface
 
 contains
 
@@ -119,6 +129,8 @@ contains
       real(dp) :: kx
       integer :: i
 
+      ! Rows are short, and wider vectors would leave much of each to a scalar remainder.
+      !$omp simd simdlen(4) private(kx)
       do i = 1, n
          kx = (first_kx + i - 1)*kx_step
          upper(i) = cmplx(-kx*h(i)%im - ky*h(i)%re, kx*h(i)%re - ky*h(i)%im, dp)
@@ -162,14 +174,16 @@ contains
    end subroutine raise_to_largest
 
    !> Finishes the transform of h, multiplies, and transforms back in y. `rows` is as for `gradient`, and the result
-   !> replaces each first row. `slopes` has the fields as its last index.
-   subroutine bracket(self, rows, at, apart, width, slopes, coupling)
+   !> replaces each first row. `slopes` has the fields as its last index. The FFTs leave memory idle, so meanwhile
+   !> the planes that the caller needs next are fetched.
+   subroutine bracket(self, rows, at, apart, width, slopes, coupling, next_read, next_written)
       class(plane_fft), intent(in) :: self
       complex(dp), intent(inout), contiguous :: rows(:)
       integer(i8), intent(in) :: at(:), apart
       integer, intent(in) :: width
       complex(dp), intent(in), contiguous :: slopes(:, :, :)
       real(dp), intent(in) :: coupling
+      complex(dp), intent(in), contiguous, optional :: next_read(:), next_written(:)
       real(dp), pointer, contiguous :: real_space(:)
       integer :: x, n
 
@@ -178,15 +192,28 @@ contains
       call c_f_pointer(c_loc(self%paired), real_space, [n])
       do x = 0, width - 1, strip
          call gather(min(strip, width - x), self%nky, self%ny, rows(x + 1:), at, apart, self%padded_y)
+         if (present(next_read)) call fetch_share(next_read)
          call fftw_execute_dft(self%backward_y, self%padded_y, self%w)
          if (size(slopes, 3) == 1) then
             call cross(n, slopes(:, x/strip + 1, 1), self%w, real_space)
          else
             call cross_two(n, slopes(:, x/strip + 1, 1), slopes(:, x/strip + 1, 2), coupling, self%w, real_space)
          end if
+         if (present(next_written)) call fetch_share(next_written)
          call fftw_execute_dft(self%forward_y, self%paired, self%spectrum_y)
          call separate(min(strip, width - x), self%nky, self%ny, self%spectrum_y, at, rows(x + 1:))
       end do
+
+   contains
+
+      subroutine fetch_share(plane)
+         complex(dp), intent(in), contiguous :: plane(:)
+         integer(i8) :: first, last
+
+         first = size(plane, kind=i8)*x/width + 1
+         last = size(plane, kind=i8)*min(width, x + strip)/width
+         if (first <= last) call prefetch(plane(first), (last - first + 1)*complex_bytes)
+      end subroutine fetch_share
    end subroutine bracket
 
    pure subroutine gather(n, nky, ny, rows, at, apart, padded)
@@ -259,6 +286,7 @@ contains
       complex(dp), intent(out) :: columns(2, strip/2)
       integer :: i
 
+      !$omp simd simdlen(4)
       do i = 1, strip/2
          columns(1, i) = cmplx(positive(i)%re + negative(i)%re, positive(i)%im - negative(i)%im, dp)
          columns(2, i) = cmplx(positive(i)%im + negative(i)%im, negative(i)%re - positive(i)%re, dp)

@@ -271,7 +271,7 @@ contains
       class(kernel_set), intent(in) :: kernels
       integer, intent(in) :: piece, task, thread
       logical, intent(in) :: adds
-      complex(dp), pointer, contiguous :: slopes(:, :, :), source(:), rate(:)
+      complex(dp), pointer, contiguous :: slopes(:, :, :), source(:), rate(:), next(:)
       integer(i8) :: at(size(self%owner_first))
       real(dp) :: coupling
       integer :: line
@@ -289,11 +289,14 @@ contains
             return
          end if
          call fft%derive(source, at, 0, kernels%kx_step, kernels%ky_step)
-         call fft%bracket(fft%rows, evenly(fft%nky, 2*fft%pitch), int(fft%pitch, i8), self%width, slopes, coupling)
          if (self%transposes) then
+            call fft%bracket(fft%rows, evenly(fft%nky, 2*fft%pitch), int(fft%pitch, i8), self%width, slopes, coupling)
             call fft%truncate(source, at, adds=.false.)
          else
             rate => rate_of(self, state, piece, task)
+            next => source((task + 1_i8)*size(rate) + 1:min(size(source, kind=i8), (task + 2_i8)*size(rate)))
+            call fft%bracket(fft%rows, evenly(fft%nky, 2*fft%pitch), int(fft%pitch, i8), self%width, slopes, coupling, &
+                             next, rate)
             call fft%truncate(rate, evenly(fft%nky, fft%nkx), adds)
          end if
       end associate
