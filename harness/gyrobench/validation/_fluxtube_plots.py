@@ -1,6 +1,7 @@
 """The figures of the flux-tube solver's validation."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -21,13 +22,16 @@ def growth_rates(found: Sequence[Mode], references: Sequence[Mode]) -> Figure:
         for (code, electrons), colour in zip(kinds, style.PALETTE, strict=False):
             own = sorted((m.ky, getattr(m, label)) for m in found if (m.code, m.electrons) == (code, electrons))
             name = f"Solver: {electrons}" + ", GX's B" * (code == "GX")
-            axes.plot(*zip(*own, strict=True), ".-", color=colour, label=name)
+            # Ion and electron modes are different branches, so no line joins their frequencies.
+            for _, branch in groupby(own, key=lambda point: point[1] > 0):
+                axes.plot(*zip(*branch, strict=True), ".-", color=colour, label=name)
         for code, marker in ("GKV", "o"), ("GX", "s"):
             if points := [(mode.ky, getattr(mode, label)) for mode in references if mode.code == code]:
                 axes.plot(*zip(*points, strict=True), marker, color="k", mfc="none", mew=0.6, ms=6, label=code)
         axes.set(xscale="log", xlabel="ky rho_i", ylabel=f"{label.replace('_', ' ').capitalize()} (v/R)")
     charts.logarithmic(growth)
     frequency.set_yscale("symlog", linthresh=1)
+    frequency.autoscale()
     for axis in growth.xaxis, frequency.xaxis, frequency.yaxis:
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     charts.add_legend(figure)

@@ -1,6 +1,6 @@
 """What the flux-tube solver is compared with: other codes' linear modes of the Cyclone base case, and theory.
 
-results/published/cyclone-linear-modes.md lists the same modes, with their sources.
+results/published/cyclone-linear-modes.csv lists the same modes, with their sources.
 """
 
 from dataclasses import dataclass

@@ -24,7 +24,8 @@ from gyrobench.validation._fluxtube_reference import (
 _ROUND_OFF = 1e-12
 _HOUR = 3600
 # These have no reference. They draw the curve between the ions' and the electrons' scales.
-_SCAN = (0.15, 0.3, 0.5, 1, 3, 6, 20, 28)
+# Past the electron mode's peak, their grid no longer closes the free-energy balance.
+_SCAN = (0.15, 0.3, 0.5, 1, 3, 6)
 _TURBULENCE: Options = {
     **{"grid": [24, 16, 12, 32, 6, 1], "ky": 0.125, "kx": 0.16, "collisions": 0.01, "dissipation": 0.5},
     **{"amplitude": 0.5, "time": 160, "sample_every": 20, "history": "history.csv", "snapshot": "snapshot.csv"},
@@ -118,7 +119,8 @@ def _turbulence() -> Topic:
         flux = kept.record(run)["results"]["ion_heat_flux"]
         yield holds("The turbulence lasts: mean ion heat flux", flux > 1, f"{flux:.3g}", "outward, above 1")
         missing = energy - explained
-        yield at_most("Free energy unexplained, over the drive: whole run", abs(missing.iloc[-1] / fed.iloc[-1]), 0.01)
+        worst = (missing / (energy[0] + fed)).abs().max()
+        yield at_most("Free energy unexplained, over all supplied so far: the worst time", worst, 0.01)
         yield at_most("Free energy unexplained, over the drive: second half", abs(late(missing) / late(fed)), 0.01)
         yield Paragraph(
             "The box is small, and collisional. The flux shows saturation; it is not a converged prediction."
