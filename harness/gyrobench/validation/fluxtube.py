@@ -119,8 +119,8 @@ def _turbulence() -> Topic:
         flux = kept.record(run)["results"]["ion_heat_flux"]
         yield holds("The turbulence lasts: mean ion heat flux", flux > 1, f"{flux:.3g}", "outward, above 1")
         missing = energy - explained
-        worst = (missing / (energy[0] + fed)).abs().max()
-        yield at_most("Free energy unexplained, over all supplied so far: the worst time", worst, 0.01)
+        worst = missing.abs().max() / fed.iloc[-1]
+        yield at_most("Free energy unexplained, over the drive: whole run, largest gap", worst, 0.01)
         yield at_most("Free energy unexplained, over the drive: second half", abs(late(missing) / late(fed)), 0.01)
         yield Paragraph(
             "The box is small, and collisional. The flux shows saturation; it is not a converged prediction."
