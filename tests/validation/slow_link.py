@@ -1,5 +1,6 @@
 """Runs `gyrobench validate` with these arguments on two hosts of the test bed, a rank each, over a slow link."""
 
+import signal
 import sys
 
 from testbed.cluster import Cluster, Unavailable
@@ -17,6 +18,7 @@ def validate_on(cluster, arguments):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the hosts are removed
     try:
         with Cluster(hosts=2, slots=1, megabits=MEGABITS) as bed:
             sys.exit(validate_on(bed, sys.argv[1:]))

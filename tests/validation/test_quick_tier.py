@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 from scipy.special import j0
 
-from conftest import BUILD, environment
+from conftest import BUILD, ROOT, environment
+from gyrobench.validation import Kept, all_sets
 from gyrobench.validation._slab import SlabWave
+from gyrobench.validation._topics import judge
 from validation.slow_link import validate_on
 
 pytest_plugins = ["testbed.fixture"]
@@ -54,3 +56,10 @@ def test_fidelity_runs_over_the_slow_link(make_cluster, tmp_path, monkeypatch):
     own = [check for check in checks_in(tmp_path) if check["Topic"].endswith("Mbit/s link")]
     assert [check["Verdict"] for check in own] == ["passed"] * 5 + ["inconclusive"]
     assert cluster.bytes_sent(1) > 2 * 3 * 4 * 5000 * 112  # programs, shifters, steps, movers, bytes
+
+
+def test_the_kept_full_tier_is_complete_and_its_physics_passes():
+    kept = Kept(ROOT / "results/reference/validation/full")
+    for name, allowed in (("pic", {"passed"}), ("fidelity", {"passed", "failed", "inconclusive"})):
+        judged = [each for topic in all_sets()[name]("full") for each in judge(topic, kept)]
+        assert all(each.checks and {check.verdict for check in each.checks} <= allowed for each in judged)

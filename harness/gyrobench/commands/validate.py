@@ -79,6 +79,7 @@ def _launch(runs: Sequence["Run"], machine: Machine, out: Path, tier: "Tier") ->
     from gyrobench.validation import Kept
     from gyrobench.validation._running import Runner
 
+    machine.check_direct()
     if machine.simulated:
         raise InputError("validate needs real arithmetic and real times; give a machine that is not simulated")
     name = machine.name or ("one node" if machine.nodes == 1 else f"{machine.nodes} nodes")

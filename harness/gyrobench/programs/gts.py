@@ -24,7 +24,7 @@ def _process_grid(options: Options, ranks: int) -> tuple[int, int]:
 class Gts(Program):
     name = "gts"
     variant_order = ("mpi-ms", "mpi-ss", *_COARRAY_VARIANTS, "rma", "direct", "auto")
-    method_options = ("batch", "queue", "threaded_puts", "rank_order")
+    method_options: tuple[str, ...] = ("batch", "queue", "threaded_puts", "rank_order")
 
     def executables(self) -> tuple[str, ...]:
         return (f"gyrobench-{self.name}", f"gyrobench-{self.name}-caf")

@@ -153,7 +153,8 @@ def _figures(phase: _Phase) -> list[str]:
 
 def _judge_ranking(totals: list[_Phase]) -> Check:
     """Wherever either program tells two variants apart, the other's medians must be in the same order."""
-    agree, disagree = [], []
+    agree: list[str] = []
+    disagree: list[str] = []
     for first, second in permutations(totals, 2):
         if first.skeleton.below(second.skeleton) or first.solver.below(second.solver):
             same = first.skeleton.median < second.skeleton.median and first.solver.median < second.solver.median

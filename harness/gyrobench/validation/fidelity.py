@@ -47,8 +47,8 @@ def _pairs(full: bool) -> Iterator[tuple[str, Pair]]:
         yield f"NEMORB skeleton against the particle solver, with {name}", pair
 
     for axis, procs in (("xy", [2, 1, 1, 1, 1]), ("v", [1, 1, 2, 1, 1])):
-        tube = {"procs": procs, "grid": [32, 32, 8, 16, 4, 1] if full else [12, 12, 4, 8, 4, 1]}
-        tube |= {"fftw_effort": "estimate"}
+        grid = [32, 32, 8, 16, 4, 1] if full else [12, 12, 4, 8, 4, 1]
+        tube = {"procs": procs, "grid": grid, "fftw_effort": "estimate"}
         skeleton = run(f"split-{axis}", "gkv", _SCHEDULES, {**tube, "fields": 1, "mu_halo": "off"})
         solver = run(f"split-{axis}", "fluxtube", _SCHEDULES, {**tube, "case": "nonlinear", "sample_every": 1000})
         yield f"GKV skeleton against the flux-tube solver, split in {axis}", Pair(skeleton, solver)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from math import ceil
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -48,8 +49,10 @@ def _linear_run(name: str, wave: SlabWave, tier: Tier) -> Run:
     oblique = wave.kx > 0
     options = {**vars(wave), "kx": wave.kx or 0.5, "grid": [8 if oblique else 1, 16, 16], "mode": [int(oblique), 1, 1]}
     options |= {"l_max": int(oblique), "m_max": 1, "n_max": 1, "ring_points": 8, "warmup": 0}
-    options |= {"particles": 20000 if tier == "full" else 5000, "dt": (dt := 0.05 / wave.kz)}
-    options["steps"] = 100 * ceil(_E_FOLDINGS / (100 * dt * wave.omega().imag))
+    dt = 0.05 / wave.kz
+    steps = 100 * ceil(_E_FOLDINGS / (100 * dt * wave.omega().imag))
+    # A slow wave has a narrow resonance, which takes more markers to resolve.
+    options |= {"particles": max(20000, 40 * steps) if tier == "full" else 5000, "dt": dt, "steps": steps}
     files = (_HISTORY,) if wave == SlabWave() else ()
     options |= {"history": _HISTORY} if files else {}
     return Run(f"pic-{name}", "pic", options, variants=("mpi-ss",), files=files)
@@ -92,13 +95,13 @@ def _judge_waves(linear: list[tuple[Run, SlabWave]], kept: Kept) -> Iterator[Fin
 
 def _draw_waves(scan: dict[float, Record], followed: SlabWave, history: str) -> Figure:
     figure, (growth, frequency, wave) = charts.new_figure("Particle solver against the slab dispersion relation", "", 3)
-    theory = {"color": "0.3", "label": "dispersion relation"}
-    solver = {"color": style.PALETTE[1], "label": "gyrobench-pic", "linestyle": "none", "marker": "o"}
+    theory: dict[str, Any] = {"color": "0.3", "label": "dispersion relation"}
+    solver: dict[str, Any] = {"color": style.PALETTE[1], "label": "gyrobench-pic", "ls": "none", "marker": "o"}
     kys = np.linspace(min(_SCANNED) - 0.03, max(_SCANNED) + 0.03, 40)
     roots = np.array([SlabWave(ky=float(ky)).omega() for ky in kys])
     for axes, key, curve in ((growth, "growth_rate", roots.imag), (frequency, "frequency", roots.real)):
         axes.plot(kys, curve, **theory)
-        axes.plot(list(scan), [results.get(key) for results in scan.values()], **solver)
+        axes.plot(list(scan), np.array([results.get(key) for results in scan.values()], float), **solver)
         axes.set(xlabel="ky ρ", ylabel=key.replace("_", " ").capitalize() + " (v/R)")  # noqa: RUF001
     charts.from_zero(growth)
 
