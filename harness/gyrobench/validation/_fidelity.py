@@ -9,6 +9,7 @@ from math import nan
 
 from matplotlib.figure import Figure
 
+from gyrobench.options import spelled
 from gyrobench.records import Record
 from gyrobench.report import charts, style
 from gyrobench.report.blocks import Paragraph, Plot, Table
@@ -140,7 +141,8 @@ def _judge_times(skeleton: _Launches, solver: _Launches, pair: Pair, machine: st
         yield holds(f"Time of {phase.name} in {phase.variant}", close, found, f"1 within {_TIME_TOLERANCE:.0%}")
     if len(totals) > 1:
         yield _judge_ranking(totals)
-    title = f"{pair.skeleton.program} against {pair.solver.program}, on {machine}"
+    procs = spelled(pair.solver.options.get("procs", ""))
+    title = f"{pair.skeleton.program} against {pair.solver.program}, procs {procs}, on {machine}"
     draw = partial(_draw, title, ", ".join(conditions), [*phases, *totals])
     yield Plot(f"{pair.skeleton.name} {machine}", "Time a step in each shared phase. The band is the tolerance.", draw)
 
