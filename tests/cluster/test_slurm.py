@@ -86,7 +86,7 @@ def test_after_a_cancelled_job_a_timed_out_one_and_a_killed_harness_only_the_mis
     status = slurm.run(*GYROBENCH, "status", out, expect=1)
     assert re.search("(?s)2 of 2 +finished.*0 of 2 +never started.*of 2 +stopped early.*TIME LIMIT", status), status
     before = records_in(out)
-    assert len(before) == 3
+    assert len(before) == 3, status
 
     assert "Submitted 3 launches in 2 jobs" in slurm.run(*sweep, "--wait", "5m")
     records = records_in(out)
