@@ -57,24 +57,29 @@ contains
       integer :: thread
 
       do thread = 1, size(each)
-         associate (self => each(thread))
-            if (thread > 1) self = each(1)
-            self%nx = int(problem%grid(1))
-            self%ny = int(problem%grid(2))
-            self%nkx = int(problem%modes(1))
-            self%nky = int(problem%modes(2))
-            ! Not a power of two, or a strip's rows would compete for a few cache sets.
-            self%pitch = int(round_up(problem%grid(1), int(strip, i8))) + 4
-            call pool%take(self%rows, 2*self%pitch*round_up(rows + 1_i8, 2_i8))
-            call pool%take(self%padded_x, 2_i8*self%pitch)
-            call pool%take(self%spectrum_x, 2_i8*self%pitch)
-            call pool%take(self%padded_y, int(strip, i8)*self%ny)
-            call pool%take(self%w, int(strip, i8)*self%ny)
-            call pool%take(self%paired, int(strip/2, i8)*self%ny)
-            call pool%take(self%spectrum_y, int(strip/2, i8)*self%ny)
-            if (thread == 1 .and. .not. pool%failed()) call make_plans(self, effort_flag(trim(problem%fftw_effort)))
-         end associate
+         if (thread > 1) each(thread) = each(1)
+         call set_up(each(thread))
       end do
+   contains
+      ! Not an associate block, through whose name gfortran 16 cannot see that a pointer is contiguous.
+      subroutine set_up(self)
+         type(plane_fft), intent(inout) :: self
+
+         self%nx = int(problem%grid(1))
+         self%ny = int(problem%grid(2))
+         self%nkx = int(problem%modes(1))
+         self%nky = int(problem%modes(2))
+         ! Not a power of two, or a strip's rows would compete for a few cache sets.
+         self%pitch = int(round_up(problem%grid(1), int(strip, i8))) + 4
+         call pool%take(self%rows, 2*self%pitch*round_up(rows + 1_i8, 2_i8))
+         call pool%take(self%padded_x, 2_i8*self%pitch)
+         call pool%take(self%spectrum_x, 2_i8*self%pitch)
+         call pool%take(self%padded_y, int(strip, i8)*self%ny)
+         call pool%take(self%w, int(strip, i8)*self%ny)
+         call pool%take(self%paired, int(strip/2, i8)*self%ny)
+         call pool%take(self%spectrum_y, int(strip/2, i8)*self%ny)
+         if (thread == 1 .and. .not. pool%failed()) call make_plans(self, effort_flag(trim(problem%fftw_effort)))
+      end subroutine set_up
    end subroutine new_plane_fft
 
    subroutine make_plans(self, effort)
