@@ -221,8 +221,9 @@ contains
       if (.not. self%computes) return
       self%salt = step_salt(step, self%seed)
       if (self%slice%size > 1 .and. self%communicates) self%total%flat = poison()
-      call fill_field(self%charge%values, self%first_phi(), self%share(), self%salt)
       self%filtered%flat = poison()
+      ! Last, so that it is in cache as it is after a real code's deposit.
+      call fill_field(self%charge%values, self%first_phi(), self%share(), self%salt)
    end subroutine prepare
 
    subroutine bare_poloidal_ffts(self)

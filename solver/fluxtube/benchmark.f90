@@ -122,6 +122,7 @@ contains
       type(error_type), allocatable, intent(out) :: error
 
       call self%run%set_up(variant, self%world, self%launch%threads, self%seed, self%communicates, error)
+      call self%run%schedule%add_conditions(self%conditions)
       ! The first sample has opened the connections.
       self%measured%opens_launch = .false.
    end subroutine set_up
