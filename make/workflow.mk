@@ -17,7 +17,7 @@ set-up: system-packages
 
 # DEMO names the programs to run; by default, all.
 demo: set-up
-	@$(MAKE) $(PARALLEL) all
+	@$(MAKE) $(PARALLEL) all SIMGRID=no
 	@$(IN_VENV) gyrobench demo $(DEMO)
 
 lint:
