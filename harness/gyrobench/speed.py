@@ -24,7 +24,9 @@ def step(*variants: str, **parameters: str) -> Seconds:
     def seconds(records: list[Record]) -> float:
         matching = [record for record in records if parameters.items() <= record["parameters"].items()]
         return min(
-            median(time for record in matching if record["variant"] == variant for time in record["step_seconds"])
+            median(
+                float(time) for record in matching if record["variant"] == variant for time in record["step_seconds"]
+            )
             for variant in variants
         )
 

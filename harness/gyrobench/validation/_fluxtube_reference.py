@@ -60,7 +60,7 @@ MODES = (
 
 
 def xiao_catto_residual(q: float, eps: float) -> float:
-    return 1 / (1 + q**2 * (1.6 * eps**1.5 + 0.5 * eps**2 + 0.36 * eps**2.5) / eps**2)
+    return float(1 / (1 + q**2 * (1.6 * eps**1.5 + 0.5 * eps**2 + 0.36 * eps**2.5) / eps**2))
 
 
 def gam_frequency(q: float) -> float:
