@@ -130,7 +130,9 @@ def launch(case: Case, wisdom: Path) -> list[Record]:
         if ran.returncode:
             sys.exit(f"{case.program} {case.options} failed:\n{ran.stderr}")
         records = [json.loads(line) for line in output.read_text().splitlines()]
-    if conditions := {condition for record in records for condition in record["conditions"]}:
+    # Two cores leave none for an assistant thread, whose cost is then part of what is measured.
+    unassisted = [record for record in records if not record["variant"].startswith("assistant")]
+    if conditions := {condition for record in unassisted for condition in record["conditions"]}:
         sys.exit(f"{case.program} ran {', '.join(sorted(conditions))}; the targets need two whole cores")
     return records
 
