@@ -47,6 +47,7 @@ contains
          if (session%rank == 0) call print_plans(request, name)
       else
          call session%check_size(request%expected_ranks, error)
+         if (.not. allocated(error)) call session%read_rank_map(request%rank_map, error)
          if (.not. allocated(error)) call run_variants(request, name, session, status, error)
       end if
 

@@ -7,7 +7,6 @@ module gb_request
    use gb_kinds, only: i8
    use gb_options, only: new_options, option_set
    use gb_process_grid, only: most_ranks
-   use gb_session, only: expected_world
    use gb_text, only: append, join, nearest_word, position_in, split, string
 !$ use omp_lib, only: omp_get_max_threads
    implicit none (type, external)
@@ -28,8 +27,9 @@ module gb_request
       type(variant_entry), allocatable :: variants(:)
       !> Whether the user named them. One that was named and cannot run is an error.
       logical :: named = .false.
-      character(:), allocatable :: output, launch_id
-      type(expected_world) :: expected_ranks
+      character(:), allocatable :: output, launch_id, rank_map
+      !> 0 for any number.
+      integer :: expected_ranks = 0
       !> 0 for real nodes.
       integer :: ranks_per_node = 0
    end type request_type
@@ -141,7 +141,7 @@ contains
 !$    threads = omp_get_max_threads()
       bench%launch%ranks = world_size
       bench%launch%threads = merge(threads, 1, world_size > 0)
-      call options%get("expect-ranks", request%expected_ranks%size, "Fail if the world has another size.", least=1)
+      call options%get("expect-ranks", request%expected_ranks, "Fail if the world has another size.", least=1)
       call options%get("ranks", bench%launch%ranks, "The rank count for --plan.", least=1, most=most_ranks)
       call options%get("threads", bench%launch%threads, "The thread count for --plan.", least=1, most=4096)
       if (request%wants_plan) then
@@ -171,9 +171,9 @@ contains
 
       call options%get("ranks-per-node", request%ranks_per_node, "Split each real node into emulated ones.", least=1)
       if (request%ranks_per_node == 0) call options%parameters%set_null("ranks_per_node")
-      associate (ranks => request%expected_ranks)
-         call options%text("rank-map", ranks%map, "FILE", "Reorder the ranks: a host or launcher's rank a line.")
-         if (len(ranks%map) > 0) call options%parameters%set("rank_map", ranks%map(index(ranks%map, "/", .true.) + 1:))
+      call options%text("rank-map", request%rank_map, "FILE", "Reorder the ranks: a host or launcher's rank a line.")
+      associate (path => request%rank_map)
+         if (len(path) > 0) call options%parameters%set("rank_map", path(index(path, "/", .true.) + 1:))
       end associate
       bench%launch%message_limit = default_message_limit
       call options%get("message-limit", bench%launch%message_limit, "Longer messages are split. In bytes.", &

@@ -12,15 +12,7 @@ module gb_session
    use gb_text, only: parse_integer, str
    implicit none (type, external)
    private
-   public :: session_type, expected_world, launched_size
-
-   !> What the user said of the ranks.
-   type :: expected_world
-      !> 0 if nothing.
-      integer :: size = 0
-      !> The file of --rank-map; empty for the launcher's order.
-      character(:), allocatable :: map
-   end type expected_world
+   public :: session_type, launched_size
 
    type :: session_type
       !> The size is 0 until MPI runs.
@@ -36,7 +28,7 @@ module gb_session
       integer, private :: mapped_rank = -1
       type(rank_group), private :: launched
    contains
-      procedure :: start, check_size, open_world, finish
+      procedure :: start, check_size, read_rank_map, open_world, finish
    end type session_type
 
 contains
@@ -79,22 +71,9 @@ contains
       call MPI_Comm_size(MPI_COMM_WORLD, self%size)
    end subroutine start
 
-   !> Collective. Holds the world against --expect-ranks and --rank-map.
+   !> `expected` is that of --expect-ranks, or 0.
    subroutine check_size(self, expected, error)
-      class(session_type), intent(inout) :: self
-      type(expected_world), intent(in) :: expected
-      type(error_type), allocatable, intent(out) :: error
-      type(rank_group) :: launched
-
-      call check_count(self, expected%size, error)
-      if (allocated(error) .or. len(expected%map) == 0) return
-      call new_group(launched, MPI_COMM_WORLD)
-      call find_mapped_rank(expected%map, launched, self%mapped_rank, error)
-      call launched%free()
-   end subroutine check_size
-
-   subroutine check_count(self, expected, error)
-      type(session_type), intent(in) :: self
+      class(session_type), intent(in) :: self
       integer, intent(in) :: expected
       type(error_type), allocatable, intent(out) :: error
       character(*), parameter :: cause = "A launcher from another MPI library, or srun without a fitting --mpi, " &
@@ -109,7 +88,20 @@ contains
                       //cause//", or --expect-ranks 1 if this is meant")
          end if
       end if
-   end subroutine check_count
+   end subroutine check_size
+
+   !> Collective. The world will open in the order of this file; with an empty path, in the launcher's.
+   subroutine read_rank_map(self, path, error)
+      class(session_type), intent(inout) :: self
+      character(*), intent(in) :: path
+      type(error_type), allocatable, intent(out) :: error
+      type(rank_group) :: launched
+
+      if (len(path) == 0) return
+      call new_group(launched, MPI_COMM_WORLD)
+      call find_mapped_rank(path, launched, self%mapped_rank, error)
+      call launched%free()
+   end subroutine read_rank_map
 
    subroutine open_world(self, ranks_per_node, message_limit)
       class(session_type), intent(inout) :: self
