@@ -198,7 +198,7 @@ def test_a_launch_that_a_script_repeats_counts_once_unless_it_turns_out_wrong(si
 
 
 def test_inside_an_allocation_it_runs_at_once_on_that_allocations_nodes(site, cluster, monkeypatch):
-    for command in (["smoke"], ["run", "transpose"]):
+    for command in (["smoke"], ["run", "transpose"], ["validate", "pic", "--out", site.out]):
         assert "run it inside a job" in site.gyrobench(*command).err
     monkeypatch.setenv("SLURM_JOB_ID", "7")
     monkeypatch.setenv("SLURM_JOB_NODELIST", "a,b")
