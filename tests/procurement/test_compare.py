@@ -46,7 +46,7 @@ def test_very_many_launches_give_a_narrow_interval_round_the_truth():
     noise = np.random.default_rng(0)
     (ratio,) = judge([(noise.lognormal(0, 0.05, 50_000), 1.03 * noise.lognormal(0, 0.05, 50_000))], DEFAULTS)
     assert 1.02 < ratio.low < 1.03 < ratio.high < 1.04
-    assert ratio.finding == "same"  # certain, but under the threshold
+    assert ratio.finding == "passed"  # certain, but under the threshold
 
 
 def side(folder, factors, launches=8, noise=0.01, **changes):

@@ -219,3 +219,20 @@ def test_two_bids_compare_by_skeleton_and_tier(gyrobench):
     other.run(seconds=4, variant="alltoall")
     outcome = gyrobench("compare", one.bundle(), other.bundle())
     assert (outcome.status, "The worst is nemorb xor 4×1 against alltoall" in outcome.out) == (1, True)
+
+
+def test_a_delivered_machine_is_held_to_the_time_that_was_scored(gyrobench):
+    """Its median steps are the bid's, but one step in three stalls."""
+    bid, delivered = Vendor(gyrobench, "bid"), Vendor(gyrobench, "delivered.1", nodes=2)
+    delivered.edit(lambda records: [each | {"step_seconds": [0.5, 20, 0.5]} for each in records])
+    outcome = gyrobench("compare", bid.bundle(), delivered.folder)
+    assert (outcome.status, "is nemorb xor 4×1, on 2 nodes, not 1, by 600.0%" in outcome.out) == (1, True), outcome.out
+    assert Path("results/bid-vs-delivered.1/comparison.json").exists()
+
+
+def test_the_vendors_own_check_warns_of_a_build_from_changed_files(gyrobench):
+    Path("tender.toml").write_text(CLASS)
+    vendor = Vendor(gyrobench, "vendor")
+    assert "changed files" not in gyrobench("score", vendor.bundle(), "--class", "tender.toml").out
+    vendor.run(provenance={"commit": "0123456789ab-dirty", "hosts": ["n0"], "cpu": "Fabricated CPU"})
+    assert "changed files (0123456789ab-dirty)" in gyrobench("score", vendor.bundle(), "--class", "tender.toml").out

@@ -1,3 +1,4 @@
+import re
 from contextlib import ExitStack
 from math import isfinite
 from pathlib import Path
@@ -40,7 +41,8 @@ def command(
     with ExitStack() as stack:
         before, after = (stack.enter_context(opened(path)) for path in (base, new))
         comparison = compare(before, after, match, Criteria(threshold / 100, detect / 100))
-    folder = out or Path("results") / "-vs-".join(path.resolve().name.partition(".")[0] for path in (base, new))
+    names = (re.sub(r"\.(tar\.gz|tgz|jsonl?)$", "", path.resolve().name) for path in (base, new))
+    folder = out or Path("results") / "-vs-".join(names)
     found = list(sections(comparison, (str(base), str(new))))
     publish_findings("comparison", f"{new} against {base}", found, as_json(comparison), folder)
     raise typer.Exit(comparison.status)

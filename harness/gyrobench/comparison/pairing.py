@@ -9,7 +9,7 @@ from typing import Any
 
 from gyrobench.comparison.ratios import Criteria, Ratio, judge
 from gyrobench.options import described
-from gyrobench.procurement.skeletons import fixed_axis, tier_of, tunable_options
+from gyrobench.procurement.skeletons import fixed_axis, scored_time, tier_of, tunable_options
 from gyrobench.results import Measurement, Results, step_time
 from gyrobench.units import counted
 
@@ -37,9 +37,10 @@ class Entry:
     def nodes(self) -> int:
         return int(next((record.get("nodes", 1) for record in self.measurement.records), 0))
 
-    @property
-    def times(self) -> list[float]:
-        return [time for record in self.measurement.records if (time := step_time(record))]
+    def times_beside(self, other: "Entry") -> list[float]:
+        """Of its launches. Two entries of bids are timed as they are scored, or stalls could pass acceptance."""
+        figure = scored_time if tier_of(self.results) and tier_of(other.results) else step_time
+        return [time for record in self.measurement.records if (time := figure(record))]
 
     @property
     def shape(self) -> str:
@@ -64,7 +65,12 @@ class Pair:
     def title(self) -> str:
         base, new = self.base.measurement.point, self.new.measurement.point
         changed = [new.variant] * (new.variant != base.variant) + [self.new.shape] * (self.new.shape != self.base.shape)
-        return self.base.title + f" against {' '.join(changed)}" * bool(changed)
+        nodes = f", on {counted(self.new.nodes, 'node')}, not {self.base.nodes}" * (self.new.nodes != self.base.nodes)
+        return self.base.title + f" against {' '.join(changed)}" * bool(changed) + nodes
+
+    @property
+    def times(self) -> tuple[list[float], list[float]]:
+        return self.base.times_beside(self.new), self.new.times_beside(self.base)
 
     @property
     def conditions(self) -> list[str]:
@@ -97,7 +103,7 @@ def compare(base: Sequence[Results], new: Sequence[Results], match: Match, crite
     sides = [[Entry(results, each) for results in side for each in results.points] for side in (base, new)]
     before, after = _keyed([[entry for entry in side if entry.measurement.time] for side in sides], match)
     shared = [(entry, after[key]) for key, entry in before.items() if key in after]
-    ratios = judge([(old.times, young.times) for old, young in shared], criteria)
+    ratios = judge([(old.times_beside(young), young.times_beside(old)) for old, young in shared], criteria)
 
     namesakes = {_name(entry): entry for entry in sides[1]}
     missing = [

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from gyrobench.statistics import CONFIDENCE
 
-Finding = Literal["slower", "faster", "same", "undecided"]
+Finding = Literal["slower", "faster", "passed", "undecided"]
 
 _MOST_EXACT_PAIRS = 2500
 _MOST_SAMPLES = 1000  # a side; more are thinned, which only widens the interval
@@ -58,7 +58,7 @@ def _judge_point(base: Sequence[float], new: Sequence[float], tail: float, crite
     if high < 1 and value < 1 / (1 + criteria.threshold):
         return Ratio(value, low, high, "faster")
     if high < 1 + criteria.detect:
-        return Ratio(value, low, high, "same")
+        return Ratio(value, low, high, "passed")
     # An interval narrows as the root of the launches, until either end settles the matter.
     shrink = log(high / value) / log((1 + criteria.detect) / value) if value < 1 + criteria.detect else inf
     if value > 1 + criteria.threshold:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from math import isfinite, log
+from statistics import median
 
 from matplotlib.figure import Figure
 
@@ -15,7 +16,12 @@ from gyrobench.report.blocks import Block, Paragraph, Plot, Section, Table
 from gyrobench.units import counted, format_seconds
 
 _MOST_ROWS_DRAWN = 60
-_LOOKS = {"slower": ("#d55e00", "s"), "undecided": ("#e69f00", "D"), "same": ("0.35", "o"), "faster": ("#0072b2", "^")}
+_LOOKS = {
+    "slower": ("#d55e00", "s"),
+    "undecided": ("#e69f00", "D"),
+    "passed": ("0.35", "o"),
+    "faster": ("#0072b2", "^"),
+}
 _METHOD = (
     "A ratio is the median over all pairs of a new and a base launch. Above 1 is slower. "
     "The intervals hold all at once, with 95% confidence."
@@ -72,14 +78,15 @@ def verdict(comparison: Comparison) -> Iterator[str]:
 
 
 def as_json(comparison: Comparison) -> Record:
-    def side(entry: Entry) -> Record:
-        return {**vars(entry.measurement.point), "launches": len(entry.times), "median_seconds": _median(entry)}
+    def side(entry: Entry, times: list[float]) -> Record:
+        measured = {"nodes": entry.nodes, "launches": len(times), "median_seconds": median(times)}
+        return vars(entry.measurement.point) | measured
 
     points = [
         {
             "program": pair.base.results.program.name,
-            "base": side(pair.base),
-            "new": side(pair.new),
+            "base": side(pair.base, pair.times[0]),
+            "new": side(pair.new, pair.times[1]),
             "ratio": pair.ratio.value,
             "low": pair.ratio.low or None,
             "high": pair.ratio.high if isfinite(pair.ratio.high) else None,
@@ -100,22 +107,15 @@ def as_json(comparison: Comparison) -> Record:
     }
 
 
-def _median(entry: Entry) -> float:
-    time = entry.measurement.time
-    assert time, "only timed points are paired"
-    return time.median
-
-
 def _table(pairs: Sequence[Pair]) -> Table:
     flagged = any(pair.conditions for pair in pairs)
     rows = [
         [
             pair.title,
-            format_seconds(_median(pair.base)),
-            format_seconds(_median(pair.new)),
+            *(format_seconds(median(times)) for times in pair.times),
             f"{pair.ratio.value:.3f}",
             f"{pair.ratio.low:.3f}–{pair.ratio.high:.3f}" if isfinite(pair.ratio.high) else "none",
-            f"{len(pair.base.times)}, {len(pair.new.times)}",
+            ", ".join(str(len(times)) for times in pair.times),
             pair.ratio.finding + f", needs {pair.ratio.needed}" * bool(pair.ratio.needed),
             *[", ".join(pair.conditions)] * flagged,
         ]
@@ -151,6 +151,6 @@ def _draw(comparison: Comparison, names: tuple[str, str]) -> Figure:
     axes.axvline(1 + comparison.criteria.threshold, color="#d55e00", linestyle=":", label="threshold")
     charts.name_rows(axes, [charts.shortened(pair.title) for pair in pairs])
     charts.logarithmic(axes, "x")
-    axes.set_xlabel("New time over base time")
+    axes.set_xlabel("New time over base time (×)")
     charts.add_legend(figure)
     return figure

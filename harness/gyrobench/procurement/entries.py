@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from math import inf, isfinite
 from pathlib import Path
-from statistics import fmean
 
 from gyrobench.errors import InputError
 from gyrobench.launch import Launch
 from gyrobench.procurement import rules
 from gyrobench.procurement.bundles import MANIFEST, SOURCE, SWEEPS, checksum, is_bundle, unpacked
 from gyrobench.procurement.classes import SizeClass, kept_class
-from gyrobench.procurement.skeletons import BASELINE, SKELETONS, TIERS, TUNED, entry_name
+from gyrobench.procurement.skeletons import BASELINE, SKELETONS, TIERS, TUNED, entry_name, scored_time
 from gyrobench.records import Record, dig, read_json, read_records
 from gyrobench.results import load_results
 from gyrobench.statistics import Estimate, estimate
@@ -143,7 +142,7 @@ def _entry(sweep: Path, size_class: SizeClass, program: str, tier: str) -> Entry
 
     # Ending slow launches early must not pay, so one that left no record counts as slower than any other.
     lost = sum(launch.log.exists() and not written[launch.folder.name] for launch in launches)
-    seconds = estimate([fmean(record["step_seconds"]) for record in records] + [inf] * lost)
+    seconds = estimate([scored_time(record) or inf for record in records] + [inf] * lost)
     if not (seconds and isfinite(seconds.high)):
         return [f"incomplete: {counted(lost, 'launch')} left no record, too many to bound the time; run it afresh"]
     return Entry(program, tier, records, lost, int(SKELETONS[program].work(records[0]["parameters"])), seconds)

@@ -55,8 +55,19 @@ def sections(tender: Tender) -> Iterator[Section]:
         )
     elif tender.accepted:
         names = ", ".join(bid.label for bid in tender.accepted)
-        sentence = f"Within the rules of class {tender.size_class.name}: {names}. A score needs --reference."
-        yield Section("Verdict", [Paragraph(sentence, prominent=True)])
+        sentence = (
+            f"Within the rules of class {tender.size_class.name}: {names}. "
+            "A score, and the check of sources and answers, need --reference."
+        )
+        yield Section("Verdict", [Paragraph(each, prominent=True) for each in (sentence, *_doubts(tender))])
+
+
+def _doubts(tender: Tender) -> Iterator[str]:
+    """What the buyer's reference is likely to refuse, while the vendor can still mend it."""
+    for bid in tender.accepted:
+        for commit in sorted({str(dig(each.records[0], "provenance.commit")) for each in bid.tier(BASELINE).values()}):
+            if commit.endswith("-dirty"):
+                yield f"{bid.label}'s baseline was built from changed files ({commit}); it needs the buyer's commit."
 
 
 def _figure(figure: Figure) -> str:
@@ -86,7 +97,17 @@ def _merits(bid: Bid, tender: Tender) -> Iterator[Block]:
         )
         tuning = {key: value for key, value in first["parameters"].items() if key in tunable_options(program) and value}
         choices.append([program, tier, described(tuning)])
-    header = ["Skeleton", "Tier", "Variant", "Ranks×threads", "Nodes", "Step", "Figure of merit", "Interval", "Remarks"]
+    header = [
+        "Skeleton",
+        "Tier",
+        "Variant",
+        "Ranks×threads",
+        "Nodes",
+        "Mean step",
+        "Figure of merit",
+        "Interval",
+        "Remarks",
+    ]
     yield Table(header, rows, f"Run {period(_records(bid))}. SHA-256 {bid.checksum}")
     yield Table(["Skeleton", "Tier", "Options"], choices, "The options chosen", folded=True)
     if bid.notes:
@@ -166,7 +187,7 @@ def _draw(tender: Tender, reference: Bid) -> Drawing:
         axes.axhspan(len(weights) - 0.5, len(weights) + 0.6, color="0.94", zorder=0)
         charts.name_rows(axes, [*(f"{program} ({weight:.0%})" for program, weight in weights.items()), "Score"])
         charts.logarithmic(axes, "x")
-        axes.set(title="Per node" if per_node else "Whole", xlabel="Work a second, over the reference's")
+        axes.set(title="Per node" if per_node else "Whole", xlabel="Work a second, over the reference's (×)")
     charts.add_legend(figure)
     return figure
 

@@ -6,14 +6,17 @@ An option that is not named here is fixed. So a new one cannot become a way to s
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import prod
+from statistics import fmean
 from typing import Any
 
 from gyrobench.options import Options
-from gyrobench.results import Results
+from gyrobench.records import Record
+from gyrobench.results import Results, step_time
 
 BASELINE, TUNED = TIERS = ("baseline", "tuned")
 
 _ALWAYS_TUNABLE = {"message_limit", "placement", "rank_map"}
+_AN_AGE = 1e9  # seconds; a damaged record must not overflow a sum
 _FFTW = ("fftw_effort", "wisdom")
 _PAPER_TRANSPOSES = ("xor", "xor-datatype", "alltoall", "alltoall-datatype", "gather", "shared", "two-level")
 
@@ -72,6 +75,11 @@ SKELETONS = {
         checksum_follows_procs=True,
     ),
 }
+
+
+def scored_time(record: Record) -> float | None:
+    """A launch's figure under the run rules: the mean of its steps, so that no slow one is hidden."""
+    return step_time(record) and fmean(min(step, _AN_AGE) for step in record["step_seconds"])
 
 
 def tunable_options(program: str) -> set[str]:
