@@ -80,6 +80,22 @@ def test_bid_refuses_before_it_runs_what_score_would_refuse(gyrobench, monkeypat
     assert not list(Path("bid").glob("*/launches"))
 
 
+def test_a_bid_shows_its_cost_and_queues_nothing_if_one_entry_cannot_fit(gyrobench, monkeypatch):
+    monkeypatch.setenv("GYROBENCH_BUILD", str(BUILD))
+    monkeypatch.delenv("PBS_JOBID", raising=False)
+    Path("tender.toml").write_text(
+        "[problems]\ntranspose = { grid = [64, 64] }\nnemorb = { grid = [512, 2048, 1024], procs = [0, 1] }"
+    )
+    site = "scheduler = 'pbs'\nlauncher = 'pals'\nnodes = 2\ncores_per_node = 4\ntime_limit = '30m'\n"
+    Path("machine.toml").write_text(site)
+    bid = ["bid", "tender.toml", "--out", "bid", "--tier", "baseline", "--machine", "machine.toml"]
+    # Each launch may take a whole job: 18 of half an hour, on 2 nodes.
+    assert "18 launches in 18 jobs, costing at most 18.00 node-hours" in gyrobench(*bid, "--ranks", 8, "--prepare").out
+    Path("machine.toml").write_text(site + "memory_per_node = '1 GiB'")
+    assert "nemorb-baseline.toml: at 8 ranks, 1 thread, xor needs" in gyrobench(*bid).err
+    assert not list(Path("bid").glob("*/jobs"))
+
+
 def by_hand(bundle, program):
     """Seconds a step, from the launches' own records."""
     with tarfile.open(bundle) as archive:

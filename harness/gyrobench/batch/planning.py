@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from gyrobench.errors import InputError
+from gyrobench.machine import Machine
 from gyrobench.points import Case
 from gyrobench.quantities import clock
 from gyrobench.sweep import Sweep, rotated
@@ -84,6 +85,12 @@ def _launches_a_job(sweep: Sweep, seconds_each: float) -> int | None:
             f"time_limit is {clock(limit)}; lower the study's 'timeout'"
         )
     return most
+
+
+def longest_timeout(machine: Machine) -> int | None:
+    """Of a launch that fits one of the machine's jobs, if they have a limit."""
+    limit = machine.time_limit_seconds
+    return limit and max(1, limit // 60 * 60 - _START_SECONDS - GRACE_SECONDS)
 
 
 def cost_of(jobs: Collection[PlannedJob]) -> str:

@@ -1,17 +1,20 @@
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from gyrobench.batch.planning import PlannedJob, cost_of, plan_jobs
 from gyrobench.commands._shared import MachineFile, run_with_progress
 from gyrobench.commands.sweep import carry_out
 from gyrobench.errors import InputError
 from gyrobench.machine import load_machine
 from gyrobench.procurement.bids import entry_study
 from gyrobench.procurement.classes import keep_class, load_class, shipped_classes
-from gyrobench.procurement.skeletons import TIERS, entry_name
+from gyrobench.procurement.skeletons import TIERS, entry_name, scored_time
 from gyrobench.results import load_results
 from gyrobench.sweep import Sweep
 from gyrobench.terminal import say, show_table
@@ -43,19 +46,26 @@ def command(
         raise InputError("a simulated run is never scored; give a real machine")
     out.mkdir(parents=True, exist_ok=True)
     studies = {
-        entry_name(program, each): entry_study(size_class, program, each, out, ranks, threads)
+        entry_name(program, each): entry_study(size_class, program, each, out, site, ranks, threads)
         for each in (TIERS if tier == Tier.both else [tier.value])
         for program in size_class.scored
     }
     keep_class(size_class, out)
     sweeps = []
     for name, study in studies.items():
-        try:
+        with _about(out / name):
             sweeps.append(Sweep(study, site, out / name))
-        except InputError as error:
-            raise InputError(f"{out / name}.toml: {error}") from None
     if prepare:
         show_table(["Study", "Variant", "Ranks×threads", "Memory a rank", "Most busy ranks"], map(_planned, sweeps))
+    # Of every entry, before the first is run or queued.
+    jobs: list[PlannedJob] = []
+    for sweep in sweeps:
+        with _about(sweep.folder):
+            sweep.check_fits()
+            jobs += plan_jobs(sweep, {}, ()) if site.queued else []
+    if prepare:
+        if jobs:
+            say(f"It would submit {cost_of(jobs)}. That bound falls with each study's timeout.")
         say(f"Edit the studies in {out}, then run this again without --prepare, --ranks and --threads.")
         return
     for sweep in sweeps:
@@ -73,14 +83,24 @@ def command(
         for sweep in sweeps:
             run_with_progress(sweep)
     points = {sweep.folder.name: load_results(sweep.folder)[0].points[0] for sweep in sweeps}
-    rows = [
-        [name, each.status, format_seconds(each.time.median) if each.time else each.reason, ", ".join(each.conditions)]
-        for name, each in points.items()
-    ]
-    show_table(["Entry", "Status", "Median step", "Conditions"], rows)
+    rows = []
+    for name, each in points.items():
+        time = each.estimate(scored_time)
+        rows.append(
+            [name, each.status, format_seconds(time.median) if time else each.reason, ", ".join(each.conditions)]
+        )
+    show_table(["Entry", "Status", "Mean step", "Conditions"], rows)
     if any(each.status != "verified" for each in points.values()):
         raise typer.Exit(1)
     say(f"Next: gyrobench bundle {shlex.quote(str(out))}")
+
+
+@contextmanager
+def _about(entry: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{entry}.toml: {error}") from None
 
 
 def _planned(sweep: Sweep) -> list[str]:

@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from gyrobench.batch.planning import longest_timeout
 from gyrobench.errors import InputError
+from gyrobench.machine import Machine
 from gyrobench.procurement.classes import SizeClass
 from gyrobench.procurement.rules import study_faults
 from gyrobench.procurement.skeletons import BASELINE, SKELETONS, entry_name, tunable_options
@@ -15,7 +17,9 @@ from gyrobench.study import Study, load_study
 _TIMEOUT = 3600  # generous, since a launch that is cut off counts as the slowest
 
 
-def study_text(size_class: SizeClass, program: str, tier: str, ranks: int, threads: int) -> str:
+def study_text(
+    size_class: SizeClass, program: str, tier: str, ranks: int, threads: int, timeout: int = _TIMEOUT
+) -> str:
     skeleton = SKELETONS[program]
     baseline = tier == BASELINE
     options = dict(size_class.options(program))
@@ -29,7 +33,7 @@ def study_text(size_class: SizeClass, program: str, tier: str, ranks: int, threa
         "threads": threads,
         "variants": skeleton.baseline[0] if baseline else skeleton.tuned,
         "launches": size_class.launches,
-        "timeout": _TIMEOUT,
+        "timeout": timeout,
     }
     lines = [
         f"# Yours to choose: ranks, threads, timeout, and {'one of' if baseline else 'any one variant.'}"
@@ -47,7 +51,13 @@ def _assignments(table: dict[str, object]) -> Iterator[str]:
 
 
 def entry_study(
-    size_class: SizeClass, program: str, tier: str, folder: Path, ranks: int | None, threads: int | None
+    size_class: SizeClass,
+    program: str,
+    tier: str,
+    folder: Path,
+    machine: Machine,
+    ranks: int | None,
+    threads: int | None,
 ) -> Study:
     """Writes the study if it is not there. Refuses one whose runs `score` would refuse, before they cost anything."""
     name = entry_name(program, tier)
@@ -55,7 +65,8 @@ def entry_study(
     if not path.exists():
         if not ranks:
             raise InputError(f"there is no {path} yet; give --ranks, and it will be written")
-        path.write_text(study_text(size_class, program, tier, ranks, threads or 1), encoding="utf-8")
+        timeout = min(_TIMEOUT, longest_timeout(machine) or _TIMEOUT)
+        path.write_text(study_text(size_class, program, tier, ranks, threads or 1, timeout), encoding="utf-8")
     study = load_study(str(path))
     for fault in study_faults(study.model_dump(mode="json"), size_class, program, tier):
         raise InputError(f"{path}: {fault}")
