@@ -65,6 +65,18 @@ def test_every_call_path_has_every_point(gyrobench, tmp_path):
     assert ({line["metric"] for line in lines}, len(paths)) == ({"time_x_ranks"}, 8)
 
 
+def test_a_study_in_nodes_is_exported_by_nodes_and_threads(gyrobench, tmp_path):
+    records = [
+        record("transpose", "xor", [8 / nodes], ranks=4 * nodes // threads, threads=threads, vary={"nodes": nodes})
+        for nodes in RANKS
+        for threads in (1, 4)
+    ]
+    gyrobench("export", write_sweep(tmp_path / "s", records), "--format", "extrap", "--out", "x")
+    lines = [line for line in read_lines(Path("x")) if line["callpath"] == "xor"]
+    assert [line["params"] for line in lines] == [{"threads": t, "nodes": n} for t in (1, 4) for n in RANKS]
+    assert {(line["metric"], *line["value"]) for line in lines} == {("time_x_nodes", 8)}
+
+
 @pytest.mark.parametrize(
     ("study", "seconds"), [("weak", lambda ranks: 3 + 0.5 * ranks), ("strong", lambda ranks: 3 / ranks + 0.5)]
 )

@@ -40,12 +40,12 @@ def export(results: Results) -> Export:
     for index, key in enumerate(parameters):
         if (values := len({place[index] for place in places})) < _FEWEST_VALUES:
             notes.append(f"Extra-P needs {_FEWEST_VALUES} values of {key} for a model, and this sweep has {values}.")
-    strong = results.scaling == "strong" and "ranks" in parameters
+    growing = next((key for key in ("ranks", "nodes") if key in parameters and results.scaling == "strong"), None)
     lines = [
         line
         for name, curve in curves.items()
         if places <= set(curve)
-        for line in _lines(name, {place: curve[place] for place in sorted(places)}, parameters, strong)
+        for line in _lines(name, {place: curve[place] for place in sorted(places)}, parameters, growing)
     ]
     return Export(lines, notes)
 
@@ -54,15 +54,18 @@ def _axes(timed: Sequence[Measurement]) -> tuple[list[str], list[str]]:
     """Those that vary: the positive numbers are Extra-P's parameters, and the rest go into the call paths' names."""
     parameters: list[str] = []
     labels: list[str] = []
-    for key in dict.fromkeys(key for each in timed for key in each.point.axes if key != "variant"):
+    # In a study that counts in nodes, the ranks follow from them, and a model cannot tell two such axes apart.
+    count, implied = ("nodes", {"ranks"}) if "nodes" in timed[0].point.vary else ("ranks", set())
+    for key in dict.fromkeys(key for each in timed for key in each.point.axes if key not in {"variant", *implied}):
         values = [each.point.axes.get(key) for each in timed]
         if len(set(map(spelled, values))) > 1:
             numeric = all(isinstance(value, int | float) and value is not True and value > 0 for value in values)
             (parameters if numeric else labels).append(key)
-    return parameters or ["ranks"], labels
+    return parameters or [count], labels
 
 
-def _lines(name: str, curve: dict[_Place, Measurement], parameters: list[str], strong: bool) -> Iterator[Record]:
+def _lines(name: str, curve: dict[_Place, Measurement], parameters: list[str], growing: str | None) -> Iterator[Record]:
+    """Under strong scaling, times are multiplied by the count that is `growing`."""
     conditions = sorted(
         {condition for each in curve.values() for condition in each.conditions if condition not in name}
     )
@@ -79,8 +82,8 @@ def _lines(name: str, curve: dict[_Place, Measurement], parameters: list[str], s
             yield {
                 "params": {"p" if key == "ranks" else key: value for key, value in zip(parameters, place, strict=True)},
                 "callpath": path,
-                "metric": "time_x_ranks" if strong else "time",
-                "value": [value * (each.point.ranks if strong else 1) for value in seconds],
+                "metric": f"time_x_{growing}" if growing else "time",
+                "value": [value * (each.point.axes[growing] if growing else 1) for value in seconds],
             }
 
 
