@@ -154,6 +154,17 @@ def test_a_dry_run_plans_every_shipped_check_from_a_topology(gyrobench, monkeypa
     assert "listed twice" in gyrobench(*words, "n01,n01").err
 
 
+def test_a_host_outside_the_job_is_refused_and_not_blamed(gyrobench, monkeypatch):
+    Path("nodes").write_text("a.site\nb.site\n")
+    for name, value in {"GYROBENCH_BUILD": str(BUILD), "PBS_JOBID": "1", "PBS_NODEFILE": "nodes"}.items():
+        monkeypatch.setenv(name, value)
+    Path("machine.toml").write_text(
+        "scheduler = 'pbs'\nlauncher = 'pals'\ncommand = 'false'\nnodes = 4\ncores_per_node = 1"
+    )
+    outcome = gyrobench("accept", "--hosts", "a,b,c", "--machine", "machine.toml")
+    assert (outcome.status, "c is not among this job's 2 hosts" in outcome.err) == (2, True)
+
+
 def only(check, keys):
     others = (name for name in Thresholds().checks if name != check)
     return "launches = 1\n" + keys + "".join(f"\n[checks.{name}]\nenabled = false" for name in others)

@@ -8,6 +8,7 @@ from gyrobench.acceptance.trials import Switches
 from gyrobench.errors import InputError
 from gyrobench.launchers import Launcher
 from gyrobench.machine import Machine
+from gyrobench.units import counted
 from gyromap.base import MappingError
 from gyromap.hostlist import expand_hosts
 from gyromap.networks.slurm import leaf_switches
@@ -35,6 +36,15 @@ def hosts_to_test(machine: Machine, listed: str | None) -> list[str]:
         if not (host[0].isalnum() and all(letter.isalnum() or letter in "._-" for letter in host)):
             raise InputError(f"{host!r} is not a host's name")
     return hosts or [THIS_COMPUTER]
+
+
+def check_allocated(machine: Machine, hosts: Sequence[str]) -> None:
+    """Launches on a host outside the job would fail, and that host would be named for it."""
+    held = {host.partition(".")[0] for host in machine.allocated_hosts()}
+    if held and (strays := [host for host in hosts if host.partition(".")[0] not in held]):
+        raise InputError(
+            f"{strays[0]} is not among this job's {counted(len(held), 'host')}; leave out --hosts for those"
+        )
 
 
 def switches_of(hosts: Sequence[str], topology: Path) -> Switches:

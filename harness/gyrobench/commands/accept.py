@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from gyrobench.acceptance.checks import load_thresholds
-from gyrobench.acceptance.hosts import hosts_to_test, switches_of
+from gyrobench.acceptance.hosts import check_allocated, hosts_to_test, switches_of
 from gyrobench.acceptance.runner import Launches
 from gyrobench.acceptance.survey import ordered_checks, survey
 from gyrobench.acceptance.trials import trials_of
@@ -52,6 +52,7 @@ def command(
         show_table(["Check", "Program", "Most ranks", "Launches, before retests"], rows)
         return
     site.check_direct()
+    check_allocated(site, names)
     launches.observe = lambda text: say(text, stderr=True)
     with locked(folder):
         (folder / "accept.json").unlink(missing_ok=True)  # an old verdict must not pass for this run's
