@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter, defaultdict
 
+import psutil
 import pytest
 
 from gyrobench.results import load_results
@@ -133,6 +134,21 @@ def test_a_job_that_is_stopped_in_mid_launch_keeps_its_finished_variants(site, c
     assert "stopped early" in outcome.out
 
 
+def test_a_launch_that_is_signalled_before_its_script_is_not_blamed(site, cluster):
+    site.faults(xor="hang")
+    cluster.sweep(site.study(launches=1))
+    script = cluster.start("101")
+    site.wait_for(site.hung_processes)
+    (launch,) = psutil.Process(script.pid).children()
+    launch.terminate()
+    site.wait_until_gone([launch.pid])
+    site.wait_for(lambda: script.poll() is not None or psutil.Process(script.pid).children())
+    script.terminate()
+    script.wait(60)
+    cluster.drop("101")
+    assert re.search(r"0 of 1 +stopped early *\n", cluster.status().out)
+
+
 def test_a_queue_that_gives_no_answer_causes_no_second_submission_and_hides_no_record(site, cluster, monkeypatch):
     study = site.study()
     cluster.sweep(study)
@@ -158,6 +174,13 @@ def test_a_full_queue_stops_the_submission_and_the_rest_follows_later(site, clus
     cluster.run_all()
     cluster.sweep(study)
     assert len(cluster.jobs()) == 1
+
+
+def test_a_queue_that_does_not_list_our_jobs_stops_the_submission(site, cluster, monkeypatch):
+    monkeypatch.setattr("gyrobench.batch.submitting._SECONDS_TO_APPEAR", 0)
+    site.script("mocks/squeue", "#!/bin/sh\necho 7 another-job RUNNING\n")
+    outcome = cluster.sweep(site.study(launches=3))
+    assert (outcome.status, "job 101 was accepted, but" in outcome.err, len(cluster.jobs())) == (2, True, 1)
 
 
 def test_a_harness_killed_before_it_learns_a_jobs_id_does_not_submit_it_twice(site, cluster):

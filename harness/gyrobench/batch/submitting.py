@@ -1,6 +1,7 @@
 """Puts what a sweep lacks into the queue."""
 
 import shutil
+import time
 from collections.abc import Callable
 
 from gyrobench.batch.job import Job
@@ -13,6 +14,8 @@ from gyrobench.schedulers import Scheduler
 from gyrobench.store import locked
 from gyrobench.sweep import Sweep
 from gyrobench.units import counted
+
+_SECONDS_TO_APPEAR = 10  # some queues list a new job only after a moment
 
 
 def submit(sweep: Sweep, scheduler: Scheduler, observe: Callable[[Job, PlannedJob], None]) -> None:
@@ -34,6 +37,26 @@ def submit(sweep: Sweep, scheduler: Scheduler, observe: Callable[[Job, PlannedJo
                 ) from None
             job.save()
             observe(job, plan)
+            if number == 1:
+                _check_listed(job, scheduler)
+
+
+def _check_listed(job: Job, scheduler: Scheduler) -> None:
+    """A job that the queue does not list is taken to be over. Every later sweep would pay for it again."""
+    deadline = time.monotonic() + _SECONDS_TO_APPEAR
+    while True:
+        try:
+            if job.name in scheduler.unfinished() or job.ending or (job.folder / "output.log").exists():
+                return
+        except InputError:
+            return  # its state is then unknown, and such a job is not submitted again
+        if time.monotonic() > deadline:
+            raise InputError(
+                f"job {job.id} was accepted, but the scheduler's 'queue' command does not list it as {job.name}, so no "
+                "more were submitted. Cancel it by hand, and mend that command; with Slurm, choose a cluster by "
+                "SLURM_CLUSTERS, not by a directive"
+            )
+        time.sleep(min(1, _SECONDS_TO_APPEAR))
 
 
 def _copy_executables(sweep: Sweep) -> None:

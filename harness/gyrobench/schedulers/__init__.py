@@ -80,7 +80,7 @@ def load_scheduler(name: str) -> Scheduler:
 
 
 def _ask(command: str, folder: Path | None = None) -> str:
-    program = command.split()[0]
+    program = re.sub(r"^unset [^;]*;", "", command).split()[0]
     try:
         answer = subprocess.run(
             ["bash", "-o", "pipefail", "-c", command],

@@ -16,7 +16,7 @@ sweep=$PWD
 ending=interrupted
 rm -f "$job/ended"
 trap 'echo $ending > "$job/ended"' EXIT
-trap 'kill $! 2>/dev/null; wait; exit 143' TERM INT HUP
+trap 'kill $! 2>/dev/null; wait 2>/dev/null; exit 143' TERM INT HUP
 {% if prelude %}
 
 {{ prelude }}
@@ -30,8 +30,11 @@ launch() {
     rm -f exit-status
     # In the background, so that a signal is handled at once.
     timeout --kill-after={{ grace }} {{ timeout }} "$@" < /dev/null > output.log 2>&1 &
-    wait $!
-    echo $? > exit-status
+    wait $! 2>/dev/null
+    status=$?
+    # A scheduler may end the launch before it signals this script. That is not the variant's failure.
+    [ $status != 143 ] || { sleep 5 & wait $! 2>/dev/null; }
+    echo $status > exit-status
 }
 {% for launch in launches %}
 
