@@ -31,7 +31,11 @@ TaskPlugin=task/none
 SelectType=select/cons_tres
 SlurmdParameters=config_overrides
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
+# On a busy machine: be patient, and do not forget finished jobs after five minutes.
 MessageTimeout=60
+TCPTimeout=60
+BatchStartTimeout=300
+MinJobAge=86400
 KillWait=5
 PartitionName=work Nodes=ALL Default=YES MaxTime=2:00:00
 """

@@ -80,7 +80,8 @@ def test_after_a_cancelled_job_a_timed_out_one_and_a_killed_harness_only_the_mis
     slurm.run("scancel", cancelled)
     slurm.run("scontrol", "update", "PartitionName=work", "State=UP")
     slurm.wait_for(srun.with_suffix(".stalled").exists)
-    slurm.run("scontrol", "update", f"JobId={times_out}", "EndTime=now+1")
+    # The controller refuses a time that has passed by when it reads it.
+    slurm.wait_for(lambda: not slurm.run("scontrol", "update", f"JobId={times_out}", "EndTime=now+2", expect=None))
     slurm.wait_for(lambda: slurm.states() == {finishes: "COMPLETED", cancelled: "CANCELLED", times_out: "TIMEOUT"})
 
     status = slurm.run(*GYROBENCH, "status", out, expect=1)
@@ -128,5 +129,6 @@ def test_cancel_ends_running_and_pending_jobs(slurm, folder):
     slurm.wait_for(lambda: {"RUNNING", "PENDING"} <= set(slurm.states().values()))
     job = slurm.run("scontrol", "show", "job", max(slurm.states()))
     assert re.search("(?s)NumNodes=4.*CPUs/Task=2.*OverSubscribe=NO", job)
-    assert "Cancelled 2 jobs" in slurm.run(*GYROBENCH, "cancel", out)
+    # A user's filter for squeue must hide no job.
+    assert "Cancelled 2 jobs" in slurm.run("env", "SQUEUE_STATES=RUNNING", *GYROBENCH, "cancel", out)
     assert not {"RUNNING", "PENDING"} & set(slurm.states().values())
