@@ -1,6 +1,7 @@
 !> What an exchange would send and hold, worked out without MPI in time linear in the ranks.
 module gb_exchange_plan
-   use gb_exchanges_factory, only: exchange_entry, exchange_named
+   use gb_exchange_facts, only: exchange_facts, in_chunks, in_rounds
+   use gb_exchanges_factory, only: exchange_named
    use gb_exchanges_pipelined, only: chunk_elements, most_buffered_chunks
    use gb_exchanges_rounds, only: round_limit
    use gb_kinds, only: complex_bytes, i8
@@ -32,7 +33,7 @@ contains
       type(launch_shape), intent(in) :: launch
       integer, intent(in) :: axis, calls
       integer, intent(in), optional :: lines(:)
-      type(exchange_entry) :: kind
+      type(exchange_facts) :: kind
       type(node_layout) :: nodes
       type(flows) :: line
       integer, allocatable :: firsts(:), node_of(:), previous(:)
@@ -131,7 +132,7 @@ contains
    subroutine describe(plan, what, kind, nodes, launch, axis, calls)
       type(plan_type), intent(inout) :: plan
       character(*), intent(in) :: what, axis
-      type(exchange_entry), intent(in) :: kind
+      type(exchange_facts), intent(in) :: kind
       type(node_layout), intent(in) :: nodes
       type(launch_shape), intent(in) :: launch
       integer, intent(in) :: calls
@@ -166,17 +167,17 @@ contains
       message%pattern = "all-to-all"
       if (kind%scheme == "flat" .or. kind%scheme == "direct") then
          message%between = merge("ranks   ", "off-node", kind%scheme == "flat")
-         call describe_carrier(message, buffers, kind%carrier, nodes%inner, launch)
+         call describe_carrier(message, buffers, kind, nodes%inner, launch)
          if (kind%scheme == "flat" .or. nodes%ranks > 1) plan%memory_bytes = plan%memory_bytes + buffers
       else if (nodes%ranks == 1) then
          ! Nothing to send, and listing the one node's patches would take long.
-         if (kind%name == "two-level-alltoall") then
+         if (kind%scheme == "two-level" .and. kind%cut == in_rounds .and. kind%packs) then
             plan%leader_bytes = plan%leader_bytes + 2*min(launch%message_limit, nodes%input_size(0)*complex_bytes)
          end if
          return
       else
          message%between = "leaders"
-         call describe_carrier(message, buffers, kind%carrier, nodes, launch)
+         call describe_carrier(message, buffers, kind, nodes, launch)
          plan%leader_bytes = plan%leader_bytes + buffers
       end if
       message%calls_per_step = calls*message%calls_per_step
@@ -184,44 +185,33 @@ contains
    end subroutine describe
 
    !> A call is one parcel to every peer.
-   subroutine describe_carrier(message, buffer_bytes, carrier, layout, launch)
+   subroutine describe_carrier(message, buffer_bytes, kind, layout, launch)
       type(message_kind), intent(inout) :: message
       integer(i8), intent(out) :: buffer_bytes
-      character(*), intent(in) :: carrier
+      type(exchange_facts), intent(in) :: kind
       class(layout_type), intent(in) :: layout
       type(launch_shape), intent(in) :: launch
       type(patch_type), allocatable :: largest(:)
       integer(i8) :: limit, buffered
 
       limit = launch%message_limit/complex_bytes
-      select case (carrier)
-      case ("alltoall", "alltoall-datatype", "gather")
-         limit = min(limit, round_limit(layout%ranks))
-      case ("pipelined")
-         limit = min(limit, chunk_elements(launch%threads))
-      case default
-         continue
-      end select
+      if (kind%cut == in_rounds) limit = min(limit, round_limit(layout%ranks))
+      if (kind%cut == in_chunks) limit = min(limit, chunk_elements(launch%threads))
       allocate (largest, source=layout%largest_block())
       message%calls_per_step = parcel_count(largest, limit)
       message%count = min(limit, sum(elements(largest)))
       if (size(largest) == 1 .and. message%calls_per_step > 1) message%count = product(tile_shape(largest(1), limit))
 
-      select case (carrier)
-      case ("alltoall", "gather")
-         message%operation = trim(merge("MPI_Alltoall", "MPI_Gather  ", carrier == "alltoall"))
+      message%operation = trim(kind%operation)
+      select case (kind%cut)
+      case (in_rounds)
          buffered = 2*layout%ranks*message%count
-      case ("alltoall-datatype")
-         message%operation = "MPI_Alltoallw"
-         buffered = 0
-      case ("pipelined")
-         message%operation = "MPI_Isend"
+      case (in_chunks)
          buffered = min(most_buffered_chunks*chunk_elements(launch%threads), &
                         2*(layout%ranks - 1)*sum(elements(largest)))
       case default
-         message%operation = "MPI_Sendrecv"
-         buffered = merge(2*message%count, 0_i8, carrier == "xor" .and. layout%ranks > 1)
+         buffered = merge(2*message%count, 0_i8, layout%ranks > 1)
       end select
-      buffer_bytes = buffered*complex_bytes
+      buffer_bytes = merge(buffered*complex_bytes, 0_i8, kind%packs)
    end subroutine describe_carrier
 end module gb_exchange_plan

@@ -118,19 +118,36 @@ contains
       name = self%planned%name
    end function exchange
 
-   subroutine forward_lent(self)
+   !> Without `error`, a transpose that lends nothing stops the program, as ALLOCATE does without STAT.
+   subroutine forward_lent(self, error)
       class(distributed_transpose), intent(inout) :: self
+      type(error_type), allocatable, intent(out), optional :: error
 
-      if (.not. associated(self%input)) error stop "gyrobench: this transpose lends no arrays; pass your own"
-      call self%planned%forward()
+      if (associated(self%input)) then
+         call self%planned%forward()
+      else
+         call refuse_to_lend(error)
+      end if
    end subroutine forward_lent
 
-   subroutine backward_lent(self)
+   subroutine backward_lent(self, error)
       class(distributed_transpose), intent(inout) :: self
+      type(error_type), allocatable, intent(out), optional :: error
 
-      if (.not. associated(self%input)) error stop "gyrobench: this transpose lends no arrays; pass your own"
-      call self%planned%backward()
+      if (associated(self%input)) then
+         call self%planned%backward()
+      else
+         call refuse_to_lend(error)
+      end if
    end subroutine backward_lent
+
+   subroutine refuse_to_lend(error)
+      type(error_type), allocatable, intent(out), optional :: error
+      character(*), parameter :: cause = "this transpose lends no arrays; pass your own"
+
+      if (.not. present(error)) error stop "gyrobench: "//cause
+      call fail(error, cause)
+   end subroutine refuse_to_lend
 
    subroutine forward_own(self, input, output, error)
       class(distributed_transpose), intent(inout) :: self

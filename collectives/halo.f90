@@ -6,7 +6,7 @@ module gb_halo
    use gb_transfer, only: transfer_type
    implicit none (type, external)
    private
-   public :: halo_type, halo_shift, nobody
+   public :: halo_type, nobody
 
    !> The neighbour past the end of an axis that is not periodic.
    integer, parameter :: nobody = MPI_PROC_NULL

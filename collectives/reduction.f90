@@ -4,10 +4,11 @@ module gb_reduction
    use gb_blocks, only: ceiling_ratio
    use gb_group, only: rank_group
    use gb_kinds, only: complex_bytes, dp, i8, real_bytes
+   use gb_plan, only: message_kind
    use gb_transfer, only: message_parts, transfer_type
    implicit none (type, external)
    private
-   public :: sum_over, reduction_calls, sum_transfer
+   public :: sum_over, planned_sum, sum_transfer
 
    !> The same sum as a transfer, for complex numbers.
    type, extends(transfer_type) :: sum_transfer
@@ -35,11 +36,20 @@ contains
       call group%count_sent(mod(group%rank + 1, group%size), size(terms, kind=i8)*real_bytes)
    end subroutine sum_over
 
-   pure integer(i8) function reduction_calls(reals, message_limit)
+   !> A plan's entry for `sums` calls of sum_over a step, each on this many reals.
+   pure type(message_kind) function planned_sum(name, axes, reals, message_limit, sums) result(message)
+      character(*), intent(in) :: name, axes
       integer(i8), intent(in) :: reals, message_limit
+      integer, intent(in) :: sums
 
-      reduction_calls = ceiling_ratio(reals, message_limit/real_bytes)
-   end function reduction_calls
+      message%name = name
+      message%operation = "MPI_Allreduce"
+      message%pattern = "reduction"
+      message%axes = axes
+      message%element_bytes = real_bytes
+      message%count = min(reals, message_limit/real_bytes)
+      message%calls_per_step = sums*ceiling_ratio(reals, message_limit/real_bytes)
+   end function planned_sum
 
    subroutine start(self)
       class(sum_transfer), intent(inout), asynchronous :: self

@@ -3,7 +3,8 @@ module gb_transposer
    use gb_array, only: distributed_array, new_array
    use gb_errors, only: error_type, fail
    use gb_exchange, only: exchange_type
-   use gb_exchanges_factory, only: exchange_entry, exchange_named, exchanges, free_exchange, new_exchange
+   use gb_exchange_facts, only: exchange_facts, in_chunks
+   use gb_exchanges_factory, only: exchange_named, free_exchange, list_exchanges, new_exchange
    use gb_group, only: rank_group
    use gb_kinds, only: complex_bytes, dp, i8
    use gb_layout, only: layout_type, new_reverse_layout, reverse_layout
@@ -47,7 +48,7 @@ contains
       logical, intent(in) :: both_ways
       type(error_type), allocatable, intent(out) :: error
       logical, intent(in), optional :: no_arrays
-      type(exchange_entry) :: kind
+      type(exchange_facts) :: kind
       type(reverse_layout) :: reverse
       logical :: lends
 
@@ -105,7 +106,8 @@ contains
       type(error_type), allocatable, intent(out) :: error
       logical, intent(in), optional :: messages_only
       type(transpose_trial) :: trial
-      type(exchange_entry) :: kind
+      type(exchange_facts), allocatable :: exchanges(:)
+      type(exchange_facts) :: kind
       type(string), allocatable :: candidates(:)
       real(dp) :: room
       integer :: i
@@ -114,14 +116,15 @@ contains
       room = group%smallest(real(available_memory(""), dp)/group%memory_sharers) &
              /real(complex_bytes*max(1_i8, group%largest(layout%input_size(group%rank) &
                                                          + layout%output_size(group%rank))), dp)
+      call list_exchanges(exchanges)
       ! The likely winners go first, so that the others can be dropped after a step.
       do i = size(exchanges), 1, -1
          kind = exchanges(i)
-         if (.not. kind%worth_trying(group%size)) cycle
+         if (group%size > kind%most_tuned_ranks) cycle
          if (present(messages_only)) then
             if (messages_only .and. kind%shares_input()) cycle
          end if
-         if (kind%carrier == "pipelined" .or. room > 1 + merge(2, 1, both_ways)*spare_copies(kind)) then
+         if (kind%cut == in_chunks .or. room > 1 + merge(2, 1, both_ways)*spare_copies(kind)) then
             call append(candidates, trim(kind%name))
          end if
       end do
@@ -133,7 +136,7 @@ contains
 
    !> At most, how many times the arrays an exchange takes in buffers.
    pure integer function spare_copies(kind)
-      type(exchange_entry), intent(in) :: kind
+      type(exchange_facts), intent(in) :: kind
 
       spare_copies = merge(2, 1, kind%scheme == "two-level")
    end function spare_copies

@@ -13,7 +13,7 @@ module gb_memory
    use gb_text, only: bytes_text
    implicit none (type, external)
    private
-   public :: memory_block, new_private_memory, new_shared_memory, shared_stride
+   public :: memory_block, new_private_memory, new_shared_memory, shared_stride, check_window_room
 
    !> In bytes. Two cache lines, since CPUs fetch them in pairs.
    integer(i8), parameter :: alignment = 128
@@ -53,6 +53,7 @@ contains
       type(error_type), allocatable, intent(out) :: error
       integer(MPI_ADDRESS_KIND) :: padded
       integer(c_intptr_t) :: place
+      integer(i8) :: own, on_node
       integer :: unit_bytes, peer
 
       if (simulated) then
@@ -62,7 +63,9 @@ contains
       ! Open MPI 4 aligns a window to 8 bytes only. A window starts at the same place in a page for every rank,
       ! so all agree on how far to step.
       padded = shared_stride(bytes)
-      call check_room(int(padded, i8), group, error)
+      own = padded
+      call MPI_Allreduce(own, on_node, 1, MPI_INTEGER8, MPI_SUM, group%node_comm)
+      call check_window_room(on_node/group%node_size, group, "a shared window needs", "", error)
       if (allocated(error)) return
       call MPI_Win_allocate_shared(padded, 1, MPI_INFO_NULL, group%node_comm, memory%address, memory%window)
       call MPI_Win_lock_all(MPI_MODE_NOCHECK, memory%window)
@@ -85,24 +88,25 @@ contains
       shared_stride = round_up(bytes, alignment) + alignment
    end function shared_stride
 
-   !> MPI backs windows with files in /dev/shm, and touching a page that does not fit there is a bus error.
-   subroutine check_room(bytes, group, error)
-      integer(i8), intent(in) :: bytes
+   !> Collective. MPI may back any window with a file in /dev/shm, and a page that does not fit there is a bus error.
+   !> A refusal begins with `what_needs`, and ends with `advice`.
+   subroutine check_window_room(bytes_per_rank, group, what_needs, advice, error)
+      integer(i8), intent(in) :: bytes_per_rank
       type(rank_group), intent(in) :: group
+      character(*), intent(in) :: what_needs, advice
       type(error_type), allocatable, intent(out) :: error
       integer(i8), parameter :: left_for_mpi_per_rank = 4*mib
       integer(i8) :: needed, room
 
-      call MPI_Allreduce(bytes, needed, 1, MPI_INTEGER8, MPI_SUM, group%node_comm)
       ! Sibling groups and emulated nodes ask at the same time.
-      needed = (needed/group%node_size + left_for_mpi_per_rank)*group%memory_sharers
+      needed = (bytes_per_rank + left_for_mpi_per_rank)*group%memory_sharers
       room = free_disk_bytes("/dev/shm")
       if (room >= 0 .and. needed > room) then
-         call decline(error, "a shared window needs "//bytes_text(needed)//" in /dev/shm, which has " &
-                      //bytes_text(room)//" free")
+         call decline(error, what_needs//" "//bytes_text(needed)//" in /dev/shm, which has "//bytes_text(room) &
+                      //" free"//advice)
       end if
       call group%agree(error)
-   end subroutine check_room
+   end subroutine check_window_room
 
    !> By the threads that will use it, so that pages land near them.
    subroutine touch(address, bytes)

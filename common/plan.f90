@@ -48,7 +48,7 @@ module gb_plan
       integer(i8) :: most_busy_ranks = 0
       logical :: idle_ranks = .false.
    contains
-      procedure :: add_message, add_payload, node_bytes
+      procedure :: add_message, add_payload, send_nothing, node_bytes
    end type plan_type
 
 contains
@@ -94,6 +94,15 @@ contains
       if (from /= to) self%bytes_sent = self%bytes_sent + bytes
       if (launch%node_of(from) /= launch%node_of(to)) self%bytes_off_node = self%bytes_off_node + bytes
    end subroutine add_payload
+
+   !> For --only compute, which holds the same memory.
+   pure subroutine send_nothing(self)
+      class(plan_type), intent(inout) :: self
+
+      self%bytes_sent = 0
+      self%bytes_off_node = 0
+      if (allocated(self%messages)) deallocate (self%messages)
+   end subroutine send_nothing
 
    !> Saturates, since a plan may be for a problem that no machine holds.
    pure integer(i8) function node_bytes(self, ranks, nodes)

@@ -4,12 +4,12 @@ module gb_shifter_engine
    use gb_errors, only: error_type, fail
    use gb_kinds, only: i8
    use gb_phases, only: phase_timer
+   use gb_shifter_facts, only: shifter_facts
    use gb_shifter_movers, only: mover_list
    use gb_shifter_route, only: route_type
    use gb_shifter_store, only: particle_store
    use gb_shifter_transport, only: transport
    use gb_shifter_transports_buffered, only: buffered_transport
-   use gb_shifter_variants, only: variant_facts
    use gb_text, only: str
    implicit none (type, external)
    private
@@ -19,7 +19,7 @@ module gb_shifter_engine
    integer, parameter :: go_on = 1, bad_domain = 2
 
    type :: shift_engine
-      type(variant_facts) :: variant
+      type(shifter_facts) :: variant
       type(route_type) :: route
       type(mover_list) :: movers
       class(transport), allocatable :: carrier

@@ -1,4 +1,4 @@
-!> Makes a shifter from its name.
+!> Every shifter, by name.
 module gb_shifter_factory
    use mpi_f08, only: MPI_Query_thread, MPI_THREAD_FUNNELED
    use gb_errors, only: decline, error_type, fail
@@ -6,6 +6,7 @@ module gb_shifter_factory
    use gb_kinds, only: i8
    use gb_shifter_coarrays, only: choose_coarray_transport
    use gb_shifter_engine, only: shift_engine
+   use gb_shifter_facts, only: batches, pieces, shifter_facts
    use gb_shifter_movers, only: new_mover_list
    use gb_shifter_route, only: new_route, shifter_settings
    use gb_shifter_store, only: particle_store
@@ -15,14 +16,84 @@ module gb_shifter_factory
    use gb_shifter_transports_loopback, only: loopback_transport
    use gb_shifter_transports_messages, only: message_transport
    use gb_shifter_transports_window, only: window_transport
-   use gb_shifter_variants, only: facts_of
-   use gb_text, only: str
+   use gb_text, only: append, str, string
 !$ use omp_lib, only: omp_get_max_threads
    implicit none (type, external)
    private
-   public :: new_engine, settle
+   public :: list_shifter_names, shifter_named, new_engine, settle, floor_name, two_pass_floor_name
+
+   !> Not shifters: they scan, pack and refill, piece by piece or in two passes, and leave every particle on its rank.
+   character(*), parameter :: floor_name = "floor", two_pass_floor_name = "two-pass"
 
 contains
+
+   !> The one list of shifters. It gives the facts of all, and allocates the transport of the one that is `wanted`.
+   subroutine catalogue(known, wanted, made, error)
+      type(shifter_facts), allocatable, intent(out) :: known(:)
+      character(*), intent(in) :: wanted
+      class(transport), allocatable, intent(out) :: made
+      type(error_type), allocatable, intent(out) :: error
+
+      allocate (known(0))
+      if (offer(shifter_facts("mpi-ms", "Stages between nearest neighbours; packing in tasks hides the Allreduce", &
+                              "MPI_Isend", multi_stage=.true.))) allocate (message_transport :: made)
+      if (offer(shifter_facts("mpi-ss", "One stage, with receives posted for three domains each side", &
+                              "MPI_Isend"))) allocate (message_transport :: made)
+      if (offer(shifter_facts("caf-atomic", "Coarray puts of small batches, into slots reserved atomically", &
+                              "coarray put", cut=batches))) call choose_coarray_transport(wanted, made, error)
+      if (offer(shifter_facts("caf-lock", "The same, with slots reserved under a lock", &
+                              "coarray put", cut=batches))) call choose_coarray_transport(wanted, made, error)
+      if (offer(shifter_facts("caf-ms", "The stages of mpi-ms, with coarray puts", &
+                              "coarray put", multi_stage=.true.))) call choose_coarray_transport(wanted, made, error)
+      if (offer(shifter_facts("rma", "The algorithm of caf-atomic on MPI-3 one-sided calls", &
+                              "MPI_Put", cut=batches))) allocate (window_transport :: made)
+      if (offer(shifter_facts("direct", "Small pieces, through a shared window or as messages, refilling holes " &
+                              //"while they are cached", "MPI_Isend", cut=pieces))) allocate (direct_transport :: made)
+      if (offer(shifter_facts(floor_name, cut=pieces))) allocate (loopback_transport :: made)
+      if (offer(shifter_facts(two_pass_floor_name))) allocate (buffered_transport :: made)
+
+   contains
+
+      logical function offer(facts) result(is_wanted)
+         type(shifter_facts), intent(in) :: facts
+
+         known = [known, facts]
+         is_wanted = facts%name == wanted
+      end function offer
+   end subroutine catalogue
+
+   subroutine list_facts(known)
+      type(shifter_facts), allocatable, intent(out) :: known(:)
+      class(transport), allocatable :: none
+      type(error_type), allocatable :: no_error
+
+      call catalogue(known, "", none, no_error)
+   end subroutine list_facts
+
+   !> Without the floors.
+   subroutine list_shifter_names(names)
+      type(string), allocatable, intent(out) :: names(:)
+      type(shifter_facts), allocatable :: known(:)
+      integer :: i
+
+      call list_facts(known)
+      do i = 1, size(known)
+         if (known(i)%operation /= "") call append(names, trim(known(i)%name))
+      end do
+   end subroutine list_shifter_names
+
+   !> An unknown name gives facts with a blank one.
+   type(shifter_facts) function shifter_named(name) result(found)
+      character(*), intent(in) :: name
+      type(shifter_facts), allocatable :: known(:)
+      integer :: i
+
+      call list_facts(known)
+      found = shifter_facts()
+      do i = 1, size(known)
+         if (known(i)%name == name) found = known(i)
+      end do
+   end function shifter_named
 
    !> Collective, and all ranks get the same error. `world` must outlive the engine. `store` only gives sizes.
    subroutine new_engine(engine, variant, world, store, wanted, error)
@@ -33,16 +104,18 @@ contains
       type(shifter_settings), intent(in) :: wanted
       type(error_type), allocatable, intent(out) :: error
       class(transport), allocatable :: carrier
+      type(shifter_facts), allocatable :: known(:)
       type(shifter_settings) :: settings
 
       call settle(wanted, world, store, settings, error)
       if (allocated(error)) return
       call check_thread_level(error)
-      if (.not. allocated(error)) call choose_transport(variant, carrier, error)
+      if (.not. allocated(error)) call catalogue(known, variant, carrier, error)
+      if (.not. (allocated(error) .or. allocated(carrier))) call fail(error, "there is no shifter '"//variant//"'")
       call world%agree(error)
       if (allocated(error)) return
 
-      engine%variant = facts_of(variant)
+      engine%variant = shifter_named(variant)
       call new_route(engine%route, world, settings, store%reals(), engine%variant%reach())
       call move_alloc(carrier, engine%carrier)
       engine%carrier%route = engine%route
@@ -54,29 +127,6 @@ contains
          call new_mover_list(engine%movers, engine%route)
       end if
    end subroutine new_engine
-
-   subroutine choose_transport(variant, carrier, error)
-      character(*), intent(in) :: variant
-      class(transport), allocatable, intent(out) :: carrier
-      type(error_type), allocatable, intent(out) :: error
-
-      select case (variant)
-      case ("mpi-ms", "mpi-ss")
-         allocate (message_transport :: carrier)
-      case ("caf-atomic", "caf-lock", "caf-ms")
-         call choose_coarray_transport(variant, carrier, error)
-      case ("rma")
-         allocate (window_transport :: carrier)
-      case ("direct")
-         allocate (direct_transport :: carrier)
-      case ("floor")
-         allocate (loopback_transport :: carrier)
-      case ("two-pass")
-         allocate (buffered_transport :: carrier)
-      case default
-         call fail(error, "there is no shifter '"//variant//"'")
-      end select
-   end subroutine choose_transport
 
    !> Collective. Checks the settings, and gives the queue its size.
    subroutine settle(wanted, world, store, settings, error)

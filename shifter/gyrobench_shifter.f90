@@ -6,11 +6,10 @@ module gyrobench_shifter
    use gb_kinds, only: dp, i8
    use gb_phases, only: phase_timer
    use gb_shifter_engine, only: shift_engine
-   use gb_shifter_factory, only: new_engine
+   use gb_shifter_factory, only: list_shifter_names, new_engine
    use gb_shifter_route, only: shifter_settings
    use gb_shifter_store, only: new_particle_store, particle_store
    use gb_shifter_trial, only: fastest_shifter
-   use gb_shifter_variants, only: shifter_variants
    use gb_text, only: append, join, position_in, str, string
    implicit none (type, external)
    private
@@ -38,12 +37,9 @@ contains
       type(shifter_settings) :: wanted
       type(string), allocatable :: names(:)
       character(:), allocatable :: chosen
-      integer :: i
 
       if (present(settings)) wanted = settings
-      do i = 1, size(shifter_variants)
-         call append(names, trim(shifter_variants(i)%name))
-      end do
+      call list_shifter_names(names)
       call append(names, "auto")
       chosen = trim(variant)
       call new_group(shifter%world, comm)

@@ -3,10 +3,11 @@ module gb_shifter_plan
    use gb_blocks, only: ceiling_ratio
    use gb_kinds, only: dp, i8, real_bytes
    use gb_plan, only: launch_shape, message_kind, plan_type
+   use gb_shifter_factory, only: shifter_named
+   use gb_shifter_facts, only: batches, pieces, shifter_facts, whole_lanes
    use gb_shifter_route, only: shifter_settings, torus_for, usable_queue
    use gb_shifter_torus, only: torus_type
    use gb_shifter_transports_stream, only: piece_particles, slots
-   use gb_shifter_variants, only: batches, facts_of, pieces, variant_facts, whole_lanes
    use gb_text, only: str
    implicit none (type, external)
    private
@@ -29,14 +30,14 @@ contains
    end function with_margin
 
    !> The queue with which this load takes no more rounds than its distances need.
-   pure integer(i8) function fitting_queue(variant, torus, load)
+   integer(i8) function fitting_queue(variant, torus, load)
       character(*), intent(in) :: variant
       type(torus_type), intent(in) :: torus
       type(shift_load), intent(in) :: load
-      type(variant_facts) :: facts
+      type(shifter_facts) :: facts
       real(dp), allocatable :: heaviest(:, :)
 
-      facts = facts_of(variant)
+      facts = shifter_named(variant)
       call load_lanes(facts%reach(), torus, load, heaviest)
       fitting_queue = with_margin(max(0.0_dp, maxval(heaviest)))
    end function fitting_queue
@@ -64,7 +65,7 @@ contains
    end subroutine load_lanes
 
    !> Adds `calls` shifts a step, and the shifter's own memory, to a plan. The queue in `settings` is not 0.
-   pure subroutine plan_shift(plan, variant, launch, settings, load, calls, communicates)
+   subroutine plan_shift(plan, variant, launch, settings, load, calls, communicates)
       type(plan_type), intent(inout) :: plan
       character(*), intent(in) :: variant
       type(launch_shape), intent(in) :: launch
@@ -72,12 +73,12 @@ contains
       type(shift_load), intent(in) :: load
       integer, intent(in) :: calls
       logical, intent(in) :: communicates
-      type(variant_facts) :: facts
+      type(shifter_facts) :: facts
       type(torus_type) :: torus
       integer(i8) :: queue, buffered, lanes
       logical :: one_node
 
-      facts = facts_of(variant)
+      facts = shifter_named(variant)
       torus = torus_for(settings, launch%ranks)
       queue = usable_queue(settings%queue, load%reals, launch%message_limit)
       lanes = size(torus%lanes(facts%reach()))
@@ -128,7 +129,7 @@ contains
    !> One entry for each distance, and another for the later rounds. An element is a particle.
    pure subroutine add_messages(plan, facts, launch, torus, load, calls, queue, batch)
       type(plan_type), intent(inout) :: plan
-      type(variant_facts), intent(in) :: facts
+      type(shifter_facts), intent(in) :: facts
       type(launch_shape), intent(in) :: launch
       type(torus_type), intent(in) :: torus
       type(shift_load), intent(in) :: load

@@ -6,11 +6,10 @@ module gb_shifter_trial
    use gb_kinds, only: dp, i8
    use gb_phases, only: phase_timer
    use gb_shifter_engine, only: shift_engine
-   use gb_shifter_factory, only: new_engine, settle
+   use gb_shifter_factory, only: list_shifter_names, new_engine, settle
    use gb_shifter_route, only: shifter_settings
    use gb_shifter_store, only: new_particle_store, particle_store
-   use gb_shifter_variants, only: shifter_variants
-   use gb_text, only: append, string
+   use gb_text, only: string
    use gb_tuner, only: pick_fastest
    use gb_workload, only: workload
    implicit none (type, external)
@@ -39,16 +38,13 @@ contains
       type(error_type), allocatable, intent(out) :: error
       type(string), allocatable :: candidates(:)
       type(shift_trial) :: trial
-      integer :: i
 
       call settle(settings, world, store, trial%settings, error)
       if (allocated(error)) return
       trial%world = world
       trial%reals = store%reals()
       trial%particles = merge(store%count, size(store%angle, kind=i8), world%any(store%count > 0))
-      do i = 1, size(shifter_variants)
-         call append(candidates, trim(shifter_variants(i)%name))
-      end do
+      call list_shifter_names(candidates)
       call pick_fastest(trial, candidates, world, winner, error)
    end subroutine fastest_shifter
 

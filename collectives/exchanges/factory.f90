@@ -2,6 +2,7 @@
 module gb_exchanges_factory
    use gb_errors, only: error_type, fail
    use gb_exchange, only: buffer_pool, exchange_type
+   use gb_exchange_facts, only: exchange_facts, in_chunks, in_rounds
    use gb_exchanges_alltoall, only: alltoall_exchange
    use gb_exchanges_alltoall_datatype, only: alltoall_datatype_exchange
    use gb_exchanges_direct, only: direct_exchange
@@ -17,77 +18,92 @@ module gb_exchanges_factory
    use gb_text, only: str
    implicit none (type, external)
    private
-   public :: exchange_entry, exchanges, exchange_named, new_exchange, free_exchange
-
-   type :: exchange_entry
-      character(18) :: name = ""
-      character(80) :: description = ""
-      !> How blocks travel between nodes; for a node-aware scheme, the exchange that its leaders run.
-      character(17) :: carrier = ""
-      !> "flat", "direct", "shared" or "two-level".
-      character(9) :: scheme = "flat"
-   contains
-      procedure :: shares_input, shares_output, has_leaders, pairs_ranks, worth_trying
-   end type exchange_entry
-
-   type(exchange_entry), parameter :: exchanges(*) = [ &
-      exchange_entry("alltoall", "Pack, MPI_Alltoall, unpack.", "alltoall"), &
-      exchange_entry("alltoall-datatype", "MPI_Alltoallw on derived datatypes.", "alltoall-datatype"), &
-      exchange_entry("xor", "Packed MPI_Sendrecv between XOR pairs: NEMORB's method.", "xor"), &
-      exchange_entry("xor-datatype", "XOR pairs on derived datatypes.", "xor-datatype"), &
-      exchange_entry("gather", "One MPI_Gather for each rank in turn.", "gather"), &
-      exchange_entry("shared", "Arrays in shared windows; one rank a node runs xor.", "xor", "shared"), &
-      exchange_entry("two-level", "Gather to a node's leader, xor, scatter.", "xor", "two-level"), &
-      exchange_entry("shared-alltoall", "As shared, over alltoall.", "alltoall", "shared"), &
-      exchange_entry("two-level-alltoall", "As two-level, over alltoall.", "alltoall", "two-level"), &
-      exchange_entry("pipelined", "Ours: non-blocking pairwise messages in cache-sized chunks.", "pipelined"), &
-      exchange_entry("direct", "Ours: one copy within a node, pipelined between nodes.", "pipelined", "direct")]
+   public :: list_exchanges, exchange_named, new_exchange, free_exchange
 
 contains
 
-   !> An unknown name gives an entry with a blank one.
-   pure type(exchange_entry) function exchange_named(name) result(found)
+   !> The one list of exchanges. It gives the facts of all, and allocates the one that is `wanted`.
+   subroutine catalogue(known, wanted, made)
+      type(exchange_facts), allocatable, intent(out) :: known(:)
+      character(*), intent(in) :: wanted
+      class(exchange_type), allocatable, intent(out) :: made
+
+      allocate (known(0))
+      if (offer(exchange_facts("alltoall", "Pack, MPI_Alltoall, unpack.", "MPI_Alltoall", &
+                               cut=in_rounds, overlaps=.true.))) allocate (alltoall_exchange :: made)
+      ! It can be started, but blocks there for as long as Open MPI's MPI_Ialltoallw is unusable.
+      if (offer(exchange_facts("alltoall-datatype", "MPI_Alltoallw on derived datatypes.", "MPI_Alltoallw", &
+                               cut=in_rounds, packs=.false., &
+                               overlaps=.true.))) allocate (alltoall_datatype_exchange :: made)
+      if (offer(exchange_facts("xor", "Packed MPI_Sendrecv between XOR pairs: NEMORB's method.", "MPI_Sendrecv", &
+                               pairs_ranks=.true.))) allocate (xor_exchange :: made)
+      if (offer(exchange_facts("xor-datatype", "XOR pairs on derived datatypes.", "MPI_Sendrecv", &
+                               packs=.false., pairs_ranks=.true.))) allocate (xor_datatype_exchange :: made)
+      ! A step takes longer with every rank, in the end minutes.
+      if (offer(exchange_facts("gather", "One MPI_Gather for each rank in turn.", "MPI_Gather", &
+                               cut=in_rounds, most_tuned_ranks=16))) allocate (gather_exchange :: made)
+      if (offer(over("xor", "shared", "shared", &
+                     "Arrays in shared windows; one rank a node runs xor."))) allocate (shared_exchange :: made)
+      if (offer(over("xor", "two-level", "two-level", &
+                     "Gather to a node's leader, xor, scatter."))) allocate (two_level_exchange :: made)
+      if (offer(over("alltoall", "shared", "shared-alltoall", &
+                     "As shared, over alltoall."))) allocate (shared_exchange :: made)
+      if (offer(over("alltoall", "two-level", "two-level-alltoall", &
+                     "As two-level, over alltoall."))) allocate (two_level_exchange :: made)
+      if (offer(exchange_facts("pipelined", "Ours: non-blocking pairwise messages in cache-sized chunks.", &
+                               "MPI_Isend", cut=in_chunks, pairs_ranks=.true., &
+                               overlaps=.true.))) allocate (pipelined_exchange :: made)
+      if (offer(over("pipelined", "direct", "direct", &
+                     "Ours: one copy within a node, pipelined between nodes."))) allocate (direct_exchange :: made)
+
+   contains
+
+      logical function offer(facts) result(is_wanted)
+         type(exchange_facts), intent(in) :: facts
+
+         known = [known, facts]
+         is_wanted = facts%name == wanted
+      end function offer
+
+      !> A node-aware scheme, whose blocks travel between nodes by an exchange that was offered before it.
+      pure type(exchange_facts) function over(carrier, scheme, name, description) result(facts)
+         character(*), intent(in) :: carrier, scheme, name, description
+
+         facts = among(known, carrier)
+         facts%name = name
+         facts%description = description
+         facts%carrier = carrier
+         facts%scheme = scheme
+         if (facts%has_leaders()) facts%overlaps = .false.
+      end function over
+   end subroutine catalogue
+
+   subroutine list_exchanges(known)
+      type(exchange_facts), allocatable, intent(out) :: known(:)
+      class(exchange_type), allocatable :: none
+
+      call catalogue(known, "", none)
+   end subroutine list_exchanges
+
+   !> An unknown name gives facts with a blank one.
+   type(exchange_facts) function exchange_named(name)
+      character(*), intent(in) :: name
+      type(exchange_facts), allocatable :: known(:)
+
+      call list_exchanges(known)
+      exchange_named = among(known, name)
+   end function exchange_named
+
+   pure type(exchange_facts) function among(known, name) result(found)
+      type(exchange_facts), intent(in) :: known(:)
       character(*), intent(in) :: name
       integer :: i
 
-      do i = 1, size(exchanges)
-         if (exchanges(i)%name == name) found = exchanges(i)
+      found = exchange_facts()
+      do i = 1, size(known)
+         if (known(i)%name == name) found = known(i)
       end do
-   end function exchange_named
-
-   !> Whether the array that it reads must have been allocated as shared.
-   pure logical function shares_input(self)
-      class(exchange_entry), intent(in) :: self
-
-      shares_input = self%scheme == "shared" .or. self%scheme == "direct"
-   end function shares_input
-
-   pure logical function shares_output(self)
-      class(exchange_entry), intent(in) :: self
-
-      shares_output = self%scheme == "shared"
-   end function shares_output
-
-   pure logical function has_leaders(self)
-      class(exchange_entry), intent(in) :: self
-
-      has_leaders = self%scheme == "shared" .or. self%scheme == "two-level"
-   end function has_leaders
-
-   !> Whether a tuner should time it. A step of `gather` takes longer with every rank, in the end minutes.
-   pure logical function worth_trying(self, ranks)
-      class(exchange_entry), intent(in) :: self
-      integer, intent(in) :: ranks
-
-      worth_trying = self%name /= "gather" .or. ranks <= 16
-   end function worth_trying
-
-   !> Whether it follows gb_pairing.
-   pure logical function pairs_ranks(self)
-      class(exchange_entry), intent(in) :: self
-
-      pairs_ranks = self%carrier(:3) == "xor" .or. self%carrier == "pipelined"
-   end function pairs_ranks
+   end function among
 
    !> Collective. After an error, nothing is left to free.
    subroutine new_exchange(exchange, name, layout, group, error, pool)
@@ -109,36 +125,16 @@ contains
       if (allocated(error)) call free_exchange(exchange)
    end subroutine new_exchange
 
-   recursive subroutine allocate_exchange(exchange, kind)
+   subroutine allocate_exchange(exchange, kind)
       class(exchange_type), allocatable, intent(out) :: exchange
-      type(exchange_entry), intent(in) :: kind
+      type(exchange_facts), intent(in) :: kind
+      type(exchange_facts), allocatable :: known(:)
 
-      select case (kind%name)
-      case ("alltoall")
-         allocate (alltoall_exchange :: exchange)
-      case ("alltoall-datatype")
-         allocate (alltoall_datatype_exchange :: exchange)
-      case ("xor")
-         allocate (xor_exchange :: exchange)
-      case ("xor-datatype")
-         allocate (xor_datatype_exchange :: exchange)
-      case ("gather")
-         allocate (gather_exchange :: exchange)
-      case ("shared", "shared-alltoall")
-         allocate (shared_exchange :: exchange)
-      case ("two-level", "two-level-alltoall")
-         allocate (two_level_exchange :: exchange)
-      case ("pipelined")
-         allocate (pipelined_exchange :: exchange)
-      case ("direct")
-         allocate (direct_exchange :: exchange)
-      case default
-         return
-      end select
-
+      call catalogue(known, kind%name, exchange)
+      if (.not. allocated(exchange)) return
       select type (exchange)
       class is (leader_exchange)
-         call allocate_exchange(exchange%between_nodes, exchange_named(kind%carrier))
+         call catalogue(known, kind%carrier, exchange%between_nodes)
       end select
    end subroutine allocate_exchange
 

@@ -8,7 +8,7 @@ module gb_benchmark
    use gb_plan, only: launch_shape, plan_type
    use gb_text, only: string
    use gb_verdict, only: verdict_type
-   use gb_workload, only: workload
+   use gb_workload, only: median, time_step, workload
    implicit none (type, external)
    private
    public :: benchmark, variant_entry, add_variant, timing
@@ -62,6 +62,7 @@ module gb_benchmark
       procedure(read_options), deferred :: configure
       procedure(describe), deferred :: plan
       procedure(check_answer), deferred :: check
+      procedure, non_overridable :: time_apart
    end type benchmark
 
    abstract interface
@@ -113,4 +114,23 @@ contains
       if (present(role)) longer(size(longer))%role = role
       call move_alloc(longer, variants)
    end subroutine add_variant
+
+   !> Collective, after the timed steps. The median seconds of `step` while `limit` holds this name.
+   real(dp) function time_apart(self, name) result(seconds)
+      class(benchmark), intent(inout) :: self
+      character(*), intent(in) :: name
+      integer, parameter :: most_steps = 50
+      type(rank_group) :: world
+      real(dp) :: samples(0:min(most_steps, size(self%measured%steps)))
+      integer :: step
+
+      world = self%world
+      self%limit = name
+      do step = 0, ubound(samples, 1)
+         call self%prepare(step)
+         samples(step) = time_step(self, world, marked=.false.)
+      end do
+      self%limit = ""
+      seconds = median(samples(1:))
+   end function time_apart
 end module gb_benchmark

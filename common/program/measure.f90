@@ -14,7 +14,7 @@ module gb_measure
    use gb_text, only: append, position_in, string
    use gb_tuner, only: pick_fastest
    use gb_verdict, only: verdict_type
-   use gb_workload, only: median, time_step
+   use gb_workload, only: time_step
    implicit none (type, external)
    private
    public :: measurement, measure, list_contenders
@@ -140,23 +140,15 @@ contains
 
    subroutine time_limits(bench)
       class(benchmark), intent(inout) :: bench
-      integer, parameter :: most_steps = 50
-      type(rank_group) :: world
       type(json_object) :: limits
-      real(dp) :: samples(0:min(most_steps, size(bench%measured%steps)))
-      integer :: i, step
+      character(:), allocatable :: name
+      integer :: i
 
-      world = bench%world
       do i = 1, size(bench%limits)
-         bench%limit = bench%limits(i)%text
-         do step = 0, ubound(samples, 1)
-            call bench%prepare(step)
-            samples(step) = time_step(bench, world, marked=.false.)
-         end do
-         call limits%set(trim(bench%limit)//"_seconds", median(samples(1:)))
+         name = bench%limits(i)%text
+         call limits%set(name//"_seconds", bench%time_apart(name))
          call bench%results%set("limits", limits)
       end do
-      bench%limit = ""
    end subroutine time_limits
 
    !> The variants between which a role_tuner chooses.

@@ -11,7 +11,7 @@ module gb_request
 !$ use omp_lib, only: omp_get_max_threads
    implicit none (type, external)
    private
-   public :: request_type, benchmark_case, read_request
+   public :: request_type, read_request
 
    !> One combination of the choices that were given as lists.
    type :: benchmark_case

@@ -9,7 +9,7 @@ module gb_shifter_coarrays_images
    use gb_shifter_coarrays_runtime, only: allocate_coarrays, deallocate_coarrays, image_count, in_use, own_image, &
                                           own_queue
    use gb_shifter_route, only: route_type
-   use gb_shifter_transports_window, only: check_window_room, no_window
+   use gb_shifter_transports_window, only: check_queue_room, no_window
    use gb_text, only: str
    implicit none (type, external)
    private
@@ -41,7 +41,7 @@ contains
          return
       end if
       call check_runtime(route%world, error)
-      if (.not. allocated(error)) call check_window_room(reals*real_bytes, route%world, error)
+      if (.not. allocated(error)) call check_queue_room(reals*real_bytes, route%world, error)
       if (allocated(error)) return
       coextent = merge(route%torus%domains, route%torus%rings, route%torus%toroidal_first)
       call allocate_coarrays(max(1_i8, reals), coextent)

@@ -9,13 +9,12 @@ module gb_shifter_transports_window
                       MPI_Win_lock_all, MPI_Win_sync, MPI_Win_unlock_all
    use gb_errors, only: decline, error_type
    use gb_group, only: rank_group
-   use gb_kinds, only: dp, i8, mib, real_bytes
+   use gb_kinds, only: dp, i8, real_bytes
+   use gb_memory, only: check_window_room
    use gb_shifter_transports_batched, only: batched_transport
-   use gb_system, only: free_disk_bytes
-   use gb_text, only: bytes_text
    implicit none (type, external)
    private
-   public :: window_transport, no_window, check_window_room
+   public :: window_transport, no_window, check_queue_room
 
    character(*), parameter :: no_window = "MPI cannot make a one-sided window here; with Open MPI 4, " &
                               //"try mpirun --mca osc sm,pt2pt"
@@ -34,21 +33,14 @@ module gb_shifter_transports_window
 
 contains
 
-   !> Collective. MPI may back any window with a file in /dev/shm, and a page that does not fit there is a bus error.
-   subroutine check_window_room(bytes, world, error)
+   !> Collective.
+   subroutine check_queue_room(bytes, world, error)
       integer(i8), intent(in) :: bytes
       type(rank_group), intent(in) :: world
       type(error_type), allocatable, intent(out) :: error
-      integer(i8) :: needed, room
 
-      needed = (bytes + 4*mib)*world%memory_sharers
-      room = free_disk_bytes("/dev/shm")
-      if (room >= 0 .and. needed > room) then
-         call decline(error, "the queues need "//bytes_text(needed)//" in /dev/shm, which has "//bytes_text(room) &
-                      //" free; try a shorter queue")
-      end if
-      call world%agree(error)
-   end subroutine check_window_room
+      call check_window_room(bytes, world, "the queues need", "; try a shorter queue", error)
+   end subroutine check_queue_room
 
    subroutine open_window(self, error)
       class(window_transport), intent(inout) :: self
@@ -59,7 +51,7 @@ contains
       integer :: status, level
 
       reals = lengths + 2*self%queue_reals()
-      call check_window_room(reals*real_bytes, self%route%world, error)
+      call check_queue_room(reals*real_bytes, self%route%world, error)
       if (allocated(error)) return
       call MPI_Comm_dup(self%route%world%comm, forgiving)
       call MPI_Comm_set_errhandler(forgiving, MPI_ERRORS_RETURN)

@@ -11,7 +11,7 @@ module gb_gkv_benchmark
    use gb_gkv_schedule_problem, only: problem_type
    use gb_gkv_schedule_schedule, only: schedule_type
    use gb_gkv_schedule_variants, only: list_variants
-   use gb_hash, only: checksum_weight, hash
+   use gb_hash, only: checksum_weight, step_salt
    use gb_kinds, only: complex_bytes, dp, i8, real_bytes
    use gb_options, only: option_set
    use gb_plan, only: plan_type
@@ -59,10 +59,7 @@ contains
       if (self%computes .and. self%communicates) then
          plan%memory_bytes = plan%memory_bytes + 2*complex_bytes*first%nk*first%planes()
       end if
-      if (self%communicates) return
-      plan%bytes_sent = 0
-      plan%bytes_off_node = 0
-      if (allocated(plan%messages)) deallocate (plan%messages)
+      if (.not. self%communicates) call plan%send_nothing()
    end subroutine describe
 
    subroutine set_up(self, variant, error)
@@ -83,7 +80,7 @@ contains
       integer, intent(in) :: step
 
       if (.not. self%computes) return
-      self%salt = hash(int(step, i8), self%seed)
+      self%salt = step_salt(step, self%seed)
       call fill(self, self%schedule%state%h%values)
       call self%schedule%refresh(self%kernels)
       if (self%communicates) call self%schedule%poison_buffers()

@@ -10,11 +10,11 @@ module gb_gts_benchmark
    use gb_options, only: option_set
    use gb_plan, only: plan_type
    use gb_shifter_engine, only: shift_engine
-   use gb_shifter_factory, only: new_engine
+   use gb_shifter_factory, only: floor_name, new_engine, shifter_named, two_pass_floor_name
+   use gb_shifter_facts, only: pieces, shifter_facts
    use gb_shifter_plan, only: fitting_queue, plan_shift, shift_load, with_margin
    use gb_shifter_route, only: shifter_settings
    use gb_shifter_store, only: new_particle_store, particle_store
-   use gb_shifter_variants, only: facts_of, floor_variant, pieces, two_pass_floor, variant_facts
    use gb_text, only: append
    use gb_verdict, only: verdict_type
    use gb_workload, only: median
@@ -51,23 +51,25 @@ contains
    end subroutine configure
 
    !> Under --only compute, the floor that packs and refills as the variant does.
-   pure function shifter_for(self, variant) result(name)
+   function shifter_for(self, variant) result(name)
       class(gts_benchmark), intent(in) :: self
       character(*), intent(in) :: variant
       character(:), allocatable :: name
-      type(variant_facts) :: facts
+      type(shifter_facts) :: facts
 
       name = variant
-      facts = facts_of(variant)
-      if (.not. self%communicates) name = trim(merge(floor_variant%name, two_pass_floor%name, facts%cut == pieces))
+      if (self%communicates) return
+      facts = shifter_named(variant)
+      name = two_pass_floor_name
+      if (facts%cut == pieces) name = floor_name
    end function shifter_for
 
-   pure type(shifter_settings) function settings_for(self, shifter) result(settings)
+   type(shifter_settings) function settings_for(self, shifter) result(settings)
       class(gts_benchmark), intent(in) :: self
       character(*), intent(in) :: shifter
 
       settings = self%settings
-      if (settings%queue == 0 .or. shifter == floor_variant%name .or. .not. self%communicates) then
+      if (settings%queue == 0 .or. shifter == floor_name .or. .not. self%communicates) then
          settings%queue = fitting_queue(shifter, self%load%torus, self%load%mean_traffic())
       end if
    end function settings_for
@@ -112,7 +114,7 @@ contains
       if (self%engine%emulates_atomics()) call append(self%conditions, "emulated-atomics")
       if (.not. self%computes) return
 
-      call append(self%limits, trim(floor_variant%name))
+      call append(self%limits, floor_name)
       first = self%load%first_number(domain, ring)
       self%store%count = self%load%count_on(domain, ring)
       !$omp parallel do

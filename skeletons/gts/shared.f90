@@ -5,10 +5,11 @@ module gb_gts_shared
    use gb_options, only: option_set
    use gb_plan, only: plan_type
    use gb_process_grid, only: read_process_grid
+   use gb_shifter_factory, only: list_shifter_names, shifter_named
+   use gb_shifter_facts, only: shifter_facts
    use gb_shifter_route, only: shifter_settings
    use gb_shifter_torus, only: torus_type
-   use gb_shifter_variants, only: shifter_variants
-   use gb_text, only: append, str
+   use gb_text, only: append, str, string
    implicit none (type, external)
    private
    public :: list_shifters, read_decomposition, read_particles, read_transfers, name_axes
@@ -22,10 +23,14 @@ contains
 
    subroutine list_shifters(variants)
       type(variant_entry), allocatable, intent(out) :: variants(:)
+      type(string), allocatable :: names(:)
+      type(shifter_facts) :: facts
       integer :: i
 
-      do i = 1, size(shifter_variants)
-         call add_variant(variants, trim(shifter_variants(i)%name), trim(shifter_variants(i)%description))
+      call list_shifter_names(names)
+      do i = 1, size(names)
+         facts = shifter_named(names(i)%text)
+         call add_variant(variants, names(i)%text, trim(facts%description))
       end do
       call add_variant(variants, "auto", "The fastest of these here, found by timing them", role_tuner)
    end subroutine list_shifters

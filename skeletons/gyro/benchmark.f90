@@ -4,14 +4,13 @@ module gb_gyro_benchmark
    use gb_benchmark, only: add_variant, benchmark, role_tuner, variant_entry
    use gb_errors, only: error_type
    use gb_fft_planner, only: load_wisdom, save_wisdom
-   use gb_group, only: rank_group
    use gb_gyro_bracket, only: bracket_type
    use gb_gyro_brackets_direct, only: new_direct_bracket
    use gb_gyro_brackets_fft, only: new_fft_bracket
    use gb_gyro_collisions, only: diffuse_energies, scatter_pitch_angles
    use gb_gyro_domain, only: to_energy, to_linear, to_pitch
    use gb_gyro_linear, only: linear_stage, new_linear_stage
-   use gb_gyro_model, only: step_salt, time_step
+   use gb_gyro_model, only: time_step
    use gb_gyro_plan, only: plan_step
    use gb_gyro_reference, only: compare_with_reference
    use gb_gyro_scheme, only: averaged, bracketed, by_energy, by_pitch, collided, f_slices, g_slices, initial, &
@@ -21,13 +20,13 @@ module gb_gyro_benchmark
    use gb_gyro_schemes_paper, only: paper_scheme
    use gb_gyro_settings, only: gyro_settings, read_settings
    use gb_gyro_stage_times, only: stage_times
+   use gb_hash, only: step_salt
    use gb_kinds, only: dp, i8
    use gb_options, only: option_set
    use gb_plan, only: plan_type
    use gb_reduction, only: sum_over
    use gb_text, only: append
    use gb_verdict, only: poison, verdict_type
-   use gb_workload, only: median, time_step_of => time_step
    implicit none (type, external)
    private
    public :: gyro_benchmark, new_scheme
@@ -48,7 +47,7 @@ module gb_gyro_benchmark
       procedure, nopass :: variants => list_variants
       procedure :: plan => describe
       procedure :: configure, set_up, prepare, step, check, tear_down
-      procedure, private :: advance, computing, transpose_row, reals, time_alone
+      procedure, private :: advance, computing, transpose_row, reals
    end type gyro_benchmark
 
 contains
@@ -98,10 +97,7 @@ contains
 
       call new_scheme(scheme, variant, self%settings)
       call plan_step(plan, scheme, self%settings%bracket, self%launch)
-      if (self%communicates) return
-      plan%bytes_sent = 0
-      plan%bytes_off_node = 0
-      if (allocated(plan%messages)) deallocate (plan%messages)
+      if (.not. self%communicates) call plan%send_nothing()
    end subroutine describe
 
    subroutine set_up(self, variant, error)
@@ -127,7 +123,6 @@ contains
          call new_linear_stage(self%linear, domain)
          allocate (self%field_terms(2*domain%field_elements()), self%field(2*domain%field_elements()), source=0.0_dp)
       end associate
-      if (.not. allocated(self%limits)) allocate (self%limits(0))
       call append(self%limits, "row_memcpy")
       call append(self%limits, "column_memcpy")
    end subroutine set_up
@@ -229,36 +224,20 @@ contains
    subroutine check(self, verdict)
       class(gyro_benchmark), intent(inout) :: self
       type(verdict_type), intent(inout) :: verdict
-      real(dp) :: worst, largest
+      real(dp) :: worst, largest, row_seconds, column_seconds
 
       call compare_with_reference(self%scheme%domain, step_salt(self%step_number, self%seed), &
                                   self%scheme%arrays(collided)%values, worst, largest, verdict%checksum)
       largest = self%world%largest(largest)
       call verdict%require_within("an element of the distribution", worst/max(1.0_dp, largest), tolerance)
-      call self%time_alone("row")
-      call self%time_alone("column")
+      ! Within a step, a transpose also waits for the slowest rank's work before it. So it is timed again as its
+      ! memcpy limit is, from a barrier.
+      row_seconds = self%time_apart("row")
+      column_seconds = self%time_apart("column")
+      call self%results%set("row_seconds", row_seconds)
+      call self%results%set("column_seconds", column_seconds)
       call self%times%report(self%world, self%results)
    end subroutine check
-
-   !> Within a step, a transpose also waits for the slowest rank's work before it. So it is timed again as its
-   !> memcpy limit is, from a barrier.
-   subroutine time_alone(self, transposes)
-      class(gyro_benchmark), intent(inout) :: self
-      character(*), intent(in) :: transposes
-      integer, parameter :: most_steps = 50
-      type(rank_group) :: world
-      real(dp) :: samples(min(most_steps, size(self%measured%steps)))
-      integer :: step
-
-      world = self%world
-      self%limit = transposes
-      do step = 1, size(samples)
-         call self%prepare(step)
-         samples(step) = time_step_of(self, world, marked=.false.)
-      end do
-      self%limit = ""
-      call self%results%set(transposes//"_seconds", median(samples))
-   end subroutine time_alone
 
    subroutine tear_down(self)
       class(gyro_benchmark), intent(inout) :: self

@@ -2,11 +2,11 @@
 !> each is of order one on any grid, so that every stage leaves a clear mark on the answer.
 module gb_gyro_model
    use gb_gyro_domain, only: gyro_domain
-   use gb_hash, only: hash, uniform
+   use gb_hash, only: uniform
    use gb_kinds, only: dp, i8
    implicit none (type, external)
    private
-   public :: velocity_point, velocity_at, step_salt, wave, population, shielding, pitch_rate, energy_rate, faces
+   public :: velocity_point, velocity_at, wave, population, shielding, pitch_rate, energy_rate, faces
    public :: band, orbit_band, radial_stencil, gyro_stencil, orbit_stencil, time_step
 
    real(dp), parameter :: time_step = 0.25_dp
@@ -49,13 +49,6 @@ contains
 
       centre = (real(cell, dp) + 0.5_dp)/real(cells, dp)
    end function centre
-
-   pure integer(i8) function step_salt(step, seed)
-      integer, intent(in) :: step
-      integer(i8), intent(in) :: seed
-
-      step_salt = hash(int(step, i8), seed)
-   end function step_salt
 
    !> The input is wave(i, j, n) times population(k, e, s). Mode 0 is real, as for any real field.
    elemental complex(dp) function wave(domain, i, j, n, salt)

@@ -4,9 +4,9 @@ module gb_gyro_plan
    use gb_gyro_brackets_fft, only: fft_work_elements
    use gb_gyro_domain, only: gyro_domain
    use gb_gyro_scheme, only: scheme_type
-   use gb_kinds, only: complex_bytes, i8, real_bytes
-   use gb_plan, only: launch_shape, message_kind, plan_type
-   use gb_reduction, only: reduction_calls
+   use gb_kinds, only: complex_bytes, i8
+   use gb_plan, only: launch_shape, plan_type
+   use gb_reduction, only: planned_sum
    use gb_text, only: append
    implicit none (type, external)
    private
@@ -45,22 +45,13 @@ contains
       type(gyro_domain), intent(in) :: domain
       type(launch_shape), intent(in) :: launch
       type(gyro_domain) :: own
-      type(message_kind) :: message
       integer :: rank
 
       do rank = 0, launch%ranks - 1
          own = domain%at_rank(rank)
-         plan%bytes_sent = plan%bytes_sent + complex_bytes*own%field_elements()
-         if (launch%node_of(rank) == launch%node_of(mod(rank + domain%mode_ranks, launch%ranks))) cycle
-         plan%bytes_off_node = plan%bytes_off_node + complex_bytes*own%field_elements()
+         call plan%add_payload(launch, rank, mod(rank + domain%mode_ranks, launch%ranks), &
+                               complex_bytes*own%field_elements())
       end do
-      message%name = "field sum"
-      message%operation = "MPI_Allreduce"
-      message%pattern = "reduction"
-      message%axes = "velocity"
-      message%element_bytes = real_bytes
-      message%count = min(2*domain%field_elements(), launch%message_limit/real_bytes)
-      message%calls_per_step = reduction_calls(2*domain%field_elements(), launch%message_limit)
-      call plan%add_message(message)
+      call plan%add_message(planned_sum("field sum", "velocity", 2*domain%field_elements(), launch%message_limit, 1))
    end subroutine plan_field_sum
 end module gb_gyro_plan

@@ -1,7 +1,8 @@
 !> The options of gyrobench-gyro.
 module gb_gyro_settings
    use gb_blocks, only: ceiling_ratio
-   use gb_exchanges_factory, only: exchanges
+   use gb_exchange_options, only: exchange_choices
+   use gb_fft_options, only: read_fft_options
    use gb_gyro_domain, only: gyro_domain
    use gb_kinds, only: dp, i8
    use gb_options, only: option_set
@@ -13,7 +14,8 @@ module gb_gyro_settings
    type :: gyro_settings
       !> Rank 0's.
       type(gyro_domain) :: domain
-      character(18) :: bracket = "direct", transpose = "direct", fftw_effort = "measure"
+      character(18) :: bracket = "direct", transpose = "direct"
+      character(8) :: fftw_effort = "measure"
       integer :: parts = 4
       character(:), allocatable :: wisdom
    end type gyro_settings
@@ -54,24 +56,12 @@ contains
       end if
 
       call options%choice("bracket", self%bracket, "direct|fft", "How the Poisson bracket is evaluated.")
-      call options%choice("transpose", self%transpose, usable_exchanges(), &
+      ! One array leaves a row's exchange and enters a column's, so it cannot be shared along both.
+      call options%choice("transpose", self%transpose, exchange_choices(shared_output=.false.), &
                           "The exchange under fused and overlapped. direct needs shared windows.")
       call options%get("parts", self%parts, "Into how many overlapped cuts the column transpose.", least=2, most=64)
-      call options%choice("fftw-effort", self%fftw_effort, "estimate|measure|patient", "How hard FFTW plans.")
-      call options%text("wisdom", self%wisdom, "FILE", "Keep FFTW's plans here between launches.")
+      call read_fft_options(options, self%fftw_effort, self%wisdom)
    end subroutine read_settings
-
-   !> Not those that need both arrays shared: one array leaves a row's exchange and enters a column's.
-   pure function usable_exchanges() result(names)
-      character(:), allocatable :: names
-      integer :: i
-
-      names = ""
-      do i = 1, size(exchanges)
-         if (exchanges(i)%scheme /= "shared") names = names//"|"//trim(exchanges(i)%name)
-      end do
-      names = names(2:)
-   end function usable_exchanges
 
    !> The least on the fullest rank. Among equals, the longest column, as in the paper, up to one j a rank.
    pure function best_procs(domain, ranks) result(procs)

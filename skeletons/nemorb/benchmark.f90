@@ -4,21 +4,23 @@ module gb_nemorb_benchmark
    use gb_benchmark, only: add_variant, benchmark, role_tuner, variant_entry
    use gb_blocks, only: block_size, block_start, ceiling_ratio
    use gb_errors, only: error_type
-   use gb_exchanges_factory, only: exchange_entry, exchange_named, exchanges
+   use gb_exchange_options, only: add_exchange_variants, add_untuned_exchanges
+   use gb_fft_options, only: read_fft_options
    use gb_fft_planner, only: effort_flag, load_wisdom, save_wisdom
    use gb_group, only: rank_group
+   use gb_hash, only: step_salt
    use gb_kinds, only: dp, i8, real_bytes
    use gb_memory, only: memory_block, new_private_memory
    use gb_nemorb_factory, only: connect_filter, new_filter, spectra
-   use gb_nemorb_field, only: check_filtered, fill_field, step_salt
+   use gb_nemorb_field, only: check_filtered, fill_field
    use gb_nemorb_filter, only: fourier_filter
    use gb_nemorb_lines, only: scratch_bytes
    use gb_nemorb_pruned, only: default_batch, most_batches
    use gb_nemorb_response, only: band_response
    use gb_options, only: option_set
-   use gb_plan, only: message_kind, plan_type
+   use gb_plan, only: plan_type
    use gb_process_grid, only: read_process_grid
-   use gb_reduction, only: reduction_calls, sum_over
+   use gb_reduction, only: planned_sum, sum_over
    use gb_text, only: append, str
    use gb_verdict, only: poison, verdict_type
    implicit none (type, external)
@@ -75,11 +77,8 @@ contains
 
    subroutine list_variants(variants)
       type(variant_entry), allocatable, intent(out) :: variants(:)
-      integer :: i
 
-      do i = 1, size(exchanges)
-         call add_variant(variants, trim(exchanges(i)%name), trim(exchanges(i)%description))
-      end do
+      call add_exchange_variants(variants)
       call add_variant(variants, "auto", "Ours: times the filter over all of the above and picks the fastest.", &
                        role_tuner)
    end subroutine list_variants
@@ -87,7 +86,6 @@ contains
    subroutine configure(self, options)
       class(nemorb_benchmark), intent(inout) :: self
       type(option_set), intent(inout) :: options
-      type(exchange_entry) :: gather
 
       call options%get("grid", self%grid, "ns,nchi,nphi", "Radial, poloidal and toroidal points.", least=1)
       if (product(real(self%grid, dp)) > most_points .or. self%grid(1) > most_surfaces) then
@@ -114,10 +112,8 @@ contains
                           least=ceiling_ratio(ns, most_batches), most=most_surfaces)
       end associate
       if (self%spectrum /= "pruned") call options%parameters%set_null("batch")
-      call options%choice("fftw-effort", self%fftw_effort, "estimate|measure|patient", "How hard FFTW plans.")
-      call options%text("wisdom", self%wisdom, "FILE", "Keep FFTW's plans here between launches.")
-      gather = exchange_named("gather")
-      if (.not. gather%worth_trying(self%procs(toroidal))) call append(self%untried, "gather")
+      call read_fft_options(options, self%fftw_effort, self%wisdom)
+      call add_untuned_exchanges(self%untried, self%procs(toroidal))
    end subroutine configure
 
    subroutine choose_filter(self, filter)
@@ -134,7 +130,6 @@ contains
       character(*), intent(in) :: variant
       type(plan_type), intent(out) :: plan
       class(fourier_filter), allocatable :: filter
-      type(message_kind) :: clone_sum
       integer(i8) :: reals
       integer :: rank
 
@@ -147,10 +142,7 @@ contains
                              + scratch_bytes(nchi, nphi, self%launch%threads)
 
          if (self%procs(clones) > 1 .and. self%communicates) then
-            clone_sum = message_kind("clone sum", "MPI_Allreduce", "reduction", "clones", element_bytes=real_bytes)
-            clone_sum%count = min(reals, self%launch%message_limit/real_bytes)
-            clone_sum%calls_per_step = reduction_calls(reals, self%launch%message_limit)
-            call plan%add_message(clone_sum)
+            call plan%add_message(planned_sum("clone sum", "clones", reals, self%launch%message_limit, sums=1))
             do rank = 0, self%launch%ranks - 1
                reals = ns*nchi*block_size(nphi, width, mod(rank, width))
                call plan%add_payload(self%launch, rank, mod(rank + width, self%launch%ranks), reals*real_bytes)

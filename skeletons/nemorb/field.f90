@@ -6,13 +6,13 @@ module gb_nemorb_field
    use, intrinsic :: iso_c_binding, only: c_int, c_ptr
    use gb_fftw, only: fftw_destroy_plan, FFTW_ESTIMATE, fftw_execute_dft_c2r, fftw_execute_dft_r2c, &
                       fftw_plan_dft_c2r_1d, fftw_plan_dft_r2c_1d, FFTW_UNALIGNED
-   use gb_hash, only: checksum_weight, hash, uniform
+   use gb_hash, only: checksum_weight, uniform
    use gb_kinds, only: dp, i8, pi
    use gb_nemorb_response, only: band_response
    use gb_verdict, only: deviation, verdict_type
    implicit none (type, external)
    private
-   public :: fill_field, check_filtered, step_salt
+   public :: fill_field, check_filtered
 
    !> The field is at most 1, and the transforms leave errors near 1e-16.
    real(dp), parameter :: tolerance = 1e-13_dp
@@ -23,13 +23,6 @@ module gb_nemorb_field
    end type kept_mode
 
 contains
-
-   pure integer(i8) function step_salt(step, seed)
-      integer, intent(in) :: step
-      integer(i8), intent(in) :: seed
-
-      step_salt = hash(int(step, i8), seed)
-   end function step_salt
 
    !> In [-1, 1), at `count` points from `first`. Factor 0 is g, and factor 1 is h.
    pure function profile(factor, surface, first, count, salt) result(values)

@@ -2,8 +2,11 @@
 module gb_transpose_benchmark
    use gb_benchmark, only: add_variant, benchmark, role_bound, role_peer, variant_entry
    use gb_errors, only: error_type
+   use gb_exchange_facts, only: exchange_facts
+   use gb_exchange_options, only: add_exchange_variants
    use gb_exchange_plan, only: largest_arrays, plan_exchange
-   use gb_exchanges_factory, only: exchange_entry, exchange_named, exchanges
+   use gb_exchanges_factory, only: exchange_named
+   use gb_fft_options, only: read_fft_options
    use gb_kinds, only: dp, i8
    use gb_layouts_matrix, only: matrix_layout
    use gb_options, only: option_set
@@ -39,11 +42,8 @@ contains
 
    subroutine list_variants(variants)
       type(variant_entry), allocatable, intent(out) :: variants(:)
-      integer :: i
 
-      do i = 1, size(exchanges)
-         call add_variant(variants, trim(exchanges(i)%name), trim(exchanges(i)%description))
-      end do
+      call add_exchange_variants(variants)
       call add_variant(variants, "auto", "Ours: times all of the above and picks the fastest.")
       call add_variant(variants, "fftw", "Peer: FFTW-MPI's transpose, free to destroy its input.", role_peer)
       call add_variant(variants, "scalapack", "Peer: ScaLAPACK's pztranu.", role_peer)
@@ -56,8 +56,7 @@ contains
 
       call options%get("grid", self%grid, "rows,columns", "The matrix, of complex doubles.", least=1)
       if (product(self%grid) > most_elements) call options%reject("grid", "has more than 2^52 elements", "65536,65536")
-      call options%choice("fftw-effort", self%fftw_effort, "estimate|measure|patient", "How hard the fftw peer plans.")
-      call options%text("wisdom", self%wisdom, "FILE", "Keep FFTW's plans here between launches.")
+      call read_fft_options(options, self%fftw_effort, self%wisdom)
       if (.not. self%communicates) call options%reject("only", "a transpose has no compute half", "communication")
    end subroutine configure
 
@@ -96,7 +95,7 @@ contains
       character(*), intent(in) :: variant
       type(error_type), allocatable, intent(out) :: error
       character(:), allocatable :: chosen
-      type(exchange_entry) :: exchange
+      type(exchange_facts) :: exchange
 
       associate (world => self%world, rows => self%grid(1), columns => self%grid(2))
          select case (variant)
@@ -118,7 +117,7 @@ contains
          if (variant == "fftw" .or. variant == "auto") self%measured%opens_launch = .false.
          if (variant == "auto") call self%results%set("chosen", chosen)
          if (allocated(chosen)) exchange = exchange_named(chosen)
-         if (exchange%pairs_ranks()) then
+         if (exchange%pairs_ranks) then
             call self%results%set("pairing", pairing_name(merge(world%nodes, world%size, exchange%has_leaders())))
          end if
       end associate

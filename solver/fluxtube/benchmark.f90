@@ -20,8 +20,8 @@ module gb_fluxtube_benchmark
    use gb_json, only: json_object
    use gb_kinds, only: complex_bytes, dp, i8, real_bytes
    use gb_options, only: option_set
-   use gb_plan, only: message_kind, plan_type
-   use gb_reduction, only: reduction_calls
+   use gb_plan, only: plan_type
+   use gb_reduction, only: planned_sum
    use gb_text, only: append, str
    use gb_verdict, only: verdict_type
    implicit none (type, external)
@@ -83,8 +83,7 @@ contains
 
       associate (problem => self%run%settings%problem, reals => 2*self%run%settings%problem%modes(1), &
                  limit => self%launch%message_limit)
-         call plan%add_message(reduction("zonal-average", "z", min(reals, limit/real_bytes), &
-                                         stages*reduction_calls(reals, limit)))
+         call plan%add_message(planned_sum("zonal-average", "z", reals, limit, sums=stages))
          do rank = 0, self%launch%ranks - 1, problem%procs(axis_xy)
             domain = new_domain(problem, rank)
             call plan%add_payload(self%launch, rank, domain%neighbour(axis_z, 1), stages*problem%modes(1)*complex_bytes)
@@ -97,24 +96,12 @@ contains
       type(plan_type), intent(inout) :: plan
       integer :: rank
 
-      call plan%add_message(reduction("time-step", "xy,z,v,mu,s", int(slopes_shared, i8), 1_i8))
+      ! It is never split.
+      call plan%add_message(planned_sum("time-step", "xy,z,v,mu,s", int(slopes_shared, i8), huge(0_i8), sums=1))
       do rank = 0, self%launch%ranks - 1
          call plan%add_payload(self%launch, rank, mod(rank + 1, self%launch%ranks), slopes_shared*real_bytes)
       end do
    end subroutine plan_time_step
-
-   pure type(message_kind) function reduction(name, axes, reals, calls) result(message)
-      character(*), intent(in) :: name, axes
-      integer(i8), intent(in) :: reals, calls
-
-      message%name = name
-      message%operation = "MPI_Allreduce"
-      message%pattern = "reduction"
-      message%axes = axes
-      message%count = reals
-      message%element_bytes = real_bytes
-      message%calls_per_step = calls
-   end function reduction
 
    subroutine set_up(self, variant, error)
       class(fluxtube_benchmark), intent(inout) :: self

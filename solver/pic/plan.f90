@@ -11,6 +11,7 @@ module gb_pic_plan
    use gb_pic_settings, only: pic_settings
    use gb_pic_slab, only: share_type
    use gb_plan, only: launch_shape, message_kind, plan_type
+   use gb_reduction, only: planned_sum
    use gb_shifter_plan, only: fitting_queue, plan_shift, shift_load, with_margin
    use gb_shifter_route, only: shifter_settings
    implicit none (type, external)
@@ -62,7 +63,7 @@ contains
       markers_a_plane = real(settings%slab%particles, dp)/real(settings%slab%grid(3)*settings%torus%rings, dp)
    end function markers_a_plane
 
-   pure type(shifter_settings) function shift_settings(settings, shifter) result(shift)
+   type(shifter_settings) function shift_settings(settings, shifter) result(shift)
       type(pic_settings), intent(in) :: settings
       character(*), intent(in) :: shifter
 
@@ -86,8 +87,7 @@ contains
                                                         plane, offsets=[-1]), launch))
          end if
          if (torus%rings > 1) then
-            call plan%add_message(in_parts(message_kind("clone sum", "MPI_Allreduce", "reduction", "poloidal", &
-                                                        plane*share%planes), launch))
+            call plan%add_message(planned_sum("clone sum", "poloidal", plane*share%planes, launch%message_limit, 1))
          end if
          do rank = 0, launch%ranks - 1
             share = settings%slab%share_of(torus, rank)

@@ -1,6 +1,7 @@
 !> The options of gyrobench-pic.
 module gb_pic_settings
-   use gb_exchanges_factory, only: exchanges
+   use gb_exchange_options, only: exchange_choices
+   use gb_fft_options, only: read_fft_options
    use gb_gts_shared, only: read_decomposition, read_particles, read_transfers
    use gb_kinds, only: dp, i8
    use gb_nemorb_factory, only: spectra
@@ -129,18 +130,12 @@ contains
    subroutine read_methods(settings, options)
       type(pic_settings), intent(inout) :: settings
       type(option_set), intent(inout) :: options
-      character(:), allocatable :: names
-      integer :: i
 
       call read_transfers(options, settings%shift)
-      names = trim(exchanges(1)%name)
-      do i = 2, size(exchanges)
-         names = names//"|"//trim(exchanges(i)%name)
-      end do
-      call options%choice("transpose", settings%transpose, names, "The filter's exchange.")
+      call options%choice("transpose", settings%transpose, exchange_choices(shared_output=.true.), &
+                          "The filter's exchange.")
       call options%choice("spectrum", settings%spectrum, spectra, "Which poloidal modes are transposed.")
-      call options%choice("fftw-effort", settings%fftw_effort, "estimate|measure|patient", "How hard FFTW plans.")
-      call options%text("wisdom", settings%wisdom, "FILE", "Keep FFTW's plans here between launches.")
+      call read_fft_options(options, settings%fftw_effort, settings%wisdom)
       call options%flag("barriers", settings%barriers, "Time the wait for late ranks as a phase of its own.")
    end subroutine read_methods
 end module gb_pic_settings

@@ -3,7 +3,8 @@ program exchanges_test
    use mpi_f08, only: MPI_COMM_WORLD, MPI_Finalize, MPI_Init_thread, MPI_THREAD_SERIALIZED
    use omp_lib, only: omp_set_num_threads
    use gb_errors, only: error_type
-   use gb_exchanges_factory, only: exchanges
+   use gb_exchange_facts, only: exchange_facts
+   use gb_exchanges_factory, only: list_exchanges
    use gb_group, only: new_group, rank_group
    use gb_kinds, only: dp, gib, i8
    use gb_layouts_matrix, only: matrix_layout
@@ -12,6 +13,7 @@ program exchanges_test
    use gb_transposer, only: new_transposer, transposer
    implicit none (type, external)
    type(rank_group) :: one_node, in_threes, shuffled
+   type(exchange_facts), allocatable :: exchanges(:)
    integer :: provided, i
 
    call MPI_Init_thread(MPI_THREAD_SERIALIZED, provided)
@@ -20,6 +22,7 @@ program exchanges_test
    ! Even ranks first, so that a node's ranks are not neighbours.
    call in_threes%split(0, mod(in_threes%rank, 2), shuffled)
 
+   call list_exchanges(exchanges)
    do i = 1, size(exchanges)
       associate (name => exchanges(i)%name)
          call there_and_back(trim(name), one_node, [1, 1, 1], gib, threads=1)

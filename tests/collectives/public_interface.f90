@@ -44,6 +44,8 @@ program public_interface
    call expect(all(abs(again - mine) <= 0), "the matrix back in our array")
    call transpose%forward(mine, turned(:, :size(turned, 2) - merge(1, 0, rank == ranks - 1)), error)
    call refused("elements")
+   call transpose%forward(error)
+   call refused("lends no arrays")
    call transpose%free()
 
    call new_matrix_transpose(transpose, MPI_COMM_WORLD, rows, columns, "direct", error, own_arrays=.true.)

@@ -11,7 +11,8 @@ def test_patches_and_copy_kernels(ask, kernels, checked, threads):
 
 @pytest.mark.parametrize("ranks", [1, 2, 3, 4, 5, 6, 7, 8, 16])
 def test_every_exchange_is_exact(launch, ranks):
-    assert "11 exchanges passed" in launch("tests/exchanges", ranks=ranks, checked=ranks != 4).stdout
+    passed = launch("tests/exchanges", ranks=ranks, checked=ranks != 4).stdout
+    assert int(passed.removesuffix(" exchanges passed\n")) >= 11
 
 
 def test_public_interface(launch):

@@ -1,5 +1,6 @@
 !> The size of a flux-tube problem, its decomposition, and the options that tune a schedule.
 module gb_gkv_schedule_problem
+   use gb_fft_options, only: read_fft_options
    use gb_kinds, only: dp, i8
    use gb_options, only: option_set
    use gb_process_grid, only: read_process_grid
@@ -96,8 +97,7 @@ contains
       call read_switch(options, "progress", self%progress, "Off stops polling and the progress thread, as a control.")
       call read_cpus(self, options)
       call options%flag("trace", self%trace, "Record what each thread of rank 0 did in the last stage.")
-      call options%choice("fftw-effort", self%fftw_effort, "estimate|measure|patient", "How hard FFTW plans.")
-      call options%text("wisdom", self%wisdom, "FILE", "Keep FFTW's plans here between launches.")
+      call read_fft_options(options, self%fftw_effort, self%wisdom)
    end subroutine read_options
 
    subroutine read_switch(options, name, value, help)

@@ -2,8 +2,9 @@
 module gb_gyro_schemes_fused
    use gb_errors, only: error_type
    use gb_exchange, only: exchange_type
+   use gb_exchange_facts, only: exchange_facts
    use gb_exchange_plan, only: plan_exchange
-   use gb_exchanges_factory, only: exchange_entry, exchange_named, free_exchange, new_exchange
+   use gb_exchanges_factory, only: exchange_named, free_exchange, new_exchange
    use gb_group, only: rank_group
    use gb_gyro_domain, only: gyro_domain, to_linear, to_pitch
    use gb_gyro_scheme, only: averaged, scheme_type
@@ -39,7 +40,7 @@ contains
       class(fused_scheme), intent(inout) :: self
       type(rank_group), intent(in) :: world
       type(error_type), allocatable, intent(out) :: error
-      type(exchange_entry) :: kind
+      type(exchange_facts) :: kind
       type(reverse_layout) :: back
       integer :: turn, part
 

@@ -2,6 +2,8 @@
 module gb_gyro_schemes_overlapped
    use gb_copy, only: free_threads
    use gb_errors, only: decline, error_type
+   use gb_exchange_facts, only: exchange_facts
+   use gb_exchanges_factory, only: exchange_named
    use gb_group, only: rank_group
    use gb_gyro_bracket, only: bracket_type
    use gb_gyro_scheme, only: averaged, bracketed, collided, f_slices, g_slices
@@ -27,13 +29,14 @@ contains
       class(overlapped_scheme), intent(inout) :: self
       type(rank_group), intent(in) :: world
       type(error_type), allocatable, intent(out) :: error
+      type(exchange_facts) :: kind
 
-      select case (self%exchange_name)
-      case ("direct", "pipelined", "alltoall", "alltoall-datatype")
+      kind = exchange_named(self%exchange_name)
+      if (kind%overlaps) then
          call self%fused_scheme%connect(world, error)
-      case default
+      else
          call decline(error, "--transpose "//self%exchange_name//" blocks, so nothing could overlap it; try pipelined")
-      end select
+      end if
    end subroutine connect
 
    !> The phase "column transpose" is the time that stays exposed: starting, polling and waiting.

@@ -6,8 +6,9 @@ module gb_nemorb_pruned
    use gb_copy, only: free_threads
    use gb_errors, only: error_type
    use gb_exchange, only: buffer_pool, exchange_type
+   use gb_exchange_facts, only: exchange_facts
    use gb_exchange_plan, only: largest_arrays, plan_exchange
-   use gb_exchanges_factory, only: exchange_entry, exchange_named, free_exchange, new_exchange
+   use gb_exchanges_factory, only: exchange_named, free_exchange, new_exchange
    use gb_kinds, only: complex_bytes, dp, i8, kib
    use gb_layout, only: new_reverse_layout, reverse_layout
    use gb_layouts_matrix, only: matrix_layout
@@ -224,7 +225,7 @@ contains
       type(error_type), allocatable, intent(out) :: error
       type(batch_type), allocatable :: batches(:)
       character(:), allocatable :: name
-      type(exchange_entry) :: kind
+      type(exchange_facts) :: kind
       type(matrix_layout) :: largest
       type(reverse_layout) :: reverse
       !> Only one exchange is ever in flight.

@@ -1,18 +1,21 @@
 !> The row and column transposes as a user calls them, on every exchange.
 program gyro_library
    use mpi_f08, only: MPI_Comm_rank, MPI_Comm_size, MPI_COMM_WORLD, MPI_Finalize, MPI_Init
-   use gb_exchanges_factory, only: exchanges
+   use gb_exchange_facts, only: exchange_facts
+   use gb_exchanges_factory, only: list_exchanges
    use gb_kinds, only: dp, i8
    use gyrobench_collectives, only: block_size, block_start, distributed_transpose, error_type, new_column_transpose, &
                                     new_row_transpose
    implicit none (type, external)
    type(distributed_transpose) :: transpose
    type(error_type), allocatable :: error
+   type(exchange_facts), allocatable :: exchanges(:)
    integer :: rank, ranks, number
 
    call MPI_Init()
    call MPI_Comm_rank(MPI_COMM_WORLD, rank)
    call MPI_Comm_size(MPI_COMM_WORLD, ranks)
+   call list_exchanges(exchanges)
    do number = 1, size(exchanges)
       call check_row(exchanges(number)%name, 2_i8, 5_i8, 3_i8, 7_i8, 3_i8)
       call check_column(exchanges(number)%name, 3_i8, 7_i8, 5_i8)

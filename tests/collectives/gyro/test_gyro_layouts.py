@@ -10,4 +10,5 @@ def test_random_layouts_put_every_element_where_its_distribution_says(ask, check
 
 @pytest.mark.parametrize("ranks", [1, 4, 6])
 def test_the_public_transposes_and_their_inverses_work_on_every_exchange(launch, ranks):
-    assert launch("tests/gyro-library", ranks=ranks, checked=True).stdout.strip() == "11 exchanges passed"
+    passed = launch("tests/gyro-library", ranks=ranks, checked=True).stdout
+    assert int(passed.removesuffix(" exchanges passed\n")) >= 11
