@@ -117,8 +117,8 @@ def launch(tmp_path):
 def ask():
     """Runs a program with no launcher, and gives its Outcome. With --plan, `records` holds the plans."""
 
-    def run(name, *options, expect=0, checked=False, env=None, timeout=60):
-        command = [str(word) for word in (executable(name, checked), *options)]
+    def run(name, *options, expect=0, checked=False, env=None, around=(), timeout=60):
+        command = [str(word) for word in (*around, executable(name, checked), *options)]
         status, stdout, stderr = run_to_end(command, environment(1) | (env or {}), timeout)
         assert expect in (None, status), f"exit status {status}\n{stdout}\n{stderr}"
         plans = [json.loads(line) for line in stdout.splitlines()] if "--plan" in options else []

@@ -38,6 +38,11 @@ contains
       integer(i8) :: a, b, c, extent(3), source(4), target(4)
       integer :: made
 
+      ! On a long row most blocks are empty, and counting is far cheaper than making room for every family.
+      if (self%block_elements(from, to) == 0) then
+         allocate (patches(0))
+         return
+      end if
       rule = congruence_of(self)
       source = strides(self%inner, self%nc, block_size(self%na*self%nb, self%ranks, from), self%input_whole_first)
       target = strides(self%inner, self%nb, block_size(self%nc*self%na, self%ranks, to), self%output_whole_first)

@@ -1,0 +1,45 @@
+!> A layout that tallies every question about a pair of ranks, and passes it on.
+module gb_test_counted
+   use, intrinsic :: iso_c_binding, only: c_int64_t
+   use gb_kinds, only: i8
+   use gb_layout, only: reverse_layout
+   use gb_patch, only: patch_type
+   implicit none (type, external)
+   private
+   public :: counted_layout, bytes_allocated, questions
+
+   integer(c_int64_t), bind(c, name="gb_bytes_allocated"), volatile :: bytes_allocated
+   integer(c_int64_t), bind(c, name="gb_tallied"), volatile :: questions
+
+   !> As the way back, since that already passes on all else.
+   type, extends(reverse_layout) :: counted_layout
+   contains
+      procedure :: block, block_elements
+   end type counted_layout
+
+   interface
+      !> Not pure at all, but a layout may call nothing else.
+      pure subroutine tally() bind(c, name="gb_tally")
+         implicit none (type, external)
+      end subroutine tally
+   end interface
+
+contains
+
+   pure function block(self, from, to) result(patches)
+      class(counted_layout), intent(in) :: self
+      integer, intent(in) :: from, to
+      type(patch_type), allocatable :: patches(:)
+
+      call tally()
+      allocate (patches, source=self%reverse_layout%block(from, to))
+   end function block
+
+   pure integer(i8) function block_elements(self, from, to)
+      class(counted_layout), intent(in) :: self
+      integer, intent(in) :: from, to
+
+      call tally()
+      block_elements = self%reverse_layout%block_elements(from, to)
+   end function block_elements
+end module gb_test_counted
