@@ -1,6 +1,7 @@
 """A program's options, as a study holds them and as a command line spells them."""
 
 from collections.abc import Mapping, Sequence
+from math import prod
 from typing import Any
 
 from gyrobench.errors import InputError
@@ -58,3 +59,13 @@ def integers(options: Options, key: str, names: str) -> list[int]:
     if len(words) != len(names.split(",")) or not all(word.strip().isdecimal() for word in words):
         raise InputError(f"this study needs whole numbers in [options]: {key} = [{names.replace(',', ', ')}]")
     return [int(word) for word in words]
+
+
+def process_grid(options: Options, axes: str, ranks: int) -> list[int]:
+    """`procs` as a program reads it, for the comma-separated `axes`: an entry of 0 takes the remaining ranks."""
+    given = integers(options, "procs", axes)
+    procs = [each or ranks // prod(filter(None, given)) for each in given]
+    if prod(procs) != ranks:
+        anywhere = [0] + [1] * (len(procs) - 1)
+        raise InputError(f"procs = {options['procs']} does not make {ranks} ranks; {anywhere} fits any number")
+    return procs

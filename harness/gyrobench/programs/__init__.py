@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -66,6 +66,8 @@ class Program:
     method_options: tuple[str, ...] = ()
     # Launch shapes, which a study names like variants.
     shapes: Mapping[str, Shape] = {}
+    # Whether it takes --wisdom, so that a sweep plans each FFT once.
+    plans_ffts = False
 
     def executables(self) -> tuple[str, ...]:
         return (f"gyrobench-{self.name}",)
@@ -78,9 +80,13 @@ class Program:
         """The weak-scaling rule: the options for `ranks`, given those for `base_ranks`, at equal work a rank."""
         raise InputError(f"{self.name} has no weak scaling")
 
+    def unequal_work(self, parameters: Sequence[Options]) -> str:
+        """Why the runs of a weak study, which had these parameters, differ in work a rank. Empty if they do not."""
+        return ""
+
     def sweep_options(self, folder: Path) -> Options:
         """Options for files that a sweep's launches share in `folder`. They must not change the work."""
-        return {}
+        return {"wisdom": str(folder / "fftw-wisdom")} if self.plans_ffts else {}
 
     def environment(self, launcher: Launcher, setup: Setup) -> Mapping[str, str]:
         """Variables that a variant needs. Variants that need different ones never share a launch."""

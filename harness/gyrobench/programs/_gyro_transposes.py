@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from gyrobench.records import Record, dig
 from gyrobench.report import charts
-from gyrobench.report.blocks import Block, Paragraph, Plot, Section, Table
+from gyrobench.report.blocks import Block, Plot, Section, Table
 from gyrobench.report.style import IDEAL, LIMIT_COLOUR
 from gyrobench.report.views import Timed, View, views_of
 from gyrobench.results import Results
@@ -25,18 +25,12 @@ _TABLE = (
     "Medians over launches of the slowest rank's time. In the step, the columns' time includes waiting for slower "
     "ranks, and under overlapped it leaves out what the bracket hides."
 )
-_MODES_GROW = (
-    "Efficiency and the flat ideal time do not apply to this study. Its modes grow with the ranks, from {} to {}, and "
-    "with them a rank's work in the bracket: in proportion if direct, and as their logarithm by FFT."
-)
 
 
 def sections(results: Results) -> Iterator[Section]:
     views = views_of(results)
     for view in views:
         blocks: list[Block] = []
-        if view.weak and len(modes := _mode_counts(view)) > 1:
-            blocks.append(Paragraph(_MODES_GROW.format(min(modes), max(modes)), True))
         if view.scales and not view.weak:
             blocks.append(Plot(view.heading("rate"), _RATE, partial(_draw_rate, view)))
         rows = [row for x in view.xs for curve, point in view.at(x) if (row := _row(view, curve.label, point))]
@@ -47,11 +41,6 @@ def sections(results: Results) -> Iterator[Section]:
             blocks.append(Table(header, rows, _TABLE))
         if blocks:
             yield Section(view.heading("Transposes"), blocks)
-
-
-def _mode_counts(view: View) -> set[int]:
-    records = (point.measurement.records[0] for curve in view.curves for point in curve.points)
-    return {dig(record, "parameters.grid")[2] for record in records}
 
 
 def _milliseconds(stage: str, point: Timed) -> Estimate | None:

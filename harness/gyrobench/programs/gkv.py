@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from math import prod
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gyrobench.errors import InputError
-from gyrobench.options import Options, integers
+from gyrobench.options import Options, integers, process_grid
 from gyrobench.programs import Capacity, Program, SmokeCase
+from gyrobench.programs._growth import whole_factor
 from gyrobench.study import Study
 
 if TYPE_CHECKING:
@@ -31,14 +29,6 @@ def _prime_factors(number: int) -> Iterator[int]:
         yield number
 
 
-def _process_grid(options: Options, ranks: int) -> list[int]:
-    procs = [1] * 5 if ranks == 1 and not options.get("procs") else integers(options, "procs", "Nxy,Nz,Nv,Nmu,Ns")
-    procs = [each or ranks // prod(filter(None, procs)) for each in procs]
-    if prod(procs) != ranks:
-        raise InputError(f"procs = {options['procs']} does not make {ranks} ranks, the study's first count")
-    return procs
-
-
 def _unaliased(size: int) -> int:
     """The modes from 0 that an FFT of this size holds."""
     return (size - 1) // 3 + 1
@@ -46,6 +36,7 @@ def _unaliased(size: int) -> int:
 
 class Gkv(Program):
     name = "gkv"
+    plans_ffts = True
     variant_order = (
         *("blocking", "simultaneous", "master-spectral", "master-dynamic"),
         *("assistant-dynamic", "assistant-static", "polled", "auto"),
@@ -55,22 +46,18 @@ class Gkv(Program):
     def grow(self, options: Options, base_ranks: int, ranks: int) -> Options:
         """Each prime factor of the added ranks goes to the axis that has the fewest, and that axis grows with it."""
         grid = integers(options, "grid", "nx,ny,nz,nv,nmu,ns")
-        procs = _process_grid(options, base_ranks)
+        alone = base_ranks == 1 and not options.get("procs")
+        procs = [1] * 5 if alone else process_grid(options, "Nxy,Nz,Nv,Nmu,Ns", base_ranks)
         nkx, nky = 2 * _unaliased(grid[0]) - 1, _unaliased(grid[1])
         if options.get("modes"):
             nkx, nky = integers(options, "modes", "nkx,nky")
-        if ranks % base_ranks:
-            raise InputError(f"gkv cannot grow evenly from {base_ranks} ranks to {ranks}; use multiples of the first")
-        for factor in sorted(_prime_factors(ranks // base_ranks), reverse=True):
+        for factor in sorted(_prime_factors(whole_factor(base_ranks, ranks)), reverse=True):
             axis = min(_GROWING, key=procs.__getitem__)
             procs[axis] *= factor
             grid[axis + 1] *= factor
             if axis == 0:
                 nky = min(nky * factor, _unaliased(grid[1]))
         return {**options, "grid": grid, "modes": [nkx, nky], "procs": procs}
-
-    def sweep_options(self, folder: Path) -> Options:
-        return {"wisdom": str(folder / "fftw-wisdom")}
 
     def smoke_cases(self) -> Iterable[SmokeCase]:
         quick = {"grid": [8, 10, 5, 4, 4, 1], "steps": 1, "warmup": 1, "fftw_effort": "estimate"}

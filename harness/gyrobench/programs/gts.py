@@ -3,22 +3,14 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from gyrobench.errors import InputError
 from gyrobench.launchers import Launcher
-from gyrobench.options import Options, integers
+from gyrobench.options import Options, integers, process_grid
 from gyrobench.programs import Capacity, Program, Setup, SmokeCase
+from gyrobench.programs._growth import largest_divisor
 from gyrobench.study import Study
 
 _USUAL_DOMAINS = 64  # as in all of the paper's runs
 _COARRAY_VARIANTS = ("caf-atomic", "caf-lock", "caf-ms")
-
-
-def _process_grid(options: Options, ranks: int) -> tuple[int, int]:
-    toroidal, poloidal = integers(options, "procs", "toroidal,poloidal")
-    toroidal, poloidal = toroidal or ranks // max(poloidal, 1), poloidal or ranks // max(toroidal, 1)
-    if toroidal * poloidal != ranks:
-        raise InputError(f"procs = {options['procs']} does not make {ranks} ranks; [0, 1] fits any number")
-    return toroidal, poloidal
 
 
 class Gts(Program):
@@ -45,9 +37,9 @@ class Gts(Program):
         if "particles" in options:
             grown["particles"] = integers(options, "particles", "N")[0] * ranks // base_ranks
         if options.get("procs"):
-            base_toroidal, base_poloidal = _process_grid(options, base_ranks)
+            base_toroidal, base_poloidal = process_grid(options, "toroidal,poloidal", base_ranks)
             most = min(max(_USUAL_DOMAINS, base_toroidal), ranks // base_poloidal)
-            toroidal = max(domains for domains in range(1, most + 1) if ranks % domains == 0)
+            toroidal = largest_divisor(ranks, most)
             grown["procs"] = [toroidal, ranks // toroidal]
         return grown
 

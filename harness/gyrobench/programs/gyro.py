@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from math import isqrt
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from math import gcd, isqrt
 from typing import TYPE_CHECKING
 
 from gyrobench.errors import InputError
-from gyrobench.options import Options, integers
+from gyrobench.options import Options, integers, process_grid
 from gyrobench.programs import Capacity, Program, SmokeCase
+from gyrobench.programs._growth import largest_divisor, whole_factor
 from gyrobench.study import Study
 
 if TYPE_CHECKING:
@@ -19,23 +19,9 @@ if TYPE_CHECKING:
 _BRACKETS = ["direct", "fft"]
 
 
-def _largest_divisor(number: int, most: int) -> int:
-    return max(divisor for divisor in range(1, max(1, min(number, most)) + 1) if number % divisor == 0)
-
-
-def _process_grid(options: Options, ranks: int, nn: int, nj: int) -> tuple[int, int]:
-    if not options.get("procs"):
-        modes = max(modes for modes in range(1, min(nj, ranks) + 1) if ranks % modes == nn % modes == 0)
-        return modes, ranks // modes
-    modes, velocity = integers(options, "procs", "modes,velocity")
-    modes, velocity = modes or ranks // max(velocity, 1), velocity or ranks // max(modes, 1)
-    if modes * velocity != ranks:
-        raise InputError(f"procs = {options['procs']} does not make {ranks} ranks; leave it out, or use [0, 1]")
-    return modes, velocity
-
-
 class Gyro(Program):
     name = "gyro"
+    plans_ffts = True
     variant_order = ("paper", "fused", "overlapped", "auto")
     method_options = ("bracket", "transpose")
 
@@ -44,20 +30,26 @@ class Gyro(Program):
         ni, nj, nn, nk, ne = integers(options, "grid", "ni,nj,nn,nk,ne")
         if min(ni, nj, nn, nk, ne) < 1:
             raise InputError(f"grid = {options['grid']} has an empty extent; try [128, 20, 16, 8, 8]")
-        modes, velocity = _process_grid(options, base_ranks, nn, nj)
-        factor, remainder = divmod(ranks, base_ranks)
-        if remainder:
-            raise InputError(
-                f"the grid on {base_ranks} ranks cannot grow evenly to {ranks}; use multiples of the first"
-            )
-        more_modes = _largest_divisor(factor, nj // modes)
+        if options.get("procs"):
+            modes, velocity = process_grid(options, "modes,velocity", base_ranks)
+        else:
+            modes = largest_divisor(gcd(base_ranks, nn), nj)
+            velocity = base_ranks // modes
+        factor = whole_factor(base_ranks, ranks)
+        more_modes = largest_divisor(factor, nj // modes)
         rest = factor // more_modes
-        more_energies = _largest_divisor(rest, isqrt(rest))
+        more_energies = largest_divisor(rest, isqrt(rest))
         grid = [ni, nj, nn * more_modes, nk * rest // more_energies, ne * more_energies]
         return {**options, "grid": grid, "procs": [modes * more_modes, velocity * rest]}
 
-    def sweep_options(self, folder: Path) -> Options:
-        return {"wisdom": str(folder / "fftw-wisdom")}
+    def unequal_work(self, parameters: Sequence[Options]) -> str:
+        modes = {each["grid"][2] for each in parameters if "grid" in each}
+        if len(modes) < 2:
+            return ""
+        return (
+            f"Its modes grow with the ranks, from {min(modes)} to {max(modes)}, and with them a rank's work in the "
+            "bracket: in proportion if direct, and as their logarithm by FFT."
+        )
 
     def smoke_cases(self) -> Iterable[SmokeCase]:
         quick = {"steps": 2, "warmup": 1, "fftw_effort": "estimate"}

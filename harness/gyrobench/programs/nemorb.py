@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from gyrobench.errors import InputError
-from gyrobench.options import Options, integers
+from gyrobench.options import Options, integers, process_grid
 from gyrobench.programs import Capacity, Program, Setup, SmokeCase, Unavailable
 from gyrobench.programs._transposes import EXCHANGES, hybrid
 from gyrobench.study import Study
@@ -14,18 +13,14 @@ _MOST_TOROIDAL_RANKS = 1024  # the paper's largest clone
 _SPECTRA = ["c2c", "r2c", "partial", "pruned"]
 
 
-def _process_grid(options: Options, ranks: int) -> tuple[int, int]:
-    toroidal, clones = integers(options, "procs", "toroidal,clones") if options.get("procs") else (ranks, 1)
-    toroidal, clones = toroidal or ranks // max(clones, 1), clones or ranks // max(toroidal, 1)
-    if toroidal * clones != ranks:
-        raise InputError(f"procs = {options['procs']} does not make {ranks} ranks; [0, 1] fits any number")
-    return toroidal, clones
+def _toroidal_and_clones(options: Options, ranks: int) -> list[int]:
+    return process_grid(options, "toroidal,clones", ranks) if options.get("procs") else [ranks, 1]
 
 
 def _hybrid_clones(flat: Setup, ranks_per_real_node: int) -> Setup:
     """The clones stay, so each must be made of whole nodes."""
     setup = hybrid(flat, ranks_per_real_node)
-    _, clones = _process_grid(flat.options, flat.ranks)
+    _, clones = _toroidal_and_clones(flat.options, flat.ranks)
     if setup.ranks % clones:
         raise Unavailable(f"hybrid needs whole nodes in each clone, but {clones} clones share {setup.ranks}")
     return replace(setup, options={**setup.options, "procs": [setup.ranks // clones, clones]})
@@ -33,6 +28,7 @@ def _hybrid_clones(flat: Setup, ranks_per_real_node: int) -> Setup:
 
 class Nemorb(Program):
     name = "nemorb"
+    plans_ffts = True
     variant_order = EXCHANGES
     method_options = ("spectrum",)
     shapes = {"hybrid": _hybrid_clones}
@@ -43,7 +39,7 @@ class Nemorb(Program):
         The band keeps its width. By default it would grow with nphi, and with it a rank's work under `pruned`.
         """
         ns, nchi, nphi = integers(options, "grid", "ns,nchi,nphi")
-        base_toroidal, base_clones = _process_grid(options, base_ranks)
+        base_toroidal, base_clones = _toroidal_and_clones(options, base_ranks)
         most = max(_MOST_TOROIDAL_RANKS, base_toroidal)
         for toroidal in range(min(most, ranks // base_clones), base_toroidal - 1, -1):
             if ranks % toroidal == 0 and nphi * toroidal % base_toroidal == 0:
@@ -52,9 +48,6 @@ class Nemorb(Program):
         raise InputError(
             f"nphi = {nphi} on {base_ranks} ranks cannot grow evenly to {ranks}; use multiples of the first"
         )
-
-    def sweep_options(self, folder: Path) -> Options:
-        return {"wisdom": str(folder / "fftw-wisdom")}
 
     def smoke_cases(self) -> Iterable[SmokeCase]:
         quick = {"steps": 2, "warmup": 1, "spectrum": _SPECTRA}

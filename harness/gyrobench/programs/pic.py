@@ -1,7 +1,6 @@
 """gyrobench-pic: the particle solver. It is launched and grown as the GTS skeleton is."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 from gyrobench.options import Options, integers
 from gyrobench.programs import Capacity, SmokeCase
@@ -11,6 +10,7 @@ from gyrobench.study import Study
 
 class Pic(Gts):
     name = "pic"
+    plans_ffts = True
     method_options = (*Gts.method_options, "transpose", "spectrum")
 
     def grow(self, options: Options, base_ranks: int, ranks: int) -> Options:
@@ -22,9 +22,6 @@ class Pic(Gts):
         domains = integers(grown, "procs", "toroidal,poloidal")[0]
         planes = max(domains, nphi * domains // before)
         return {**grown, "grid": [ns, nchi, planes], "kz": float(options.get("kz", 1)) * nphi / planes}
-
-    def sweep_options(self, folder: Path) -> Options:
-        return {"wisdom": str(folder / "fftw-wisdom")}
 
     def smoke_cases(self) -> Iterable[SmokeCase]:
         quick = {"particles": 2000, "grid": [4, 8, 7], "dt": 0.2, "steps": 3, "warmup": 1}

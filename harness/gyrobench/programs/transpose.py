@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from math import isqrt, sqrt
-from pathlib import Path
 
 from gyrobench.options import Options, integers
 from gyrobench.programs import Capacity, Program, SmokeCase
+from gyrobench.programs._growth import largest_divisor
 from gyrobench.programs._transposes import EXCHANGES, hybrid
 from gyrobench.study import Study
 
@@ -14,6 +14,7 @@ _ELEMENT_BYTES = 16
 
 class Transpose(Program):
     name = "transpose"
+    plans_ffts = True
     variant_order = (*EXCHANGES, "fftw", "scalapack")
     shapes = {"hybrid": hybrid}
 
@@ -21,14 +22,11 @@ class Transpose(Program):
         """Both extents grow: by whole factors where two similar ones exist, which is exact, else by the root."""
         rows, columns = integers(options, "grid", "rows,columns")
         factor, remainder = divmod(ranks, base_ranks)
-        smaller = max(divisor for divisor in range(1, isqrt(factor) + 1) if factor % divisor == 0)
+        smaller = largest_divisor(factor, isqrt(factor))
         if remainder == 0 and factor <= 3 * smaller**2:
             return {**options, "grid": [rows * smaller, columns * factor // smaller]}
         grown_rows = round(rows * sqrt(ranks / base_ranks))
         return {**options, "grid": [grown_rows, round(rows * columns * ranks / (base_ranks * grown_rows))]}
-
-    def sweep_options(self, folder: Path) -> Options:
-        return {"wisdom": str(folder / "fftw-wisdom")}
 
     def smoke_cases(self) -> Iterable[SmokeCase]:
         quick = {"steps": 2, "warmup": 1, "fftw_effort": "estimate"}

@@ -48,7 +48,7 @@ def times_table(view: View) -> Table:
 def base_sentence(view: View) -> str:
     base = view.base()
     if not base:
-        return ""
+        return view.unequal_work and f"Speed-up and efficiency do not apply to this study. {view.unequal_work}"
     curve, point = base
     measure = "Speed-up, in work a second, and efficiency" if view.weak else "Speed-up and efficiency"
     return f"{measure} are against {curve.label} on {view.place(point.x)}: {format_seconds(point.time.median)} a step."

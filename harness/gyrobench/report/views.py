@@ -65,6 +65,14 @@ class View:
     def weak(self) -> bool:
         return self.axis in ("ranks", "nodes") and self.results.scaling == "weak"
 
+    @cached_property
+    def unequal_work(self) -> str:
+        """Why a rank's work is not the same along a weak study's axis, or nothing."""
+        records = (point.measurement.records[0] for curve in self.curves for point in curve.points)
+        return (
+            self.results.program.unequal_work([each.get("parameters") or {} for each in records]) if self.weak else ""
+        )
+
     def heading(self, topic: str) -> str:
         return f"{topic}: {self.title}" if self.title else topic
 
@@ -79,7 +87,9 @@ class View:
 
     def base(self) -> tuple[Curve, Timed] | None:
         """The fastest ranked curve at the smallest count. One base for all, lest a slow start pass for good scaling."""
-        return next((pair for pair in self.at(self.xs[0]) if pair[0].ranked), None) if self.scales else None
+        if not self.scales or self.unequal_work:
+            return None
+        return next((pair for pair in self.at(self.xs[0]) if pair[0].ranked), None)
 
     def speedup(self, point: Timed, base: Timed) -> Estimate:
         """Under weak scaling, the gain in work a second."""

@@ -10,6 +10,7 @@ from gyrobench.options import arguments
 from gyrobench.points import Point
 from gyrobench.programs import find_program
 from gyrobench.report.blocks import Paragraph, Plot, Table
+from gyrobench.report.sections import scaling
 from gyrobench.results import Measurement, Results
 
 GYRO = find_program("gyro")
@@ -77,5 +78,9 @@ def test_a_weak_study_whose_modes_grow_disowns_its_efficiency(modes, warned):
     for ranks, nn in zip((8, 16), modes, strict=True):
         record = {"verified": True, "step_seconds": [4.0], "parameters": {"grid": [8, 20, nn, 2, 2]}}
         points.append(Measurement(Point("fused", ranks, 1, {}), Path(), [record]))
-    told = blocks(Results(Path(), GYRO, {"scaling": "weak"}, {}, points), Paragraph)
-    assert ["do not apply" in each.text and "from 8 to 16" in each.text for each in told] == [True] * warned
+    (section,) = scaling.sections(Results(Path(), GYRO, {"scaling": "weak"}, {}, points))
+    (plot,) = (block for block in section.blocks if isinstance(block, Plot))
+    (table,) = (block for block in section.blocks if isinstance(block, Table))
+    assert ("do not apply" in plot.caption and "from 8 to 16" in plot.caption) == warned
+    assert ("ideal" in plot.draw().axes[0].get_legend_handles_labels()[1]) != warned
+    assert ("Efficiency" in table.header) != warned
