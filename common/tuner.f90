@@ -3,17 +3,19 @@ module gb_tuner
    use gb_errors, only: error_type
    use gb_group, only: rank_group
    use gb_kinds, only: dp
+   use gb_simulation, only: simulated
    use gb_text, only: string
    use gb_workload, only: median, time_step, workload
    implicit none (type, external)
    private
    public :: pick_fastest
 
-   integer, parameter :: fewest_steps = 3, most_steps = 40
+   !> A simulation has no noise, so there one step decides.
+   integer, parameter :: fewest_steps = 3, most_steps = merge(1, 40, simulated)
    real(dp), parameter :: seconds_per_trial = 0.05_dp
    !> Candidates this close to the leader get further trials, in turn, so that a noisy moment does not decide.
    real(dp), parameter :: close_call = 1.5_dp
-   integer, parameter :: rounds = 3
+   integer, parameter :: rounds = merge(1, 3, simulated)
 
 contains
 

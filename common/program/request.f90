@@ -7,6 +7,7 @@ module gb_request
    use gb_kinds, only: i8
    use gb_options, only: new_options, option_set
    use gb_process_grid, only: most_ranks
+   use gb_simulation, only: simulated
    use gb_text, only: append, join, nearest_word, position_in, split, string
 !$ use omp_lib, only: omp_get_max_threads
    implicit none (type, external)
@@ -159,6 +160,10 @@ contains
       class(benchmark), intent(inout) :: bench
       character(13) :: only
 
+      if (simulated) then ! There is no noise to average out, and nothing to warm up.
+         bench%steps = 1
+         bench%warmup = 0
+      end if
       call options%get("steps", bench%steps, "Timed steps.", least=1, most=most_steps)
       call options%get("warmup", bench%warmup, "Untimed steps before them.", least=0, most=most_steps)
       call options%get("seed", bench%seed, "Chooses the input data.", least=0_i8, most=huge(0_i8))

@@ -45,6 +45,10 @@ class Executables:
     """Those of one program that are built."""
 
     def __init__(self, program: Program, environment: Mapping[str, str], simulated: bool = False) -> None:
+        if simulated and program.skeletons:
+            raise InputError(
+                f"a simulated machine runs no solver; for its messages, try {' or '.join(program.skeletons)}"
+            )
         self.program = program
         self.environment = environment
         self.paths = {name: path for name in program.executables() if (path := find_executable(name, simulated))}

@@ -51,10 +51,11 @@ def test_a_sweep_plots_linear_against_segmented(tmp_path):
 
 @pytest.mark.parametrize("name", shipped_machines())
 def test_a_shipped_machine_runs(tmp_path, name):
-    words = f"run transpose --machine {name} --ranks 16 --grid 32,32 --variant xor --steps 1 --output records.jsonl"
+    words = f"run transpose --machine {name} --ranks 16 --grid 32,32 --variant xor --output records.jsonl"
     gyrobench(words, cwd=tmp_path)
     (record,) = records_in(tmp_path)
     assert record["verified"]
+    assert (len(record["step_seconds"]), record["parameters"]["warmup"]) == (1, 0)
     assert record["nodes"] == 16 // load_machine(shipped_machines()[name]).cores_per_node
 
 
@@ -71,6 +72,10 @@ def test_a_bad_machine_file_is_refused_by_name(tmp_path, text, message):
     (tmp_path / "machine.toml").write_text(text)
     with pytest.raises(InputError, match=f"machine.toml: .*{message}"):
         load_machine(tmp_path / "machine.toml")
+
+
+def test_a_solver_is_refused_for_its_skeleton():
+    assert "try gkv" in gyrobench("run fluxtube --machine k-torus --ranks 2", expect=2).stderr
 
 
 def test_more_ranks_than_the_machine_holds_are_refused():

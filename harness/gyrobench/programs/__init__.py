@@ -68,6 +68,8 @@ class Program:
     shapes: Mapping[str, Shape] = {}
     # Whether it takes --wisdom, so that a sweep plans each FFT once.
     plans_ffts = False
+    # For a solver: the skeletons that send its messages. Only they are built for simulated machines.
+    skeletons: tuple[str, ...] = ()
 
     def executables(self) -> tuple[str, ...]:
         return (f"gyrobench-{self.name}",)

@@ -10,6 +10,7 @@ from gyrobench.study import Study
 
 class Fluxtube(Gkv):
     name = "fluxtube"
+    skeletons = ("gkv",)
 
     def smoke_cases(self) -> Iterable[SmokeCase]:
         """The skeleton's, with every term switched on; and a single mode."""

@@ -11,6 +11,7 @@ from gyrobench.study import Study
 class Pic(Gts):
     name = "pic"
     plans_ffts = True
+    skeletons = ("gts", "nemorb")
     method_options = (*Gts.method_options, "transpose", "spectrum")
 
     def grow(self, options: Options, base_ranks: int, ranks: int) -> Options:
