@@ -10,6 +10,7 @@ from gyromap.base import Ints, Reals
 from gyromap.traffic import Traffic
 
 _MESSAGES_AT_ONCE = 2**15  # so that their routes stay in cache
+_MOST_LATENCY = 0.1
 
 
 @dataclass
@@ -31,11 +32,17 @@ class Cost:
 @dataclass(frozen=True)
 class Prediction:
     costs: list[Cost]
+    latency_seconds: float  # of `seconds`
     hops_routed: int  # the work that it took
 
     @property
     def seconds(self) -> float:
         return sum(cost.seconds for cost in self.costs)
+
+    @property
+    def bound_by_bandwidth(self) -> bool:
+        """If not, the model is only a guide: it adds up latencies that hide behind each other."""
+        return self.latency_seconds <= _MOST_LATENCY * self.seconds
 
 
 def predict(traffic: Traffic, allocation: Allocation, placement: Ints) -> Prediction:
@@ -44,7 +51,7 @@ def predict(traffic: Traffic, allocation: Allocation, placement: Ints) -> Predic
     node_of = allocation.node_of(placement)
     costs = [Cost(name, np.zeros(len(network.widths))) for name in traffic.names]
     starts = np.searchsorted(traffic.rounds, np.arange(len(traffic.repeats) + 1))
-    hops_routed = 0
+    latency_seconds, hops_routed = 0.0, 0
     for number, repeats in enumerate(traffic.repeats.tolist()):
         cost = costs[traffic.kinds[number]]
         loads = np.zeros(len(network.widths))
@@ -63,6 +70,7 @@ def predict(traffic: Traffic, allocation: Allocation, placement: Ints) -> Predic
         loads /= network.widths
         off_node = float(loads.max()) / speeds.bandwidth + most_hops * speeds.latency
         cost.seconds += repeats * max(off_node, largest_on_node / speeds.node_bandwidth)
+        latency_seconds += repeats * most_hops * speeds.latency
         cost.link_bytes += repeats * loads
         cost.most_hops = max(cost.most_hops, most_hops)
-    return Prediction(costs, hops_routed)
+    return Prediction(costs, latency_seconds, hops_routed)

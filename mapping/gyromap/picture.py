@@ -13,6 +13,10 @@ from gyromap.base import Ints, Reals
 from gyromap.networks.torus import Torus
 from gyromap.placements import Mapper, Placement
 
+_KEY = (
+    "A cell is a node, coloured by segment (the ranks of one all-to-all) or grey if unused.\n"
+    "Times and loads are predicted, for messages alone."
+)
 _UNUSED = (0.93, 0.93, 0.93)
 _MOST_OUTLINED = 8192  # nodes; beyond this, outlines would hide the colours
 # Where a unit step along x, y and z goes on the page, and how much light the face across each gets.
@@ -22,9 +26,7 @@ _LIGHT = (0.72, 1.0, 0.88)
 
 def draw_placements(title: str, mapper: Mapper, placements: Sequence[Placement]) -> Figure:
     figure = Figure(figsize=(max(7.2, 2.7 * len(placements)), 5.6), layout="constrained")
-    figure.suptitle(
-        f"{title}\nColours are segments: the ranks of one all-to-all. Times and loads are predicted.", size=9
-    )
+    figure.suptitle(f"{title}\n{_KEY}", size=9)
     above, below = figure.subplots(2, len(placements), squeeze=False, height_ratios=[3, 2])
     network = mapper.allocation.network
     for placement, nodes, links in zip(placements, above, below, strict=True):
@@ -38,7 +40,7 @@ def draw_placements(title: str, mapper: Mapper, placements: Sequence[Placement])
         links.sharey(below[0])
         _draw_loads(links, placement)
     below[0].set_ylim(0, 1.05 * max(1e-6, *(axes.dataLim.ymax for axes in below)))
-    below[0].set_ylabel("Load a step (MB a cable)", size=8)
+    below[0].set_ylabel("Load a step (MiB a cable)", size=8)
     if placements[0].prediction.costs:
         figure.legend(
             *below[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, fontsize=8
@@ -81,7 +83,7 @@ def _draw_rows(axes: Axes, length: int, colours: Reals) -> None:
 def _draw_loads(axes: Axes, placement: Placement) -> None:
     shares = np.linspace(0, 1, 400)
     for cost in placement.prediction.costs:
-        axes.plot(100 * shares, np.quantile(cost.link_bytes, 1 - shares) / 1e6, linewidth=1.2, label=cost.name)
+        axes.plot(100 * shares, np.quantile(cost.link_bytes, 1 - shares) / 2**20, linewidth=1.2, label=cost.name)
     axes.set_xlabel("Links, busiest first (%)", size=8)
     axes.tick_params(labelsize=7)
     axes.spines[["top", "right"]].set_visible(False)

@@ -31,6 +31,7 @@ def compare(ask, simulate):
         def seconds(placement):
             placed = mapper.place(placement)
             (record,) = simulate(name, options, allocation, placed.slots, fold=name != "gts")
+            assert placed.prediction.bound_by_bandwidth
             return placed.prediction.seconds, record["step_seconds"][0]
 
         return seconds

@@ -15,6 +15,7 @@ from gyrobench.terminal import say, show_table
 from gyrobench.units import counted, format_bytes, format_seconds
 from gyromap.base import MappingError
 from gyromap.formats import FORMATS, only_reorders, placement_file
+from gyromap.hostlist import expand_hosts
 from gyromap.networks import EXAMPLES
 from gyromap.placements import PLACEMENTS, Mapper, Placement
 
@@ -53,6 +54,8 @@ def command(
     Every other option goes to the program, whose plan says who talks to whom.
     """
     typed = {key: value for key, value in context.params.items() if key in Machine.model_fields and key != "name"}
+    if allocation is not None and not expand_hosts(allocation):  # as from a variable that is not set
+        raise InputError("--allocation is empty; list the job's nodes, or leave it out for the whole network")
     site = _site(machine, {key: value for key, value in typed.items() if value is not None})
     names = list(PLACEMENTS) if placement == "all" else [placement_named(each) for each in placement.split(",")]
     format_name = format_name.lower()
@@ -60,6 +63,9 @@ def command(
         raise InputError(unknown("format", format_name, FORMATS))
     if picture and picture.suffix.lower() not in _PICTURES:
         raise InputError(f"--picture needs a name that ends in {', '.join(_PICTURES)}")
+    for option, path in (("--out", out), ("--picture", picture)):  # now, not after the search
+        if path and (path.is_dir() or not path.parent.is_dir()):
+            raise InputError(f"{option} needs a file's name in a folder that exists, not '{path}'")
 
     program, options = find_program(name), parse_arguments(context.args)
     if not ranks and "procs" not in options:
@@ -77,7 +83,8 @@ def command(
 
     found = _placements(mapper, names, tolerant=placement == "all")
     shown = list({each.name: each for each in [mapper.place("linear"), *found]}.values())
-    title = f"{name}: {counted(plan.ranks, 'rank')} on {nodes.network.title}, {per_node} a node"
+    variant = variant or executables.variants[0]
+    title = f"{name}, {variant}: {counted(plan.ranks, 'rank')} on {nodes.network.title}, {per_node} a node"
     say(f"{title}; {site.link_gb_per_second:g} GB/s a cable, {site.hop_microseconds:g} µs a hop. A step's messages:")
     _show(shown)
     if out:
@@ -119,14 +126,17 @@ def _show(placements: list[Placement]) -> None:
     base = placements[0].prediction
     rows = []
     for each in placements:
+        compared = each.prediction is not base
         for cost, plain in zip(each.prediction.costs, base.costs, strict=True):
             hops = [f"{cost.mean_hops:.2f}", str(cost.most_hops), format_bytes(cost.link_bytes.max())]
-            rows.append([each.name, cost.name, *hops, *_time(cost.seconds, plain.seconds)])
-        rows.append([each.name, "all", "", "", "", *_time(each.prediction.seconds, base.seconds)])
+            rows.append([each.name, cost.name, *hops, *_time(cost.seconds, plain.seconds * compared)])
+        rows.append([each.name, "all", "", "", "", *_time(each.prediction.seconds, base.seconds * compared)])
     show_table(["Placement", "Message", "Mean hops", "Most hops", "Busiest link", "Predicted", "Against linear"], rows)
     for each in placements:
         if each.note:
             say(f"{each.name.capitalize()}: {each.note}.")
+    if not all(each.prediction.bound_by_bandwidth for each in placements):
+        say("These messages are so short that latency matters, so the predicted times are only a guide.")
 
 
 def _time(seconds: float, base: float) -> list[str]:
