@@ -28,7 +28,7 @@ def growth_rates(found: Sequence[Mode], references: Sequence[Mode]) -> Figure:
         for code, marker in ("GKV", "o"), ("GX", "s"):
             if points := [(mode.ky, getattr(mode, label)) for mode in references if mode.code == code]:
                 axes.plot(*zip(*points, strict=True), marker, color="k", mfc="none", mew=0.6, ms=6, label=code)
-        axes.set(xscale="log", xlabel="ky rho_i", ylabel=f"{label.replace('_', ' ').capitalize()} (v/R)")
+        axes.set(xscale="log", xlabel="ky ρ", ylabel=f"{label.replace('_', ' ').capitalize()} (v/R)")
     charts.logarithmic(growth)
     frequency.set_yscale("symlog", linthresh=1)
     frequency.autoscale()
@@ -43,7 +43,7 @@ def zonal_decay(history: pd.DataFrame, residual: float) -> Figure:
     potential = history["mean_potential"]
     axes.plot(history["time"], potential / potential.iloc[0], color=style.PALETTE[0], label="Solver")
     axes.axhline(residual, color="k", linestyle="--", label="Xiao and Catto's residual")
-    axes.set(xlabel=_TIME, ylabel="Average potential, over its first value", xlim=(0, history["time"].iloc[-1]))
+    axes.set(xlabel=_TIME, ylabel="Zonal potential, over its first value", xlim=(0, history["time"].iloc[-1]))
     charts.add_legend(figure)
     return figure
 
@@ -53,10 +53,10 @@ def turbulence(history: pd.DataFrame, explained: pd.Series, mean_flux: float) ->
     time = history["time"]
     flux.plot(time, history["ion_heat_flux"], color=style.PALETTE[0])
     flux.hlines(mean_flux, time.iloc[-1] / 2, time.iloc[-1], color="k", linestyle=":", label="Mean of the second half")
-    flux.set(xlabel=_TIME, ylabel="Ion heat flux (n T v rho²/R²)")
+    flux.set(xlabel=_TIME, ylabel="Ion heat flux (n T v ρ²/R²)")
     energy.plot(time, history["free_energy"], color=style.PALETTE[1], label="Free energy")
     energy.plot(time, explained, color="k", linestyle="--", label="Integral of drive less dissipation")
-    energy.set(xlabel=_TIME, ylabel="Free energy (n T rho²/R²)")
+    energy.set(xlabel=_TIME, ylabel="Free energy (n T ρ²/R²)")
     charts.add_legend(figure)
     return figure
 
@@ -70,10 +70,10 @@ def potential(snapshot: pd.DataFrame) -> Figure:
     phi = (np.exp(1j * np.outer(y, ky)) * weights * values @ np.exp(1j * np.outer(kx, x))).real
     most = abs(phi).max()
     drawn = image.imshow(phi, origin="lower", extent=(0, x[-1], 0, y[-1]), cmap="RdBu_r", vmin=-most, vmax=most)
-    figure.colorbar(drawn, label="Potential (T rho/eR)")
-    image.set(xlabel="x/rho", ylabel="y/rho")
+    figure.colorbar(drawn, label="Potential (Tρ/eR)")
+    image.set(xlabel="x/ρ", ylabel="y/ρ")
     image.grid(visible=False)
     spectrum.plot(pd.Series(weights * abs(values) ** 2).groupby(ky).sum(), "o-", color=style.PALETTE[0])
-    spectrum.set(xlabel="ky rho", ylabel="Squared potential, summed over kx")
+    spectrum.set(xlabel="ky ρ", ylabel="|φ|² summed over kx (Tρ/eR)²")
     charts.logarithmic(spectrum)
     return figure

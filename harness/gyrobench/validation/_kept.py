@@ -1,6 +1,7 @@
 """Runs, and the folder that keeps them: a file for each run, and in it a line for each launch."""
 
 import json
+from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,12 +20,12 @@ class Run:
     ranks: int = 1
     threads: int = 1
     variants: tuple[str, ...] = ()  # by default the program's first; or ("all",)
-    files: tuple[str, ...] = ()  # small text files that it writes, to be kept
+    files: tuple[str, ...] = ()  # small files that it writes, to be kept: text, unless they end in .bin
     timeout: float = 600
     # Timed runs are kept for each machine, with their plans, and a topic's take turns.
     timed: bool = False
     launches: int = 1
-    # Runs that continue from its files, such as a checkpoint, name its folder as "{before}" in their options.
+    # Runs that continue from its files, such as a checkpoint, name its folder as "{before}" in their options and files.
     before: "Run | None" = None
 
     @property
@@ -34,6 +35,10 @@ class Run:
         keys = ["program", "options", "ranks", "threads", "variants", "files"]
         definition: Record = json.loads(json.dumps(dict(zip(keys, shape, strict=True))))
         return definition | ({"before": self.before.definition} if self.before else {})
+
+
+def kept_form(file: Path) -> str:
+    return b64encode(file.read_bytes()).decode() if file.suffix == ".bin" else file.read_text()
 
 
 class Missing(Exception):
@@ -75,6 +80,10 @@ class Kept:
         """One of the run's `files`."""
         self.records(run)
         return str(self.launches(run)[0]["files"][name])
+
+    def data(self, run: Run, name: str) -> bytes:
+        """One of the run's `files` that is not text."""
+        return b64decode(self.text(run, name))
 
     def plans(self, run: Run) -> list[Record]:
         """Of a timed run: one for each variant."""

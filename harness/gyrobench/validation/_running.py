@@ -13,7 +13,7 @@ from gyrobench.points import Case, Expansion, expand
 from gyrobench.programs import program_or_plain
 from gyrobench.records import SCHEMA, Record
 from gyrobench.study import Study
-from gyrobench.validation._kept import Kept, Run
+from gyrobench.validation._kept import Kept, Run, kept_form
 
 _FACTS = ("version", "commit", "compiler", "flags", "mpi_library", "cpu")
 
@@ -33,6 +33,11 @@ def _trimmed(record: Record, run: Run) -> Record:
     else:
         kept.pop("provenance", None)
     return kept
+
+
+def _located(name: str, folders: list[Path]) -> Path:
+    earlier = name.removeprefix("{before}/")
+    return folders[-1] / name if earlier == name else folders[-2] / earlier
 
 
 class Runner:
@@ -55,7 +60,7 @@ class Runner:
         folders: list[Path] = []
         try:
             entry["records"] = [_trimmed(record, run) for record in self._records(run, len(earlier), folders)]
-            entry["files"] = {name: (folders[-1] / name).read_text() for name in run.files if folders}
+            entry["files"] = {name: kept_form(_located(name, folders)) for name in run.files if folders}
             if run.timed and not earlier:
                 entry["plans"] = self._plans(run, entry["records"])
         except (InputError, FileNotFoundError) as error:

@@ -11,6 +11,7 @@ from gyrobench.options import Options
 from gyrobench.report.blocks import Paragraph, Plot
 from gyrobench.validation import Finding, Kept, Run, Tier, Topic, at_most, holds, within
 from gyrobench.validation import _fluxtube_plots as plots
+from gyrobench.validation._fluxtube_model import Model
 from gyrobench.validation._fluxtube_reference import (
     BALLOONING,
     COARSE_ITG,
@@ -42,6 +43,7 @@ def topics(tier: Tier) -> Iterator[Topic]:
     yield _zonal_flow({} if tier == "full" else {"grid": [1, 1, 16, 96, 12, 1], "time": 80})
     if tier == "full":
         yield _turbulence()
+    yield _convolution()
     yield _agreement()
 
 
@@ -125,11 +127,31 @@ def _turbulence() -> Topic:
         yield Paragraph(
             "The box is small, and collisional. The flux shows saturation; it is not a converged prediction."
         )
-        caption = "The gap between the right-hand curves is the accumulated truncation error."
+        caption = "The gap between the right-hand curves is the accumulated truncation error. At its largest it is "
+        caption += f"{missing.abs().max() / energy[half:].mean():.1%} of the second half's mean free energy."
         yield Plot("turbulence", caption, lambda: plots.turbulence(history, explained, flux))
         yield Plot("potential", "Summed from the snapshot's modes.", lambda: plots.potential(snapshot))
 
     return Topic("Flux tube: turbulence", [run], judge)
+
+
+def _convolution() -> Topic:
+    options = {**_EVERYTHING, "grid": [7, 7, 6, 6, 3, 2], "amplitude": 10, "courant": 0.5, "checkpoint": "state.bin"}
+    first = Run("fluxtube-before-a-step", "fluxtube", {**options, "steps": 2})
+    states = ("{before}/state.bin", "state.bin")
+    run = Run("fluxtube-a-step", "fluxtube", {**options, "steps": 1, "restart": states[0]}, files=states, before=first)
+
+    def judge(kept: Kept) -> Iterator[Finding]:
+        record = kept.record(run)
+        model, dt = Model(record["parameters"]), record["results"]["dt"]
+        start, found = (model.read(kept.data(run, name)) for name in states)
+        expected = model.step(start, dt)
+        bracket = abs(expected - model.step(start, dt, with_bracket=False)).max()
+        yield Paragraph("One step with every term, against the same in NumPy, whose bracket is a direct convolution.")
+        error = abs(found - expected).max() / bracket
+        yield at_most("The largest difference, over the bracket's part of the step", error, _ROUND_OFF)
+
+    return Topic("Flux tube: the nonlinear term", [run], judge)
 
 
 def _agreement() -> Topic:

@@ -102,7 +102,7 @@ def _draw_waves(scan: dict[float, Record], followed: SlabWave, history: str) -> 
     for axes, key, curve in ((growth, "growth_rate", roots.imag), (frequency, "frequency", roots.real)):
         axes.plot(kys, curve, **theory)
         axes.plot(list(scan), np.array([results.get(key) for results in scan.values()], float), **solver)
-        axes.set(xlabel="ky ρ", ylabel=key.replace("_", " ").capitalize() + " (v/R)")  # noqa: RUF001
+        axes.set(xlabel="ky ρ", ylabel=key.replace("_", " ").capitalize() + " (v/R)")
     charts.from_zero(growth)
 
     time, real, imaginary = np.loadtxt(io.StringIO(history), delimiter=",", skiprows=1, usecols=(0, 1, 2)).T
@@ -110,7 +110,7 @@ def _draw_waves(scan: dict[float, Record], followed: SlabWave, history: str) -> 
     wave.plot(time, amplitude[-1] * np.exp(followed.omega().imag * (time - time[-1])), **theory)
     wave.plot(time[::10], amplitude[::10], **solver, markersize=2.5)
     charts.logarithmic(wave)
-    wave.set(xlabel="Time (R/v)", ylabel=f"Potential at ky = {followed.ky}")
+    wave.set(xlabel="Time (R/v)", ylabel=f"Potential at ky ρ = {followed.ky} (Tρ/eR)")
     charts.add_legend(figure)
     return figure
 

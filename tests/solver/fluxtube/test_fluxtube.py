@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gyrobench.validation._fluxtube_model import Model
+
 VARIANTS = "blocking,simultaneous,master-spectral,master-dynamic,assistant-dynamic,assistant-static,polled"
 QUICK = "--fftw-effort estimate --warmup 0 --sample-every 1 --variant blocking"
 ADIABATIC = "--grid 10,7,9,8,5,1 --ky 0.2 --kx 1 --amplitude 10 --courant 0.5"
@@ -31,15 +33,15 @@ def solve(launch):
         ("--case zonal --grid 1,1,8,12,5,1 --kx 0.3 --dissipation 0.2", "1,2,1,1,1"),
     ],
 )
-def test_a_step_is_that_of_the_equations(solve, model_of, tmp_path, options, procs):
+def test_a_step_is_that_of_the_equations(solve, tmp_path, options, procs):
     before, after, history, snapshot = (tmp_path / name for name in ("before", "after", "h.csv", "s.csv"))
     solve(f"{options} --steps 6 --checkpoint {before}")
     files = f"--restart {before} --checkpoint {after} --history {history} --snapshot {snapshot}"
     ranks = int(np.prod([int(each) for each in procs.split(",")]))
     (record,) = solve(f"{options} --steps 1 --procs {procs} {files}", ranks=ranks, checked=True).records
 
-    model, dt = model_of(record), record["results"]["dt"]
-    start, found = model.read(before), model.read(after)
+    model, dt = Model(record["parameters"]), record["results"]["dt"]
+    start, found = model.read(before.read_bytes()), model.read(after.read_bytes())
     expected = model.step(start, dt)
     change = abs(expected - start).max()
     assert abs(found - expected).max() < 1e-11 * change
@@ -89,6 +91,17 @@ def test_mpi_sees_the_skeletons_messages_and_two_more(solve, launch, ask):
     listed = [(each["name"], each["count"] * each["element_bytes"], each["calls_per_step"]) for each in own["messages"]]
     assert listed[-2:] == [("zonal-average", 7 * 16, 4), ("time-step", 4 * 8, 1)]
     assert own["bytes_sent"] == sum(each.bytes for each in seen.elements() if each.peer != each.rank)
+
+
+def test_every_variant_plans_the_skeletons_messages_with_every_axis_split(ask):
+    shared = shlex.split(f"--grid 16,16,8,8,6,2 --procs 2,2,2,2,2 --variant {VARIANTS} --plan")
+    solver = ask("fluxtube", *shared, "--beta", 0.01, "--collisions", 0.1).records
+    skeleton = ask("gkv", *shared, "--fields", 2, "--mu-halo", "on").records
+    assert len(solver) == len(VARIANTS.split(","))
+    for own, base in zip(solver, skeleton, strict=True):
+        assert {"halo-z", "halo-v", "halo-mu", "transpose-f"} <= {each["name"] for each in base["messages"]}
+        assert own["messages"][:-1] == base["messages"]
+        assert own["messages"][-1]["name"] == "time-step"
 
 
 @pytest.mark.parametrize(

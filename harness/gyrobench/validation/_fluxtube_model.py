@@ -2,32 +2,41 @@
 
 import itertools
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
-import pytest
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import i0e, j0
 
-FIRST, SECOND, FOURTH = np.array([1, -8, 0, 8, -1]) / 12, np.array([-1, 16, -30, 16, -1]) / 12, [1, -4, 6, -4, 1]
+from gyrobench.records import Record
+
+Array = NDArray[Any]
+
+FIRST, SECOND, FOURTH = (
+    np.array([1, -8, 0, 8, -1]) / 12,
+    np.array([-1, 16, -30, 16, -1]) / 12,
+    np.array([1, -4, 6, -4, 1]),
+)
 SPECIES, MU, Z, V, KY, KX = range(6)
 
 
-def along(axis, values):
+def along(axis: int, values: ArrayLike) -> Array:
     return np.reshape(values, [-1 if each == axis else 1 for each in range(6)])
 
 
-def difference(padded, axis, weights):
+def difference(padded: Array, axis: int, weights: Array) -> Array:
     length = padded.shape[axis] - 4
-    return sum(weight * padded.take(range(i, i + length), axis) for i, weight in enumerate(weights))
+    return np.asarray(sum(weight * padded.take(range(i, i + length), axis) for i, weight in enumerate(weights)))
 
 
-def between_zeros(values, axis):
+def between_zeros(values: Array, axis: int) -> Array:
     return np.pad(values, [(2, 2) if each == axis else (0, 0) for each in range(6)])
 
 
 class Model:
     """Arrays are (species, mu, z, v, ky, kx), as in a checkpoint."""
 
-    def __init__(self, parameters):
+    def __init__(self, parameters: Record) -> None:
         p = self.p = SimpleNamespace(**parameters)
         (nz, nv, nmu, ns), (nkx, nky) = p.grid[2:], p.modes
         self.shape = (ns, nmu, nz, nv, nky, nkx)
@@ -52,22 +61,18 @@ class Model:
         ends = along(MU, [1, 1 + 1 / 12 + 11 / 360, 1 - 11 / 720] + [1] * (nmu - 3))
         self.weight = 2 * np.pi * self.dv * self.b * self.dw**2 * along(MU, np.arange(nmu)) * ends
 
-    def integral(self, values):
-        return (self.weight * values).sum(axis=(SPECIES, MU, V), keepdims=True)
+    def integral(self, values: Array) -> Array:
+        return np.asarray((self.weight * values).sum(axis=(SPECIES, MU, V), keepdims=True))
 
-    def average(self, values):
-        return (values / self.b).sum(axis=Z, keepdims=True) / (1 / self.b).sum()
+    def average(self, values: Array) -> Array:
+        return np.asarray((values / self.b).sum(axis=Z, keepdims=True) / (1 / self.b).sum())
 
-    def fields(self, h):
+    def fields(self, h: Array) -> tuple[Array, Array, Array]:
         """phi, A and f."""
         some, beta = self.k2 > 0, self.p.beta
         skin = self.integral(self.c**2 * self.v**2 * self.bessel**2 * self.maxwellian)
-        a = (
-            some
-            * beta
-            * self.integral(self.charge * self.c * self.v * self.bessel * h)
-            / (self.k2 + beta * skin + ~some)
-        )
+        current = self.integral(self.charge * self.c * self.v * self.bessel * h)
+        a = some * beta * current / (self.k2 + beta * skin + ~some)
         f = h - self.charge * self.c * self.v * self.maxwellian * self.bessel * a
         density = self.integral(self.charge * self.bessel * f)
         polarisation = (1 - i0e(self.larmor2)).sum(axis=SPECIES, keepdims=True) + ~some
@@ -76,7 +81,7 @@ class Model:
         zonal = self.average(density / (polarisation + 1)) / self.average(polarisation / (polarisation + 1))
         return some * (density + (self.ky == 0) * zonal) / (polarisation + 1), a, f
 
-    def between_ends(self, values, of_particles):
+    def between_ends(self, values: Array, of_particles: bool) -> Array:
         """A mode continues in the one that has its radial wavenumber there."""
         values = np.broadcast_to(values, self.shape)
         padded = between_zeros(values, Z)
@@ -92,7 +97,7 @@ class Model:
                 ghosts[:, :, 1] = leaving * (2 * line[:, :, -1, :, i] - line[:, :, -2, :, i])
         return padded
 
-    def collisions(self, g):
+    def collisions(self, g: Array) -> Array:
         in_v, in_w = between_zeros(g, V), between_zeros(g, MU)
         in_w[:, :2] = g[:, 2:0:-1]
         dw = self.dw * np.sqrt(self.b)
@@ -100,23 +105,23 @@ class Model:
         g_w, g_ww = difference(in_w, MU, FIRST) / dw, difference(in_w, MU, SECOND) / dw**2
         parallel = difference(in_v, V, SECOND) / self.dv**2 + self.v * difference(in_v, V, FIRST) / self.dv
         perpendicular = g_ww + np.where(w > 0, g_w / (w + (w == 0)), g_ww) + w * g_w
-        return self.p.collisions * (parallel + perpendicular + (3 - self.larmor2) * g)
+        return np.asarray(self.p.collisions * (parallel + perpendicular + (3 - self.larmor2) * g))
 
-    def bracket(self, chi, h):
+    def bracket(self, chi: Array, h: Array) -> Array:
         """The sum over all triads, with the modes of negative ky written out."""
         nky, half = self.shape[KY], self.shape[KX] // 2
         modes = list(itertools.product(range(1 - nky, nky), range(-half, half + 1)))
 
-        def mode(values, n, m):
+        def mode(values: Array, n: int, m: int) -> Array:
             return values[..., n, half + m] if n >= 0 else values[..., -n, half - m].conj()
 
         result = np.zeros(self.shape, complex)
         for (n1, m1), (n2, m2) in itertools.product(modes, modes):
             if 0 <= n1 + n2 < nky and abs(m1 + m2) <= half:
                 result[..., n1 + n2, half + m1 + m2] -= (m1 * n2 - n1 * m2) * mode(chi, n1, m1) * mode(h, n2, m2)
-        return result * self.kx.ravel()[half + 1] * self.ky.ravel()[1]
+        return np.asarray(result * self.kx.ravel()[half + 1] * self.ky.ravel()[1])
 
-    def rate(self, h, with_bracket=True):
+    def rate(self, h: Array, with_bracket: bool) -> Array:
         p, (phi, a, f) = self.p, self.fields(h)
         psi, response = self.bessel * phi, self.charge * self.maxwellian
         chi = psi - self.c * self.v * self.bessel * a
@@ -127,27 +132,22 @@ class Model:
         rate = -self.c * self.v / p.q * slope / self.dz - p.dissipation * difference(f_in_z, Z, FOURTH)
         rate += self.c * self.mu * self.b_slope / p.q * difference(between_zeros(f, V), V, FIRST) / self.dv
         rate += 1j * (response * diamagnetic * chi - drift * g) + self.collisions(g)
-        return rate - self.bracket(chi, h) if with_bracket and p.case == "nonlinear" else rate
+        return np.asarray(rate - self.bracket(chi, h) if with_bracket and p.case == "nonlinear" else rate)
 
-    def step(self, h, dt, **terms):
+    def step(self, h: Array, dt: float, with_bracket: bool = True) -> Array:
         """Gill's method, from its Butcher tableau."""
         root = 0.5**0.5
-        k1 = self.rate(h, **terms)
-        k2 = self.rate(h + dt * k1 / 2, **terms)
-        k3 = self.rate(h + dt * ((root - 0.5) * k1 + (1 - root) * k2), **terms)
-        k4 = self.rate(h + dt * (-root * k2 + (1 + root) * k3), **terms)
-        return h + dt * (k1 + 2 * (1 - root) * k2 + 2 * (1 + root) * k3 + k4) / 6
+        k1 = self.rate(h, with_bracket)
+        k2 = self.rate(h + dt * k1 / 2, with_bracket)
+        k3 = self.rate(h + dt * ((root - 0.5) * k1 + (1 - root) * k2), with_bracket)
+        k4 = self.rate(h + dt * (-root * k2 + (1 + root) * k3), with_bracket)
+        return np.asarray(h + dt * (k1 + 2 * (1 - root) * k2 + 2 * (1 + root) * k3 + k4) / 6)
 
-    def ion_heat_flux(self, h):
+    def ion_heat_flux(self, h: Array) -> float:
         """The radial drift is -d(chi)/dy."""
         phi, a, _ = self.fields(h)
         drift = -1j * self.ky * self.bessel * (phi - self.c * self.v * a)
-        return 2 * self.average(self.integral((self.charge > 0) * self.energy * (drift.conj() * h).real)).sum()
+        return 2 * float(self.average(self.integral((self.charge > 0) * self.energy * (drift.conj() * h).real)).sum())
 
-    def read(self, checkpoint):
-        return np.frombuffer(checkpoint.read_bytes()[-16 * np.prod(self.shape) :], complex).reshape(self.shape)
-
-
-@pytest.fixture
-def model_of():
-    return lambda record: Model(record["parameters"])
+    def read(self, checkpoint: bytes) -> Array:
+        return np.frombuffer(checkpoint[-16 * np.prod(self.shape) :], complex).reshape(self.shape)
