@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 
 from matplotlib.figure import Figure
 
 from gyrobench.records import dig
 from gyrobench.report import charts
-from gyrobench.report.blocks import Plot, Section, Table
+from gyrobench.report.blocks import Block, Paragraph, Plot, Section, Table
 from gyrobench.report.style import PALETTE
 from gyrobench.report.views import Timed, View, views_of
 from gyrobench.results import Measurement, Results
@@ -18,7 +19,7 @@ from gyromap.placements import PLACEMENTS
 ORDER = 15
 
 _MOST_PHASES = 3
-_CAPTION = "The whole step, and its longest phases on the slowest rank."
+_CAPTION = "The step, and its longest phases. Each is on its own slowest rank, and includes waiting for others."
 _TABLE_CAPTION = "In brackets: the change from linear, for the same variant. The model predicts communication alone."
 
 
@@ -28,7 +29,8 @@ def sections(results: Results) -> Iterator[Section]:
         if all("placement" in point.measurement.records[0] for point in points):
             phases = _longest_phases(points)
             plot = Plot(view.heading("placement"), _CAPTION, partial(_draw, view, phases))
-            yield Section(view.heading("Placement"), [plot] * (len(view.xs) > 1) + [_table(view, phases)])
+            blocks: list[Block] = [*[plot] * (len(view.xs) > 1), _table(view, phases), *_joint_gains(view, phases)]
+            yield Section(view.heading("Placement"), blocks)
 
 
 def _seconds(measurement: Measurement, phase: str) -> Estimate | None:
@@ -53,15 +55,17 @@ def _draw(view: View, phases: list[str]) -> Figure:
     variants = list(dict.fromkeys(curve.variant for curve in view.curves))
     for axes, phase in zip(panels, ["", *phases], strict=True):
         for curve in view.curves:
-            found = [(point.x, seconds) for point in curve.points if (seconds := _seconds(point.measurement, phase))]
+            timed = [(point.x, _seconds(point.measurement, phase)) for point in curve.points]
+            found = [(x, seconds) for x, seconds in timed if seconds and seconds.median > 0]
             look = charts.curve_style(view, curve)
             name = dig(curve.points[0].measurement.records[0], "placement.name")
             if len(variants) == 1 and name in PLACEMENTS:  # colour is free to tell placements apart
                 look["color"] = PALETTE[PLACEMENTS.index(name)]
             axes.plot([x for x, _ in found], [seconds.median / length for _, seconds in found], **look)
         charts.count_axis(axes, view.xs, view.axis.replace("_", " ").capitalize())
-        charts.from_zero(axes)
-        axes.set_title(phase.replace("_", " ") or "whole step")
+        if axes.dataLim.ymax > 0:
+            charts.logarithmic(axes)
+        axes.set_title(phase.replace("_", " ") or "step")
     panels[0].set_ylabel(f"Time per step ({unit})")
     charts.add_legend(figure)
     return figure
@@ -69,6 +73,7 @@ def _draw(view: View, phases: list[str]) -> Figure:
 
 def _table(view: View, phases: list[str]) -> Table:
     rows = []
+    conditions = {", ".join(point.measurement.conditions) for curve in view.curves for point in curve.points}
     for x in view.xs:
         for curve, point in view.at(x):
             own = point.measurement
@@ -79,7 +84,24 @@ def _table(view: View, phases: list[str]) -> Table:
             rows.append([f"{x:.10g}", curve.label, placement["network"], *times, predicted, ", ".join(own.conditions)])
     titles = [phase.replace("_", " ").capitalize() for phase in phases]
     header = [view.axis.replace("_", " ").capitalize(), "Variant", "Network", "Step", *titles, "Model", "Conditions"]
-    return Table(header, rows, _TABLE_CAPTION)
+    if len(conditions) > 1:
+        return Table(header, rows, _TABLE_CAPTION)
+    # Their column would not fit on the page.
+    return Table(header[:-1], [row[:-1] for row in rows], f"Conditions: {conditions.pop() or 'none'}. {_TABLE_CAPTION}")
+
+
+def _joint_gains(view: View, phases: list[str]) -> Iterator[Paragraph]:
+    """Of the best variant and placement together, over each other variant's linear one: as the GKV paper counts."""
+    for x in view.xs:
+        ranked = [(curve, point) for curve, point in view.at(x) if curve.ranked]
+        for (best_curve, best), (curve, point) in product(ranked[:1], ranked[1:]):
+            linear = dig(point.measurement.records[0], "placement.name") == "linear"
+            if linear and curve.variant != best_curve.variant:
+                times = (
+                    f"{phase or 'step'} {_against(best.measurement, point.measurement, phase)}"
+                    for phase in ("", *phases)
+                )
+                yield Paragraph(f"At {view.place(x)}, {best_curve.label} against {curve.label}: {', '.join(times)}.")
 
 
 def _against(own: Measurement, linear: Measurement | None, phase: str) -> str:
