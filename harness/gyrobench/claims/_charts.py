@@ -13,6 +13,8 @@ from gyrobench.results import Results, step_time
 from gyrobench.statistics import Estimate
 from gyrobench.units import time_unit
 
+_CAPTION = "Medians over launches, with their intervals. A simulation has one launch, and no noise."
+
 Seconds = Callable[[Record], float | None]
 Plots = Callable[[Results], Iterator[Plot]]
 
@@ -22,12 +24,12 @@ def phase(name: str) -> Seconds:
     return lambda record: (record.get("phases") or {}).get(name, {}).get("max")
 
 
-def times(panels: Mapping[str, Seconds]) -> Plots:
+def times(panels: Mapping[str, Seconds], axis_label: str = "") -> Plots:
     """A panel for each time: curves along the study's axis, or bars if it has none."""
 
     def plots(results: Results) -> Iterator[Plot]:
         for view in views_of(results):
-            yield Plot(view.title, "Medians over launches, with their intervals.", partial(_draw, view, panels))
+            yield Plot(view.title, _CAPTION, partial(_draw, view, panels, axis_label))
 
     return plots
 
@@ -50,10 +52,10 @@ def _scaled(seconds: Seconds, length: float, point: Timed) -> Estimate | None:
     return value.times(1 / length) if value and value.low > 0 else None
 
 
-def _draw(view: View, panels: Mapping[str, Seconds]) -> Figure:
+def _draw(view: View, panels: Mapping[str, Seconds], axis_label: str) -> Figure:
     curves = len(view.xs) > 1
     height = 2.3 if curves else charts.bars_height(len(view.curves))
-    figure, row = charts.view_figure(view, len(panels), height, "" if curves else view.place(view.xs[0]))
+    figure, row = charts.view_figure(view, len(panels), height, "" if curves or view.weak else view.place(view.xs[0]))
     for axes, (name, seconds) in zip(row, panels.items(), strict=True):
         found = (_scaled(seconds, 1, point) for curve in view.curves for point in curve.points)
         length, unit = time_unit(max((value.median for value in found if value), default=1))
@@ -61,5 +63,7 @@ def _draw(view: View, panels: Mapping[str, Seconds]) -> Figure:
         draw(axes, view, partial(_scaled, seconds, length), f"{name} ({unit})")
         if curves and axes.lines:
             charts.logarithmic(axes)
+        if curves and axis_label:
+            axes.set_xlabel(axis_label)
     charts.add_legend(figure)
     return figure

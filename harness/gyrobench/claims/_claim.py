@@ -57,7 +57,11 @@ class Rule:
 
     def __str__(self) -> str:
         low, high = self.unit.spell(self.low), self.unit.spell(self.high)
-        return f"at least {low}" if self.high == inf else f"at most {high}" if self.low == -inf else f"{low} to {high}"
+        if self.high == inf:
+            return f"at least {low}"
+        if self.low == -inf:
+            return f"at most {high}"
+        return f"exactly {low}" if self.low == self.high else f"from {low} to {high}"
 
 
 @dataclass(frozen=True)

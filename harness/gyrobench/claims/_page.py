@@ -20,7 +20,7 @@ from gyrobench.report.summary import as_text, problems_table
 from gyrobench.results import Results
 from gyrobench.statistics import FEWEST_LAUNCHES
 
-HEADER = ["Claim", "Published", "Ours", "Where", "Verdict"]
+HEADER = ["Claim", "Published", "Limit", "Ours", "Verdict"]
 _FACTS = {"Commit": "commit", "Compiler": "compiler", "MPI library": "mpi_library", "CPU": "cpu"}
 _RULES = (
     "A measurement decides a claim only if it has the ranks, the threads and the network that the claim needs. It "
@@ -50,14 +50,18 @@ def tally(judged: Sequence[Judged]) -> str:
     return " ".join(parts)
 
 
-def rows(judged: Sequence[Judged]) -> list[list[str]]:
-    return [_row(finding) for each in judged for finding in each.findings]
+def rows(judged: Sequence[Judged], *, titles: bool = False) -> list[list[str]]:
+    return [_row(finding, titles) for each in judged for finding in each.findings]
 
 
-def _row(finding: Finding) -> list[str]:
+def _row(finding: Finding, titled: bool) -> list[str]:
     claim, seen = finding.claim, finding.observations
-    ours = [_ours(claim, seen[0]), seen[0].where] if seen else ["not measured", ""]
-    return [claim.name, claim.published, *ours, finding.verdict]
+    ours = f"{_ours(claim, seen[0])}; {seen[0].where}" if seen else "not measured"
+    return [_heading(claim) if titled else claim.name, claim.published, str(claim.rule), ours, finding.verdict]
+
+
+def _heading(claim: Claim) -> str:
+    return f"{claim.title} ({claim.name})"
 
 
 def _ours(claim: Claim, observation: Observation) -> str:
@@ -98,7 +102,7 @@ def write_claims(judged: Sequence[Judged], folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     _write_csv(judged, folder / "summary.csv")
     front = [
-        Section("Verdicts", [Paragraph(tally(judged), prominent=True), Table(HEADER, rows(judged))]),
+        Section("Verdicts", [Paragraph(tally(judged), prominent=True), Table(HEADER, rows(judged, titles=True))]),
         Section("How a verdict is reached", list(map(Paragraph, _RULES))),
     ]
     chapters = [Chapter("The papers' claims", front), *map(_chapter, judged)]
@@ -128,7 +132,7 @@ def _section(finding: Finding) -> Section:
     blocks += [Paragraph(f"No figure from {gap}.") for gap in finding.gaps]
     if not finding.settled:
         blocks.append(Table(["A machine that could decide it", "Command"], [_decider(claim)]))
-    return Section(f"{claim.title} ({claim.name})", blocks)
+    return Section(_heading(claim), blocks)
 
 
 def _decider(claim: Claim) -> list[str]:

@@ -131,7 +131,7 @@ def weigh(value: Estimate, rule: Rule) -> tuple[Verdict, str]:
         )
     ours = "our figure" if value.count == 1 else "our whole interval"
     if rule.low <= value.low and value.high <= rule.high:
-        return Verdict.HOLDS, f"{ours} is {'within ' * (' to ' in str(rule))}{rule}" + _excess(value, rule)
+        return Verdict.HOLDS, f"{ours} is {rule}" + _excess(value, rule)
     if value.high < rule.low:
         return Verdict.FAILS, f"{ours} is below {rule.unit.spell(rule.low)}"
     if value.low > rule.high:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from math import inf
 
 from gyrobench.claims._charts import from_report, phase, times
 from gyrobench.claims._claim import OR_SIMULATED, Claim, Needs, Paper, Place, Rule, Unit
@@ -112,7 +113,7 @@ PAPER = Paper(
             "fields' halo in z.",
             "the rows that our plan gives exactly",
             _table_1,
-            Rule(Unit.SHARE, low=1, published=(1,)),
+            Rule(Unit.SHARE, low=1, high=1, published=(1,)),
             Needs(places=(Place.PLAN,), network=False),
             [TARGET],
         ),
@@ -164,12 +165,12 @@ PAPER = Paper(
         Claim(
             "gkv-strong-scaling",
             "With all of it, strong scaling loses little",
-            "92.8% efficiency",
+            "92.8% efficient: 7.2% lost",
             "On K, for 1024 x 1024 x 32 x 32 x 32 points, from 4,096 cores to 32,768, with 8 threads a rank (Fig. 5). "
             "With no optimisation it was 61.5%.",
             "master-dynamic's efficiency, short of 100%",
             _efficiency_lost,
-            replace(Rule.cost(1 - 0.928), low=float("-inf")),
+            replace(Rule.cost(1 - 0.928), low=-inf),
             Needs(4096, 8),
             [STRONG],
         ),

@@ -45,7 +45,7 @@ PAPER = Paper(
         Claim(
             "gkv-static-schedule",
             "Assistant cores with a static schedule beat a master thread with a dynamic one",
-            "22.5% faster",
+            "22.5% faster: 1.225×",
             f"{_FX100} The dynamic chunk was 1.",
             "master-dynamic's time over assistant-static's",
             _static_gain,

@@ -1,8 +1,10 @@
 """Preissl et al.: the particle shift with coarrays."""
 
+from gyrobench.claims._charts import times
 from gyrobench.claims._claim import ALIKE, Claim, Needs, Paper, Rule, Unit
 from gyrobench.claims._evidence import Evidence, Reading, by_round, least, ratio
 from gyrobench.claims._experiment import Experiment, Site
+from gyrobench.results import step_time
 
 _MPI = ["mpi-ms", "mpi-ss"]
 _BEST_BATCHES = range(500, 1501)
@@ -22,10 +24,15 @@ ONE_THREAD = _on_hopper("one-thread", 131072, 1, _MPI)
 NODE = Experiment("gts-node", Site.NODE, "gts-node", {"ranks": [2], "variants": [*_MPI, "caf-atomic", "caf-lock"]})
 
 _batches = {"variants": ["caf-atomic"], "vary": {"batch": [16, 128, 512, 1024, 8192, 65536]}}
+_by_batch = times({"Time per step": step_time}, "Batch (particles a put)")
 BATCHES = (
-    Experiment("gts-batch-cluster", Site.CLUSTER, "gts-batch", {**_batches, "ranks": [1600]}),
+    Experiment("gts-batch-cluster", Site.CLUSTER, "gts-batch", {**_batches, "ranks": [1600]}, _by_batch),
     Experiment(
-        "gts-batch-node", Site.NODE, "gts-batch", {**_batches, "ranks": [2], "options": {"procs": [2, 1], "steps": 5}}
+        "gts-batch-node",
+        Site.NODE,
+        "gts-batch",
+        {**_batches, "ranks": [2], "options": {"procs": [2, 1], "steps": 5}},
+        _by_batch,
     ),
 )
 
@@ -61,7 +68,7 @@ PAPER = Paper(
         Claim(
             "gts-coarrays",
             "Coarrays beat the best MPI shifter at the largest scale",
-            "58% faster",
+            "58% faster: 1.58×",
             f"100 shifts took 55.5 s against 87.6 s, on 21,120 ranks of 6 threads. {_HOPPER} In GTS itself the gain "
             "was 52%.",
             "the faster MPI shifter's time over caf-atomic's",

@@ -9,7 +9,7 @@ from gyrobench.claims._experiment import Experiment, Site, messages_only
 from gyrobench.records import dig
 
 _COLUMNS = phase("column transpose")
-_PLOTS = times({"Column transposes per step": _COLUMNS})
+_PLOTS = times({"Columns per step": _COLUMNS})
 
 # Without computation, a rank's time in the transposes holds no waiting for another's bracket.
 COLUMN = (

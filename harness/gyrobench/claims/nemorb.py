@@ -144,7 +144,7 @@ PAPER = Paper(
         Claim(
             "nemorb-partial-transpose",
             "Not sending the filter's zeros gains a little more",
-            "5 to 10%",
+            "5 to 10%: 1.05× to 1.10×",
             f"Over real transforms, for {_ITER}. Below 4 ranks there is no pair to skip.",
             "the step with r2c over that with partial",
             partial(_gain, "r2c", "partial"),
