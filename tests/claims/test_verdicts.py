@@ -137,6 +137,15 @@ def test_masking_is_not_flattered_by_its_control_nor_blamed_for_a_slow_link(tmp_
         assert finding(tmp_path, "gkv-masking-polled").verdict is verdict
 
 
+def test_a_control_with_slow_messages_does_not_lengthen_t(tmp_path):
+    def seconds(**axes):
+        slow = axes["variant"] == "blocking" and axes["only"] != "compute"
+        return masked("polled", 0.5, communication=0.45)(**axes) + 0.45 * slow
+
+    keep(tmp_path, "gkv-masking-link", seconds, conditions=["emulated-nodes"])
+    assert finding(tmp_path, "gkv-masking-polled").observations[0].reading.value.median == pytest.approx(0.5)
+
+
 def test_records_of_another_case_are_not_judged(tmp_path):
     path = keep(tmp_path, "nemorb-spectra-cluster", TWICE) / "sweep.json"
     path.write_text(path.read_text().replace("[512, 2048, 1024]", "[8, 2048, 1024]"))

@@ -6,7 +6,7 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from gyrobench.records import Record
-from gyrobench.report import charts
+from gyrobench.report import charts, style
 from gyrobench.report.blocks import Plot
 from gyrobench.report.views import Timed, View, views_of
 from gyrobench.results import Results, step_time
@@ -14,6 +14,7 @@ from gyrobench.statistics import Estimate
 from gyrobench.units import time_unit
 
 _CAPTION = "Medians over launches, with their intervals. A simulation has one launch, and no noise."
+_HALVES = {"compute": "computation, C", "communication": "communication, T", False: "whole step"}
 
 Seconds = Callable[[Record], float | None]
 Plots = Callable[[Results], Iterator[Plot]]
@@ -45,6 +46,31 @@ def from_report(topic: str) -> Plots:
             yield from (block for block in section.blocks if isinstance(block, Plot) and block.name.startswith(topic))
 
     return plots
+
+
+def halves(results: Results) -> Iterator[Plot]:
+    if any(each.time for each in results.points):
+        yield Plot("halves", _CAPTION, partial(_draw_halves, results))
+
+
+def _draw_halves(results: Results) -> Figure:
+    bars = [
+        (each, f"{variant}: {name}", each.time)
+        for variant in results.study["variants"]
+        for only, name in _HALVES.items()
+        for each in results.select(variant=variant, only=only)
+        if each.time
+    ]
+    length, unit = time_unit(max(time.median for *_, time in bars))
+    title = "; ".join(filter(None, [results.title, results.machine.get("name"), results.size]))
+    conditions = sorted({condition for each, *_ in bars for condition in each.conditions})
+    figure, (axes,) = charts.new_figure(title, "; ".join(conditions), height=charts.bars_height(len(bars)))
+    for row, (each, _, time) in enumerate(bars):
+        value, colour = time.times(1 / length), style.colour(results.program, each.point.variant)
+        axes.barh(row, value.median, 0.7, xerr=charts.whiskers([value]), color=colour, error_kw={"elinewidth": 0.7})
+    charts.name_rows(axes, [label for _, label, _ in bars])
+    axes.set_xlabel(f"Time per step ({unit})")
+    return figure
 
 
 def _scaled(seconds: Seconds, length: float, point: Timed) -> Estimate | None:

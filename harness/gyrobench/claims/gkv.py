@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import partial
 from math import inf
 
-from gyrobench.claims._charts import from_report, phase, times
+from gyrobench.claims._charts import halves, phase, times
 from gyrobench.claims._claim import OR_SIMULATED, Claim, Needs, Paper, Place, Rule, Unit
-from gyrobench.claims._evidence import Evidence, Missing, Reading, by_round
+from gyrobench.claims._evidence import Evidence, Missing, Reading, by_round, least
 from gyrobench.claims._experiment import Experiment, Site
 from gyrobench.programs._gkv_overlap import efficiency, masking_rate
 from gyrobench.statistics import Estimate
@@ -22,7 +22,6 @@ _TABLE_1 = {
 }
 _CONTROL = "blocking"
 _PHASES = times({"Transposes per step": phase("transpose"), "Halos per step": phase("halo")})
-_BREAKDOWN = from_report("cost breakdown")
 
 _target = {"grid": [1024, 1024, 96, 96, 32, 2], "procs": [64, 12, 12, 4, 2]}
 TARGET = Experiment(
@@ -44,9 +43,9 @@ MASKING = Experiment(
     Site.CLUSTER,
     "gkv-breakdown",
     {"variants": [_CONTROL, "master-dynamic"], "options": {"trace": False}},
-    _BREAKDOWN,
+    halves,
 )
-LINK = Experiment("gkv-masking-link", Site.LINK, "gkv-masking", plots=_BREAKDOWN)
+LINK = Experiment("gkv-masking-link", Site.LINK, "gkv-masking", plots=halves)
 STRONG = Experiment(
     "gkv-strong-cluster", Site.CLUSTER, "gkv-strong", {"ranks": [512, 4096], "variants": ["master-dynamic"], "vary": {}}
 )
@@ -69,8 +68,8 @@ def _cut(name: str, evidence: Evidence) -> Reading:
 
 
 def _masking(variant: str, evidence: Evidence) -> Reading:
-    """The control overlaps nothing. Whatever it seems to mask is the error, and must not flatter the variant."""
-    sent = evidence.series("T", variant=_CONTROL, only="communication")
+    """A long T would flatter the variant. So would whatever the control, which overlaps nothing, seems to mask."""
+    sent = least(evidence.series(f"{name}'s T", variant=name, only="communication") for name in (variant, _CONTROL))
     (computed, step), (control_computed, control_step) = (
         (evidence.series("C", variant=name, only="compute"), evidence.series("step", variant=name, only=False))
         for name in (variant, _CONTROL)
@@ -95,7 +94,11 @@ def _efficiency_lost(evidence: Evidence) -> Reading:
 _ON_K = "On K, for 256 x 256 x 32 x 32 x 32 x 2 points on 512 ranks of 8 threads (Fig. 4)."
 _MAPPED = f"{_ON_K} K's own all-to-all and its default placement are not simulated."
 _ON_A_TORUS = Needs(512, places=OR_SIMULATED, remark="on a torus that the machine file describes")
-_RATE = f"(C + T − step) / T, less {_CONTROL}'s if that is positive"
+_RATE = "masking rate, (C + T − step) / T"
+_STRICT = (
+    f"Our T is the shorter of the variant's and {_CONTROL}'s. {_CONTROL.capitalize()} overlaps nothing, so any "
+    "positive rate of its own is error, and is taken off."
+)
 
 PAPER = Paper(
     "gkv",
@@ -144,7 +147,7 @@ PAPER = Paper(
             "A pipeline with a communicating master thread masks most communication",
             "about 80%",
             f"{_ON_K} On BX900, with 4 threads and too little computation, it masked 63% of the transposes and 36% "
-            "of the halos. With one thread it can mask nothing.",
+            f"of the halos. With one thread it can mask nothing. {_STRICT}",
             f"master-dynamic's {_RATE}",
             partial(_masking, "master-dynamic"),
             Rule.saving(0.80),
@@ -155,7 +158,7 @@ PAPER = Paper(
             "gkv-masking-polled",
             "Our polled pipeline masks as much, with no thread to spare",
             "about 80%, by another method",
-            f"{_ON_K} This tests the pipelining over mu, and not the paper's way of driving it.",
+            f"{_ON_K} This tests the pipelining over mu, and not the paper's way of driving it. {_STRICT}",
             f"polled's {_RATE}",
             partial(_masking, "polled"),
             Rule.saving(0.80),
