@@ -131,6 +131,7 @@ def test_a_launcher_is_held_to_its_hosts(name, words, expected):
         ("[checks.pair]\nmost_second = 5", "did you mean 'most_seconds'"),
         ("[checks.pair]\ntolerance = '5%'", "checks.pair.tolerance"),
         ("[checks.pair]\noptions = { only = 'communication' }", "the whole of its step"),
+        ("# nothing", "it sets nothing"),
         ("[[checks]]\nstage = 'node'", "[checks.pair]"),
         ("[checks.mine]\nstage = 'node'", "'checks.mine.program' is missing"),
     ],
@@ -151,6 +152,9 @@ def test_a_dry_run_plans_every_shipped_check_from_a_topology(gyrobench, monkeypa
     expected = {"node-compute": (48, 24), "pair": (96, 36), "switch": (192, 6), "uplink": (384, 3)}
     assert {name: tuple(map(int, rows[name])) for name in expected} == expected
     assert "puts n10 on no switch" in gyrobench(*words, "n[01-10]").err
+    Path("limits.toml").write_text("[checks.uplink]\nleast_gb_per_second = 100")
+    unchecked = gyrobench(*words[:4], "--thresholds", "limits.toml", "--hosts", "n[01-08]")
+    assert "uplink has a threshold, but cannot run without --topology" in unchecked.err
     assert "listed twice" in gyrobench(*words, "n01,n01").err
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from gyrobench.errors import unknown
+from gyrobench.errors import InputError, unknown
 from gyrobench.study import Study
 from gyrobench.tomlfile import Name, Numeric, Settings, folded, read_settings, snake_keys
 
@@ -39,6 +39,10 @@ class Check(Settings):
         except ValidationError as error:
             raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
         return self
+
+    @property
+    def has_threshold(self) -> bool:
+        return bool(self.most_seconds or self.least_gb_per_second)
 
     def study(self, ranks: int) -> Study:
         return Study(
@@ -77,4 +81,9 @@ class Thresholds(Settings):
 
 
 def load_thresholds(path: Path | None) -> Thresholds:
-    return read_settings(path, Thresholds) if path else Thresholds()
+    if not path:
+        return Thresholds()
+    found = read_settings(path, Thresholds)
+    if found == Thresholds() and found.model_fields_set == {"checks"}:  # a failed copy must not pass a slow machine
+        raise InputError(f"{path}: it sets nothing; for the shipped checks, leave out --thresholds")
+    return found

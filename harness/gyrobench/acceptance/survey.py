@@ -40,7 +40,7 @@ class Outcome:
 
     @property
     def unjudged(self) -> list[Trial]:
-        return [] if self.check.most_seconds or self.check.least_gb_per_second else self.alone
+        return [] if self.check.has_threshold else self.alone
 
 
 def ordered_checks(thresholds: Thresholds) -> dict[str, Check]:

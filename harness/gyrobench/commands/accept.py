@@ -46,6 +46,9 @@ def command(
         if trials := trials_of(check.stage, names, switches, limits.partners):
             ranks = max(launches.case(name, trial.hosts).setup.ranks for trial in trials)
             rows.append([name, f"{check.program} {check.variant}", str(ranks), str(len(trials) * limits.launches)])
+        elif check.has_threshold:
+            needs = "more hosts" if switches or check.stage == "pair" else "--topology"
+            raise InputError(f"check {name} has a threshold, but cannot run without {needs}; or set enabled = false")
     if not rows:
         raise InputError("no check is enabled that can run on these hosts")
     if dry_run:
