@@ -99,6 +99,12 @@ def test_the_score_is_as_worked_out_by_hand(gyrobench, score):
     assert "auto (direct)" in outcome.out and Path("results/score/figures/score.png").exists()
 
 
+def test_a_bid_that_tuned_nothing_is_still_ranked_with_the_tuned(gyrobench, score):
+    plain, tuned = Vendor(gyrobench, "plain", (0.25, 0.25)), Vendor(gyrobench, "tuned")
+    tuned.run(tier="tuned", seconds=0.5, variant="direct")
+    assert "Tuned, whole: plain leads tuned by a factor of 2.378" in score(plain, tuned)[0].out
+
+
 def test_close_bids_are_not_ranked(gyrobench, score):
     outcome, _ = score(Vendor(gyrobench, "one", (0.5, 0.5)), Vendor(gyrobench, "other", (0.51, 0.5)))
     assert "cannot separate one from other" in outcome.out and "leads" not in outcome.out

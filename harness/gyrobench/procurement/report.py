@@ -12,7 +12,7 @@ from gyrobench.options import described
 from gyrobench.procurement.classes import SizeClass
 from gyrobench.procurement.entries import Bid, Entry
 from gyrobench.procurement.score import Figure, Score, ratio
-from gyrobench.procurement.skeletons import BASELINE, SKELETONS, TIERS, tunable_options
+from gyrobench.procurement.skeletons import BASELINE, SKELETONS, TIERS, TUNED, tunable_options
 from gyrobench.records import SCHEMA, Record, dig
 from gyrobench.report import charts, style
 from gyrobench.report.blocks import Attachment, Block, Paragraph, Plot, Section, Table
@@ -145,10 +145,12 @@ def _rankings(tender: Tender) -> Iterator[str]:
     """Bids are set against each other directly: the reference's noise is common to them, and cancels."""
     for tier in TIERS:
         rivals = [score for score in tender.scores if score.tier == tier]
+        if tier == TUNED and rivals:  # a bid that tuned nothing stays in the race, with its baseline
+            rivals += [score for score in tender.scores if not score.bid.tier(TUNED)]
         for measure, per_node in (("whole", False), ("per node", True)) if len(rivals) > 1 else ():
             best, *others = sorted(rivals, key=lambda score: -(score.per_node if per_node else score.whole).value)
             leads = [
-                ratio(best.bid.tier(tier), other.bid.tier(tier), tender.size_class.scored, per_node=per_node)
+                ratio(best.bid.tier(best.tier), other.bid.tier(other.tier), tender.size_class.scored, per_node=per_node)
                 for other in others
             ]
             close = [other.bid.label for other, lead in zip(others, leads, strict=True) if lead.low <= 1]
