@@ -17,6 +17,9 @@ from gyrobench.units import counted, format_seconds, time_unit
 
 _NAMED, _SOUND = "#d55e00", "#0072b2"
 _MOST_TICKS = 32
+_LONGEST_NAME = 20
+_LETTERS_A_ROW = 80  # that fit side by side under a figure
+_LETTER_INCHES = 0.07
 _LAUNCHES = "Each launch's median step. A pair's launches count for both of its ends."
 _PAIRS = "Each pair's best launch, over the usual one. A slow end shows as a cross of cells, and a slow link as two."
 
@@ -64,10 +67,12 @@ def _row(outcome: Outcome) -> list[str]:
 def _draw(outcome: Outcome) -> Figure:
     paired = len(outcome.trials[0].ends) == 2
     title = f"{outcome.name}: {outcome.check.program} {outcome.check.variant}"
-    figure, panels = charts.new_figure(title, _conditions(outcome), 1 + paired, 3.0 if paired else 2.2)
     places = {
         end: place for place, end in enumerate(sorted({end for t in outcome.trials for end in t.ends}, key=_natural))
     }
+    names = _short_names(places)
+    height = (2.5 if paired else 1.8) + _LETTER_INCHES * max(map(len, names.values())) * _upright(names, paired)
+    figure, panels = charts.new_figure(title, _conditions(outcome), 1 + paired, height)
     _draw_launches(panels[0], outcome, places)
     charts.add_legend(figure)
     if paired:
@@ -75,8 +80,19 @@ def _draw(outcome: Outcome) -> Figure:
     return figure
 
 
+def _short_names(places: dict[str, int]) -> dict[str, str]:
+    """Without their domain, if that leaves them distinct."""
+    short = {name: name.partition(".")[0] for name in places}
+    distinct = len(set(short.values())) == len(short)
+    return {name: (short[name] if distinct else name)[-_LONGEST_NAME:] for name in places}
+
+
+def _upright(names: dict[str, str], paired: bool) -> bool:
+    return len(names) * (max(map(len, names.values())) + 2) > _LETTERS_A_ROW / (3 if paired else 1)
+
+
 def _natural(name: str) -> tuple[str, int, str]:
-    return name.rstrip("0123456789"), len(name), name
+    return name.partition(".")[0].rstrip("0123456789"), len(name), name
 
 
 def _draw_launches(axes: Axes, outcome: Outcome, places: dict[str, int]) -> None:
@@ -134,8 +150,9 @@ def _name_places(axes: Axes, outcome: Outcome, places: dict[str, int], which: st
         if all(abs(places[end] - places[other]) >= max(1, gap) for other in shown):
             shown.append(end)
     axis = axes.xaxis if which == "x" else axes.yaxis
-    upright = which == "x" and sum(map(len, shown)) > 24
-    axis.set_ticks([places[end] for end in shown], [end[-24:] for end in shown], rotation=90 * upright)
+    names = _short_names(places)
+    upright = which == "x" and _upright(names, len(outcome.trials[0].ends) == 2)
+    axis.set_ticks([places[end] for end in shown], [names[end] for end in shown], rotation=90 * upright)
     for end, label in zip(shown, axis.get_ticklabels(), strict=True):
         if end in named:
             label.set(color=_NAMED, fontweight="bold")
