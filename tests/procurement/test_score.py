@@ -183,7 +183,8 @@ def test_a_bid_that_breaks_a_rule_is_refused_by_name(gyrobench, score, fault):
 def test_the_other_bids_are_still_scored(gyrobench, score):
     cheat = Vendor(gyrobench, "cheat")
     cheat.run(conditions=["simulated"])
-    _, (_, honest) = score(cheat, Vendor(gyrobench, "honest"))
+    outcome, (_, honest) = score(cheat, Vendor(gyrobench, "honest"))
+    assert "Refused, and so not ranked: cheat." in outcome.out
     assert honest["scores"]["baseline"]["whole"]["value"] == pytest.approx(1)
 
 
@@ -202,7 +203,7 @@ def test_the_tuned_tier_may_change_sources_but_not_the_measuring(gyrobench, scor
     (vendor.tree / "skeletons/step.f90").write_text("faster\n")
     outcome, (bid,) = score(vendor)
     assert bid["scores"]["tuned"]["whole"]["value"] == pytest.approx(2)
-    assert "skeletons/step.f90" in outcome.out
+    assert "skeletons/step.f90" in outcome.out and "changed sources, which you must read: vendor" in outcome.out
     assert "-as released\n+faster\n" in Path("results/score/figures/vendor.patch").read_text()
     (vendor.tree / "common/program/measure.f90").write_text("seconds = seconds/2\n")
     assert "no tier may change the measuring code" in score(vendor)[0].err

@@ -49,7 +49,10 @@ def sections(tender: Tender) -> Iterator[Section]:
             f"Scores in class {tender.size_class.name}, against {reference.label}",
             [
                 Table(["Bid", "Tier", "Whole (95%)", "Per node (95%)"], rows),
-                *(Paragraph(sentence, prominent=True) for sentence in _rankings(tender)),
+                *(
+                    Paragraph(sentence, prominent=True)
+                    for sentence in (*_rankings(tender), *_caveats(tender, reference))
+                ),
                 Plot("score", _METHOD, partial(_draw, tender, reference)),
             ],
         )
@@ -60,6 +63,14 @@ def sections(tender: Tender) -> Iterator[Section]:
             "A score, and the check of sources and answers, need --reference."
         )
         yield Section("Verdict", [Paragraph(each, prominent=True) for each in (sentence, *_doubts(tender))])
+
+
+def _caveats(tender: Tender, reference: Bid) -> Iterator[str]:
+    """The page opens with the scores, so what qualifies them is repeated there."""
+    if refused := [bid.label for bid in tender.bids if bid.faults]:
+        yield f"Refused, and so not ranked: {', '.join(refused)}."
+    if changed := [bid.label for bid in tender.accepted if bid.changed_sources(reference)]:
+        yield f"Scored on changed sources, which you must read: {', '.join(changed)}."
 
 
 def _doubts(tender: Tender) -> Iterator[str]:
