@@ -9,4 +9,4 @@ extrap-test:
 
 # Times a report on 100,000 records, in three shapes.
 report-speed: set-up
-	@$(IN_VENV) python tests/procurement/report_speed.py
+	@$(IN_VENV) PYTHONPATH=tests python -m procurement.report_speed

@@ -1,4 +1,4 @@
-"""Times `gyrobench report` on 100,000 fabricated records: python tests/procurement/report_speed.py [SHAPE...]"""
+"""Times `gyrobench report` on 100,000 fabricated records. Its arguments name shapes; by default, all."""
 
 import random
 import subprocess
@@ -8,7 +8,7 @@ import time
 from itertools import product
 from pathlib import Path
 
-from fabricated import record, write_sweep
+from procurement.fabricated import record, write_sweep
 
 RECORDS = 100_000
 VARIANTS = ["xor", "direct", "pipelined", "alltoall", "auto", "shared", "two-level", "gather", "xor-datatype", "fftw"]
