@@ -4,6 +4,6 @@ else ifndef HAVE_FFTW
 $(eval $(call skip,gyrobench-gkv,$(NO_FFTW)))
 else
 # The flux-tube solver runs on this library too.
-$(eval $(call library,gkv_schedule,$(wildcard skeletons/gkv/schedule/*.f90 skeletons/gkv/schedule/*.c)))
+$(eval $(call library,gkv_schedule,$(wildcard skeletons/gkv/schedule/*.f90)))
 $(eval $(call program,gkv,$(wildcard skeletons/gkv/*.f90),gkv_schedule collectives fft,$(FFTW_LIBS)))
 endif

@@ -4,8 +4,7 @@
 !> FFTW vectorises those, and not its real ones. Row ky of w is (i kx - ky) h, and row -ky is the conjugate of
 !> (i kx + ky) h after its FFT in x. In y, a narrow strip of x at a time goes to real space and back.
 module gb_gkv_schedule_plane_fft
-   use, intrinsic :: iso_c_binding, only: c_associated, c_double_complex, c_f_pointer, c_int, c_int64_t, c_loc, &
-                                          c_null_ptr, c_ptr
+   use, intrinsic :: iso_c_binding, only: c_associated, c_f_pointer, c_int, c_loc, c_null_ptr, c_ptr
    use gb_blocks, only: round_up
    use gb_fft_planner, only: effort_flag
    use gb_fftw, only: FFTW_BACKWARD, fftw_destroy_plan, fftw_execute_dft, FFTW_FORWARD, fftw_plan_many_dft, &
@@ -13,6 +12,7 @@ module gb_gkv_schedule_plane_fft
    use gb_gkv_schedule_pool, only: buffer_pool
    use gb_gkv_schedule_problem, only: problem_type
    use gb_kinds, only: complex_bytes, dp, i8
+   use gb_prefetch, only: prefetch
    implicit none (type, external)
    private
    public :: plane_fft, new_plane_fft, strip
@@ -36,15 +36,6 @@ module gb_gkv_schedule_plane_fft
    contains
       procedure :: derive, gradient, bracket, truncate, destroy_plans
    end type plane_fft
-
-   interface
-      subroutine prefetch(first, bytes) bind(c, name="gb_gkv_prefetch")
-         import :: c_double_complex, c_int64_t
-         implicit none (type, external)
-         complex(c_double_complex), intent(in) :: first
-         integer(c_int64_t), value :: bytes
-      end subroutine prefetch
-   end interface
 
 contains
 
@@ -212,12 +203,12 @@ contains
    contains
 
       subroutine fetch_share(plane)
-         complex(dp), intent(in), contiguous :: plane(:)
+         complex(dp), intent(in), contiguous, target :: plane(:)
          integer(i8) :: first, last
 
-         first = size(plane, kind=i8)*x/width + 1
+         first = size(plane, kind=i8)*x/width
          last = size(plane, kind=i8)*min(width, x + strip)/width
-         if (first <= last) call prefetch(plane(first), (last - first + 1)*complex_bytes)
+         if (first < last) call prefetch(c_loc(plane), first*complex_bytes, (last - first)*complex_bytes)
       end subroutine fetch_share
    end subroutine bracket
 

@@ -8,15 +8,17 @@ module gb_nemorb_lines
    use gb_errors, only: error_type
    use gb_fftw, only: FFTW_BACKWARD, fftw_destroy_plan, fftw_execute_dft, fftw_execute_dft_c2r, fftw_execute_dft_r2c, &
                       FFTW_FORWARD, fftw_plan_dft_1d, fftw_plan_dft_c2r_1d, fftw_plan_dft_r2c_1d
-   use gb_kinds, only: complex_bytes, dp, i8
+   use gb_kinds, only: complex_bytes, dp, i8, real_bytes
+   use gb_nemorb_low_modes, only: fold, low_mode_weights, unfold
    use gb_nemorb_response, only: mode_response
+   use gb_prefetch, only: prefetch
 !$ use omp_lib, only: omp_get_thread_num
    implicit none (type, external)
    private
    public :: line_transforms, new_line_transforms, scratch_bytes
 
    integer, parameter :: real_forward = 1, real_backward = 2, complex_forward = 3, complex_backward = 4, &
-                         toroidal_forward = 5, toroidal_backward = 6
+                         toroidal_forward = 5, toroidal_backward = 6, half_forward = 7, half_backward = 8
 
    !> One thread's. `reals` shares the memory of `values`.
    type :: scratch
@@ -27,7 +29,8 @@ module gb_nemorb_lines
    type :: line_transforms
       private
       integer(c_int) :: nchi = 0, nphi = 0
-      type(c_ptr) :: plans(6) = c_null_ptr
+      type(c_ptr) :: plans(8) = c_null_ptr
+      complex(dp), allocatable :: low_weights(:)
       type(distributed_array) :: memory
       type(scratch), allocatable :: scratches(:)
    contains
@@ -40,6 +43,11 @@ module gb_nemorb_lines
    interface copy
       module procedure copy_reals, copy_complexes
    end interface copy
+
+   !> A caller's next line follows this one in memory, and arrives during this one's FFT.
+   interface fetch_next
+      module procedure fetch_reals, fetch_complexes
+   end interface fetch_next
 
 contains
 
@@ -67,6 +75,7 @@ contains
 
       self%nchi = int(nchi)
       self%nphi = int(nphi)
+      self%low_weights = low_mode_weights(self%nchi)
       call new_buffer(self%memory, scratch_bytes(nchi, nphi, free_threads())/complex_bytes, error)
       if (allocated(error)) return
       length = scratch_length(nchi, nphi)
@@ -86,6 +95,9 @@ contains
          plans(complex_backward) = fftw_plan_dft_1d(self%nchi, own%spectrum, own%values, FFTW_BACKWARD, effort)
          plans(toroidal_forward) = fftw_plan_dft_1d(self%nphi, own%values, own%spectrum, FFTW_FORWARD, effort)
          plans(toroidal_backward) = fftw_plan_dft_1d(self%nphi, own%spectrum, own%values, FFTW_BACKWARD, effort)
+         if (size(self%low_weights) == 0) return
+         plans(half_forward) = fftw_plan_dft_1d(self%nchi/2, own%values, own%spectrum, FFTW_FORWARD, effort)
+         plans(half_backward) = fftw_plan_dft_1d(self%nchi/2, own%spectrum, own%values, FFTW_BACKWARD, effort)
       end associate
    end subroutine new_line_transforms
 
@@ -104,9 +116,15 @@ contains
 
       own = self%scratches(thread())
       call copy(line, own%reals)
-      call fftw_execute_dft_r2c(self%plans(real_forward), own%reals, own%spectrum)
-      call copy(own%spectrum(:size(modes)), modes)
-      if (nyquist) modes(1)%im = own%spectrum(self%nchi/2 + 1)%re
+      call fetch_next(line)
+      if (are_low(self, modes, nyquist)) then
+         call fftw_execute_dft(self%plans(half_forward), own%values, own%spectrum)
+         call unfold(self%nchi/2, size(modes), self%low_weights, own%spectrum, modes)
+      else
+         call fftw_execute_dft_r2c(self%plans(real_forward), own%reals, own%spectrum)
+         call copy(own%spectrum(:size(modes)), modes)
+         if (nyquist) modes(1)%im = own%spectrum(self%nchi/2 + 1)%re
+      end if
    end subroutine to_modes
 
    !> The modes that are not given are zero.
@@ -118,15 +136,30 @@ contains
       type(scratch) :: own
 
       own = self%scratches(thread())
-      call copy(modes, own%spectrum(:size(modes)))
-      own%spectrum(size(modes) + 1:self%nchi/2 + 1) = 0
-      if (nyquist) own%spectrum(self%nchi/2 + 1) = modes(1)%im
-      own%spectrum(1) = modes(1)%re
-      call fftw_execute_dft_c2r(self%plans(real_backward), own%spectrum, own%reals)
+      if (are_low(self, modes, nyquist)) then
+         call fold(self%nchi/2, size(modes), self%low_weights, modes, own%spectrum)
+         call fetch_next(modes)
+         call fftw_execute_dft(self%plans(half_backward), own%spectrum, own%values)
+      else
+         call copy(modes, own%spectrum(:size(modes)))
+         call fetch_next(modes)
+         own%spectrum(size(modes) + 1:self%nchi/2 + 1) = 0
+         if (nyquist) own%spectrum(self%nchi/2 + 1) = modes(1)%im
+         own%spectrum(1) = modes(1)%re
+         call fftw_execute_dft_c2r(self%plans(real_backward), own%spectrum, own%reals)
+      end if
       call copy(own%reals, line)
    end subroutine from_modes
 
-   !> The two real transforms and nothing else: the least that any filter must do with a line.
+   pure logical function are_low(self, modes, nyquist)
+      type(line_transforms), intent(in) :: self
+      complex(dp), intent(in) :: modes(:)
+      logical, intent(in) :: nyquist
+
+      are_low = size(modes) <= size(self%low_weights) .and. .not. nyquist
+   end function are_low
+
+   !> FFTW's two real transforms and nothing else: the yardstick for a filter.
    subroutine there_and_back(self, line, result)
       class(line_transforms), intent(in) :: self
       real(dp), intent(in), contiguous :: line(:)
@@ -135,6 +168,7 @@ contains
 
       own = self%scratches(thread())
       call copy(line, own%reals)
+      call fetch_next(line)
       call fftw_execute_dft_r2c(self%plans(real_forward), own%reals, own%spectrum)
       call fftw_execute_dft_c2r(self%plans(real_backward), own%spectrum, own%reals)
       call copy(own%reals, result)
@@ -148,6 +182,7 @@ contains
 
       own = self%scratches(thread())
       own%values(:self%nchi) = line
+      call fetch_next(line)
       call fftw_execute_dft(self%plans(complex_forward), own%values, own%spectrum)
       call copy(own%spectrum(:self%nchi), modes)
    end subroutine to_full_spectrum
@@ -160,6 +195,7 @@ contains
 
       own = self%scratches(thread())
       call copy(modes, own%spectrum(:self%nchi))
+      call fetch_next(modes)
       call fftw_execute_dft(self%plans(complex_backward), own%spectrum, own%values)
       line = real(own%values(:self%nchi), dp)
    end subroutine from_full_spectrum
@@ -173,6 +209,7 @@ contains
 
       own = self%scratches(thread())
       call copy(line, own%values(:self%nphi))
+      call fetch_next(line)
       call fftw_execute_dft(self%plans(merge(toroidal_forward, toroidal_backward, forward)), own%values, own%spectrum)
       call copy(own%spectrum(:self%nphi), line)
    end subroutine transform_toroidal
@@ -204,6 +241,18 @@ contains
 
       to = from
    end subroutine copy_complexes
+
+   subroutine fetch_reals(line)
+      real(dp), intent(in), contiguous, target :: line(:)
+
+      call prefetch(c_loc(line), size(line, kind=i8)*real_bytes, size(line, kind=i8)*real_bytes)
+   end subroutine fetch_reals
+
+   subroutine fetch_complexes(line)
+      complex(dp), intent(in), contiguous, target :: line(:)
+
+      call prefetch(c_loc(line), size(line, kind=i8)*complex_bytes, size(line, kind=i8)*complex_bytes)
+   end subroutine fetch_complexes
 
    subroutine free_transforms(self)
       class(line_transforms), intent(inout) :: self
