@@ -1,14 +1,19 @@
 !> An all-to-all between buffers that are already in message order, for a transpose whose kernels read and write
 !> those buffers themselves. It changes which of two axes is dealt to the ranks.
 module gb_block_swap
-   use mpi_f08, only: MPI_Alltoall, MPI_Alltoallv, MPI_DOUBLE_COMPLEX, MPI_Ialltoall, MPI_Ialltoallv
+   use mpi_f08, only: MPI_Alltoall, MPI_Alltoallv, MPI_DOUBLE_COMPLEX, MPI_Ialltoall, MPI_Ialltoallv, MPI_Irecv, &
+                      MPI_Isend
    use gb_blocks, only: block_size, block_start
+   use gb_copy, only: copy_patches
    use gb_group, only: rank_group
    use gb_kinds, only: complex_bytes, dp, i8
+   use gb_patch, only: patch, patch_type
    use gb_transfer, only: message_parts, transfer_type
    implicit none (type, external)
    private
-   public :: swap_shape, block_swap, new_block_swap
+   public :: swap_shape, block_swap, new_block_swap, by_alltoall, by_ialltoall, by_isend
+
+   integer, parameter :: by_alltoall = 1, by_ialltoall = 2, by_isend = 3
 
    !> Rank p sends rank q `unit` elements for each pair of one of p's `before` and one of q's `after`.
    !> In both buffers the blocks follow each other in rank order.
@@ -23,7 +28,8 @@ module gb_block_swap
       complex(dp), pointer, contiguous :: outgoing(:) => null(), incoming(:) => null()
       !> By peer from 0, and by round: blocks past the message limit take several.
       integer, allocatable :: send_counts(:, :), send_at(:, :), receive_counts(:, :), receive_at(:, :)
-      logical :: blocking = .true., even = .true.
+      integer :: method = by_alltoall
+      logical :: even = .true.
    contains
       procedure :: start
    end type block_swap
@@ -68,21 +74,22 @@ contains
    end function reversed
 
    !> MPI's displacements have 32 bits, so each buffer must hold fewer than 2**31 elements.
-   subroutine new_block_swap(self, group, swap, outgoing, incoming, blocking)
+   !> The group's communicator must carry no other point-to-point messages.
+   subroutine new_block_swap(self, group, swap, outgoing, incoming, method)
       type(block_swap), intent(out) :: self
       type(rank_group), intent(in) :: group
       type(swap_shape), intent(in) :: swap
       complex(dp), pointer, contiguous, intent(in) :: outgoing(:), incoming(:)
-      logical, intent(in) :: blocking
+      integer, intent(in) :: method
       integer :: peers(group%size), peer, rounds
 
       self%group = group
       self%outgoing => outgoing
       self%incoming => incoming
-      self%blocking = blocking
+      self%method = method
       self%even = swap%is_even(group%message_limit)
       rounds = message_parts(swap%elements(0, 0), group%message_limit)
-      allocate (self%requests(rounds))
+      allocate (self%requests(merge(2*group%size, 1, method == by_isend)*rounds))
       peers = [(peer, peer=0, group%size - 1)]
       call cut(swap%elements(group%rank, peers), block_start(swap%after, group%size, peers) &
                *block_size(swap%before, group%size, group%rank)*swap%unit, self%send_counts, self%send_at)
@@ -108,29 +115,79 @@ contains
 
    subroutine start(self)
       class(block_swap), intent(inout), asynchronous :: self
-      integer :: round, peer, each
+      integer :: round, peer
 
-      do round = 1, size(self%requests)
-         each = self%send_counts(0, round)
-         if (self%even .and. self%blocking) then
-            call MPI_Alltoall(self%outgoing, each, MPI_DOUBLE_COMPLEX, self%incoming, each, MPI_DOUBLE_COMPLEX, &
-                              self%group%comm)
-         else if (self%even) then
-            call MPI_Ialltoall(self%outgoing, each, MPI_DOUBLE_COMPLEX, self%incoming, each, MPI_DOUBLE_COMPLEX, &
-                               self%group%comm, self%requests(round))
-         else if (self%blocking) then
-            call MPI_Alltoallv(self%outgoing, self%send_counts(:, round), self%send_at(:, round), MPI_DOUBLE_COMPLEX, &
-                               self%incoming, self%receive_counts(:, round), self%receive_at(:, round), &
-                               MPI_DOUBLE_COMPLEX, self%group%comm)
+      do round = 1, size(self%send_counts, 2)
+         if (self%method == by_isend) then
+            call start_pairwise(self, round)
          else
-            call MPI_Ialltoallv(self%outgoing, self%send_counts(:, round), self%send_at(:, round), MPI_DOUBLE_COMPLEX, &
-                                self%incoming, self%receive_counts(:, round), self%receive_at(:, round), &
-                                MPI_DOUBLE_COMPLEX, self%group%comm, self%requests(round))
+            call start_collective(self, round)
          end if
          do peer = 0, self%group%size - 1
             call self%group%count_sent(peer, self%send_counts(peer, round)*complex_bytes)
          end do
       end do
-      if (.not. self%blocking) self%posted = size(self%requests)
    end subroutine start
+
+   subroutine start_collective(self, round)
+      type(block_swap), intent(inout), asynchronous :: self
+      integer, intent(in) :: round
+      integer :: each
+
+      each = self%send_counts(0, round)
+      if (self%even .and. self%method == by_alltoall) then
+         call MPI_Alltoall(self%outgoing, each, MPI_DOUBLE_COMPLEX, self%incoming, each, MPI_DOUBLE_COMPLEX, &
+                           self%group%comm)
+      else if (self%even) then
+         call MPI_Ialltoall(self%outgoing, each, MPI_DOUBLE_COMPLEX, self%incoming, each, MPI_DOUBLE_COMPLEX, &
+                            self%group%comm, self%requests(round))
+      else if (self%method == by_alltoall) then
+         call MPI_Alltoallv(self%outgoing, self%send_counts(:, round), self%send_at(:, round), MPI_DOUBLE_COMPLEX, &
+                            self%incoming, self%receive_counts(:, round), self%receive_at(:, round), &
+                            MPI_DOUBLE_COMPLEX, self%group%comm)
+      else
+         call MPI_Ialltoallv(self%outgoing, self%send_counts(:, round), self%send_at(:, round), MPI_DOUBLE_COMPLEX, &
+                             self%incoming, self%receive_counts(:, round), self%receive_at(:, round), &
+                             MPI_DOUBLE_COMPLEX, self%group%comm, self%requests(round))
+      end if
+      if (self%method == by_ialltoall) self%posted = round
+   end subroutine start_collective
+
+   !> Sends go first. A late rank that posts its receive first clears the peer to send, and the answer to its own
+   !> request then queues behind that data: on an ordered channel, the two directions would take turns.
+   subroutine start_pairwise(self, round)
+      type(block_swap), intent(inout), asynchronous :: self
+      integer, intent(in) :: round
+      integer, parameter :: tag = 0
+      complex(dp), pointer, contiguous :: block(:)
+      type(patch_type) :: own
+      integer :: distance, peer
+
+      do distance = 1, self%group%size - 1
+         peer = mod(self%group%rank + distance, self%group%size)
+         block => part_of(self%outgoing, self%send_at(peer, round), self%send_counts(peer, round))
+         if (size(block) == 0) cycle
+         self%posted = self%posted + 1
+         call MPI_Isend(block, size(block), MPI_DOUBLE_COMPLEX, peer, tag, self%group%comm, self%requests(self%posted))
+      end do
+      do distance = 1, self%group%size - 1
+         peer = modulo(self%group%rank - distance, self%group%size)
+         block => part_of(self%incoming, self%receive_at(peer, round), self%receive_counts(peer, round))
+         if (size(block) == 0) cycle
+         self%posted = self%posted + 1
+         call MPI_Irecv(block, size(block), MPI_DOUBLE_COMPLEX, peer, tag, self%group%comm, self%requests(self%posted))
+      end do
+      peer = self%group%rank
+      own = patch([int(self%send_counts(peer, round), i8)], int(self%send_at(peer, round), i8), [1_i8], &
+                  int(self%receive_at(peer, round), i8), [1_i8])
+      call copy_patches([own], self%outgoing, self%incoming, stream=.false.)
+   end subroutine start_pairwise
+
+   function part_of(buffer, at, count) result(part)
+      complex(dp), pointer, contiguous, intent(in) :: buffer(:)
+      integer, intent(in) :: at, count
+      complex(dp), pointer, contiguous :: part(:)
+
+      part => buffer(at + 1:at + count)
+   end function part_of
 end module gb_block_swap

@@ -100,7 +100,7 @@ contains
             if (problem%scheme == "paper") from => outgoing%from(what%piece, part)
             to => incoming%from(what%piece, part)
             allocate (made)
-            call new_block_swap(made, groups%xy, swap, from, to, style%blocks())
+            call new_block_swap(made, groups%xy, swap, from, to, style%swap_method())
             transfers(part)%it => made
          end do
       end subroutine bind_swaps

@@ -1,6 +1,6 @@
 !> What a schedule would send and hold, from the general formulas, in time linear in the ranks.
 module gb_gkv_schedule_plan
-   use gb_block_swap, only: swap_shape
+   use gb_block_swap, only: by_isend, swap_shape
    use gb_blocks, only: block_size, block_start
    use gb_gkv_schedule_domain, only: domain_type, new_domain, piece_of, slab_range
    use gb_gkv_schedule_gill, only: stages
@@ -99,6 +99,7 @@ contains
          message%name = name
          message%operation = trim(merge("MPI_Alltoall ", "MPI_Ialltoall", style%blocks()))
          if (.not. swap%is_even(limit)) message%operation = message%operation//"v"
+         if (style%swap_method() == by_isend) message%operation = "MPI_Isend"
          message%pattern = "all-to-all"
          message%axes = "xy"
          message%count = min(limit/complex_bytes, max(swap%elements(0, 1), swap%elements(1, 0)))

@@ -1,6 +1,7 @@
 !> The variants: each is a choice of halo, of what is pipelined, and of who moves the messages.
 module gb_gkv_schedule_variants
    use gb_benchmark, only: add_variant, role_tuner, variant_entry
+   use gb_block_swap, only: by_alltoall, by_ialltoall, by_isend
    use gb_gkv_schedule_domain, only: domain_type
    use gb_gkv_schedule_problem, only: axis_xy, axis_z, problem_type
    implicit none (type, external)
@@ -20,7 +21,7 @@ module gb_gkv_schedule_variants
       logical :: halos_at_once = .true., dynamic = .true.
       character(100) :: description = ""
    contains
-      procedure :: blocks, pieces, halo_pieces
+      procedure :: blocks, swap_method, pieces, halo_pieces
    end type schedule_style
 
    type(schedule_style), parameter :: styles(*) = [ &
@@ -68,6 +69,13 @@ contains
 
       blocks = self%mover == in_turn .or. self%mover == by_master
    end function blocks
+
+   pure integer function swap_method(self)
+      class(schedule_style), intent(in) :: self
+
+      swap_method = merge(by_alltoall, by_ialltoall, self%blocks())
+      if (self%mover == by_polling) swap_method = by_isend
+   end function swap_method
 
    !> The pipeline's length. Ranks that differ only in xy, z and v agree on it.
    pure integer function pieces(self, problem, domain)

@@ -84,7 +84,8 @@ def test_the_automatic_process_grid_is_one_that_runs(ask):
     ("procs", "variant", "call", "fault"),
     [
         ("2,1,1,1,1", "blocking", "Alltoall", "flip"),
-        ("2,1,1,1,1", "polled", "Ialltoall", "skip"),
+        ("2,1,1,1,1", "assistant-static", "Ialltoall", "skip"),
+        ("2,1,1,1,1", "polled", "Irecv", "skip"),
         ("2,1,1,1,1", "master-dynamic", "Alltoall", "swap"),
         ("1,2,1,1,1", "blocking", "Sendrecv", "swap"),
         ("1,2,1,1,1", "assistant-static", "Irecv", "skip"),
