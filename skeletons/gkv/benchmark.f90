@@ -54,7 +54,9 @@ contains
 
       call plan_schedule(plan, self%problem, variant, self%launch, self%computes)
       first = new_domain(self%problem, 0)
-      if (self%computes) plan%memory_bytes = plan%memory_bytes + real_bytes*first%nk*first%nz*(first%slabs + 1)
+      if (self%computes) then
+         plan%memory_bytes = plan%memory_bytes + real_bytes*first%nk*first%nz*(first%slabs + 1 + self%problem%fields)
+      end if
       ! The check's own copy of h, and its work space.
       if (self%computes .and. self%communicates) then
          plan%memory_bytes = plan%memory_bytes + 2*complex_bytes*first%nk*first%planes()

@@ -16,9 +16,9 @@ module gb_gkv_kernels
    type, extends(kernel_set) :: skeleton_kernels
       integer :: fields = 1
       real(dp) :: weight = 1
-      real(dp), allocatable :: ky(:), response(:), v(:), mu(:), sin_z(:)
-      !> (k, z), (v, mu) and (k, z, mu, species).
-      real(dp), allocatable :: drift(:, :), maxwellian(:, :), gyro_factor(:, :, :, :)
+      real(dp), allocatable :: ky(:), v(:), mu(:), sin_z(:)
+      !> (k, z), (v, mu), (k, z, field) and (k, z, mu, species).
+      real(dp), allocatable :: drift(:, :), maxwellian(:, :), response(:, :, :), gyro_factor(:, :, :, :)
       !> By (v, field, species): what h is multiplied by, for the density and the current.
       real(dp), allocatable :: carried(:, :, :)
    contains
@@ -43,7 +43,7 @@ contains
       vs = [(domain%first_v + i, i=0, domain%nv - 1)]
       kx = model%kx([(mod(i, domain%nkx), i=0, domain%nk - 1)])
       self%ky = model%ky([(domain%first_ky + i/domain%nkx, i=0, domain%nk - 1)])
-      self%response = 1/(1 + kx**2 + self%ky**2)
+      self%response = spread(spread(1/(1 + kx**2 + self%ky**2), 2, domain%nz), 3, fields)
       self%v = model%v(vs)
       self%mu = model%mu([(domain%first_mu + i, i=0, domain%nmu - 1)])
       self%sin_z = sin(model%z(zs))
@@ -171,7 +171,7 @@ contains
       !$omp parallel do collapse(2)
       do field = 1, size(fields, 3)
          do z = 1, size(fields, 2)
-            call multiply(size(fields, 1), self%response, moments(:, z, field), fields(:, z, field))
+            call multiply(size(fields, 1), self%response(:, z, field), moments(:, z, field), fields(:, z, field))
          end do
       end do
    end subroutine solve_fields

@@ -25,41 +25,39 @@ contains
       real(dp), intent(in) :: motion
       complex(dp), intent(inout) :: rate(t%domain%nk, at%first_v:at%last_v)
       real(dp) :: w(at%first_v:at%last_v, -2:2, 0:2)
-      complex(dp), allocatable, target :: shifted(:, :, :)
       type(neighbour) :: n(-2:2)
       integer :: field
 
       call set_weights(t, at, motion, w)
-      if (t%tube%twist /= 0 .and. any(crossing(t, at%z + [-2, 2]) /= 0)) then
-         allocate (shifted(size(rate, 1), max(2, size(rate, 2)), 2))
-      end if
-      call find_neighbours(state%h, at%first_v, at%last_v)
+      call find_neighbours(state%h, at%first_v, at%last_v, w(:, :, 0))
       call add_stencil(size(rate, 1), size(rate, 2), w(:, :, 0), n(-2)%planes, n(-1)%planes, n(0)%planes, n(1)%planes, &
                        n(2)%planes, rate)
       do field = 1, size(state%fields, 3)
-         call find_neighbours(state%psi, field, field)
+         call find_neighbours(state%psi, field, field, w(:, :, field))
          call add_field_stencil(size(rate, 1), size(rate, 2), w(:, :, field), n(-2)%planes, n(-1)%planes, n(0)%planes, &
                                 n(1)%planes, n(2)%planes, rate)
       end do
 
    contains
 
-      subroutine find_neighbours(array, first, last)
+      !> A neighbour beyond a twisted end is added to the rate here, and loses its weight in the stencil.
+      subroutine find_neighbours(array, first, last, weights)
          type(ghosted_array), intent(in) :: array
          integer, intent(in) :: first, last
+         real(dp), intent(inout) :: weights(size(rate, 2), -2:2)
          complex(dp), pointer, contiguous :: line(:, :)
          integer :: j
 
          do j = -2, 2
-            if (at%z + j >= 1 .and. at%z + j <= t%domain%nz) then
-               n(j)%planes => array%values(:, first:last, at%z + j, at%mu, at%s)
-               cycle
-            end if
+            n(j)%planes => array%values(:, first:last, max(1, min(t%domain%nz, at%z + j)), at%mu, at%s)
+            if (at%z + j >= 1 .and. at%z + j <= t%domain%nz) cycle
             line => array%line(at%z + j, at%mu, at%s)
-            n(j)%planes => line(:, first:last)
-            if (t%tube%twist == 0 .or. crossing(t, at%z + j) == 0) cycle
-            n(j)%planes => shifted(:, :last - first + 1, abs(j))
-            call twist_and_shift(t, crossing(t, at%z + j), last - first + 1, line(:, first:last), n(j)%planes)
+            if (t%tube%twist == 0 .or. crossing(t, at%z + j) == 0) then
+               n(j)%planes => line(:, first:last)
+            else
+               call add_twisted(t, crossing(t, at%z + j), weights(:, j), line(:, first:last), rate)
+               weights(:, j) = 0
+            end if
          end do
       end subroutine find_neighbours
    end subroutine add_parallel_terms
@@ -101,21 +99,40 @@ contains
       shift_of = int(sign(min(abs(shift), int(t%domain%nkx, i8)), shift))
    end function shift_of
 
-   pure subroutine twist_and_shift(t, end, planes, from, to)
+   !> `beyond` has a plane for each v, or one for all.
+   pure subroutine add_twisted(t, end, weights, beyond, rate)
       type(table_set), intent(in) :: t
-      integer, intent(in) :: end, planes
-      complex(dp), intent(in) :: from(t%domain%nkx, t%domain%nky, planes)
-      complex(dp), intent(out) :: to(t%domain%nkx, t%domain%nky, planes)
-      integer :: row, shift, first, last
+      integer, intent(in) :: end
+      real(dp), intent(in) :: weights(:)
+      complex(dp), intent(in), contiguous :: beyond(:, :)
+      complex(dp), intent(inout), contiguous :: rate(:, :)
+      integer :: row, shift, first, last, v
 
-      to = 0
       do row = 1, t%domain%nky
          shift = shift_of(t, row, end)
-         first = max(1, 1 - shift)
-         last = min(t%domain%nkx, t%domain%nkx - shift)
-         if (first <= last) to(first:last, row, :) = from(first + shift:last + shift, row, :)
+         if (abs(shift) == t%domain%nkx) exit
+         first = (row - 1)*t%domain%nkx + max(1, 1 - shift)
+         last = first + t%domain%nkx - abs(shift) - 1
+         do v = 1, size(weights)
+            call add_multiple(last - first + 1, weights(v), beyond(first + shift:last + shift, min(v, size(beyond, 2))), &
+                              rate(first:last, v))
+         end do
       end do
-   end subroutine twist_and_shift
+   end subroutine add_twisted
+
+   pure subroutine add_multiple(n, factor, from, to)
+      integer, intent(in) :: n
+      real(dp), intent(in) :: factor
+      complex(dp), intent(in) :: from(n)
+      complex(dp), intent(inout) :: to(n)
+      integer :: i
+
+      ! Rows are short, and wider vectors would leave much of each to a scalar remainder.
+      !$omp simd simdlen(2)
+      do i = 1, n
+         to(i) = cmplx(to(i)%re + factor*from(i)%re, to(i)%im + factor*from(i)%im, dp)
+      end do
+   end subroutine add_multiple
 
    !> GKV's open ends, as a correction to the zero ghosts. For Psi and for outgoing particles, the first ghost repeats
    !> the last point and the second extrapolates from the last two.
