@@ -1,5 +1,11 @@
-# The table of docs/speed.md. It needs two idle cores. BENCH holds programs, or --launches N.
-.PHONY: bench
+# Benchmarks. They need two idle cores.
+.PHONY: bench gkv-masking
+
+# The table of docs/speed.md. BENCH holds programs, or options such as --launches N.
 bench: set-up
-	@$(MAKE) $(PARALLEL) all
-	@$(IN_VENV) python -m gyrobench.speed --wisdom $(BUILD)/bench.wisdom $(BENCH)
+	@$(MAKE) $(PARALLEL) all SIMGRID=no
+	@$(IN_VENV) PYTHONPATH=tests python -m speed.bench --wisdom $(BUILD)/bench.wisdom $(BENCH)
+
+# The masking rates of docs/gkv.md, as root. MASKING holds further options, such as --procs 1,2,1,1,1.
+gkv-masking: $(BUILD)/bin/gyrobench-gkv
+	@PYTHONPATH=tests python3 -m speed.masking $(abspath $<) $(MASKING)

@@ -1,0 +1,105 @@
+"""What `make bench` launches: the cases that have targets, and the same comparisons where none was set."""
+
+from dataclasses import replace
+
+from speed.ratios import Case, Ratio, limit, result, step
+
+EXCHANGES = ("xor", "alltoall", "shared", "pipelined", "direct")
+PIPELINED = ("master-spectral", "master-dynamic", "assistant-dynamic", "assistant-static", "polled")
+
+AUTO = Ratio("`auto`", step("auto"), "the best", step(*EXCHANGES), "time", 1.1)
+DIRECT_FFTW = Ratio("`direct`", step("direct"), "`fftw`", step("fftw"), "speed", 3)
+DIRECT_COPY = Ratio("`direct`", step("direct"), "`copy`", step("copy"), "time", 1.25)
+PIPELINED_FFTW = Ratio("`pipelined`", step("pipelined"), "`fftw`", step("fftw"), "speed", 1.3)
+
+
+def turns(*variants, count=2):
+    """Variants take turns, so that a slow spell of the machine does not fall on one alone."""
+    return "--variant " + ",".join(variants * count)
+
+
+def transpose(grid, steps, *ratios, variants):
+    return Case("transpose", f"--grid {grid}", list(ratios), [f"--steps {steps} {turns(*variants)}"])
+
+
+def nemorb(grid):
+    best = step("direct", spectrum="pruned")
+    ratios = [
+        Ratio("`pruned`, `direct`", best, "`c2c`, `xor`", step("xor", spectrum="c2c"), "speed", 4),
+        Ratio("`pruned`, `direct`", best, "poloidal FFTs", limit("poloidal_ffts"), "time", 1.5),
+    ]
+    return Case("nemorb", f"--grid {grid}", ratios, ["--steps 7 --variant direct,xor --spectrum pruned,c2c,pruned"])
+
+
+def gts(particles, steps):
+    ratios = [
+        Ratio("`direct`", step("direct"), "`mpi-ms` or `-ss`", step("mpi-ms", "mpi-ss"), "speed", 1.15),
+        Ratio("`direct`", step("direct"), "floor", limit("floor"), "time", 1.15),
+    ]
+    return Case("gts", f"--particles-per-rank {particles}", ratios, [f"--steps {steps} --variant mpi-ms,mpi-ss,direct"])
+
+
+def gts_tenfold():
+    """From a size that is already past the cache."""
+    few, many = 1_500_000, 15_000_000
+    ratio = Ratio("15 million", step("direct", particles=2 * many), "1.5", step("direct", particles=2 * few), "time")
+    return Case("gts", "--variant direct", [ratio], [f"--steps 5 --particles-per-rank {n}" for n in (few, many)])
+
+
+def gkv(options, variants):
+    ratios = [Ratio(f"`{name}`", step(name), "`blocking`", step("blocking"), "time", 1.05) for name in variants]
+    return Case("gkv", options, ratios, [f"--steps 3 --warmup 1 {turns('blocking', *variants, count=3)}"])
+
+
+def gyro(grid, kind):
+    procs, most = {"column": ("2,1", 1.25), "row": ("1,2", 2)}[kind]
+    ours = result("fused", f"{kind}_seconds")
+    ratios = [
+        Ratio(f"`fused` {kind}s", ours, "`paper`", result("paper", f"{kind}_seconds"), "speed", 2),
+        Ratio(f"`fused` {kind}s", ours, "memcpy", limit(f"{kind}_memcpy"), "time", most),
+    ]
+    return Case("gyro", f"--grid {grid} --procs {procs}", ratios, ["--steps 5 --warmup 1 --variant paper,fused"])
+
+
+def fluxtube(options):
+    ratio = Ratio("step", step("blocking", "polled"), "bare FFTs", limit("bare_ffts"), "time", 1.6)
+    return Case("fluxtube", options, [ratio], ["--case nonlinear --collisions 0 --steps 5 --variant blocking,polled"])
+
+
+def with_targets():
+    yield transpose("256,256", 200, AUTO, variants=(*EXCHANGES, "auto"))
+    yield transpose("1024,1024", 40, AUTO, variants=(*EXCHANGES, "auto"))
+    ratios = DIRECT_FFTW, DIRECT_COPY, PIPELINED_FFTW, AUTO
+    yield transpose("4096,4096", 5, *ratios, variants=(*EXCHANGES, "auto", "fftw", "copy"))
+    yield nemorb("64,1024,256")
+    yield gts(1_500_000, 7)
+    yield gts_tenfold()
+    yield gkv("--grid 64,64,4,8,8,1 --procs 2,1,1,1,1", PIPELINED)
+    yield gyro("128,20,16,8,8", "column")
+    yield gyro("128,20,16,8,8", "row")
+    yield fluxtube("--grid 64,64,16,24,8,1 --modes 41,20")
+
+
+def without_targets():
+    peers = ("pipelined", "direct", "fftw", "copy")
+    awkward = [
+        transpose("3001,2999", 5, DIRECT_FFTW, DIRECT_COPY, PIPELINED_FFTW, variants=peers),
+        nemorb("31,1000,250"),
+        gyro("127,19,13,7,5", "column"),
+        gyro("127,19,13,7,5", "row"),
+        gkv("--grid 60,50,5,7,7,1 --procs 2,1,1,1,1", ["polled"]),
+    ]
+    small = [
+        transpose("16,16", 2000, DIRECT_FFTW, PIPELINED_FFTW, AUTO, variants=(*EXCHANGES, "auto", "fftw")),
+        gts(1000, 2000),
+        gkv("--grid 12,12,4,4,4,1 --procs 2,1,1,1,1", ["polled"]),
+    ]
+    threaded = [
+        transpose("4096,4096", 5, DIRECT_COPY, variants=("direct", "copy")),
+        nemorb("64,1024,256"),
+        gts(3_000_000, 7),
+        gkv("--grid 64,64,4,8,8,1", ["polled"]),
+        fluxtube("--grid 64,64,16,24,8,1 --modes 41,20"),
+    ]
+    for case in [*awkward, *small, *(replace(each, ranks=1, threads=2) for each in threaded)]:
+        yield replace(case, ratios=[replace(ratio, target=None) for ratio in case.ratios])
