@@ -66,6 +66,8 @@ class Program:
     method_options: tuple[str, ...] = ()
     # Launch shapes, which a study names like variants.
     shapes: Mapping[str, Shape] = {}
+    # Limits, as `View.limits` names them, that bound too small a part of a step to be held against all of it.
+    partial_limits: tuple[str, ...] = ()
     # Whether it takes --wisdom, so that a sweep plans each FFT once.
     plans_ffts = False
     # For a solver: the skeletons that send its messages. Only they are built for simulated machines.

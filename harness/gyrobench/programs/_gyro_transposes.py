@@ -85,7 +85,7 @@ def _draw_transposes(view: View) -> Figure:
     for axes, stage, label in ((panels[0], "column", "Columns, both ways (ms)"), (panels[2], "row", "Rows (ms)")):
         draw(axes, view, partial(_milliseconds, stage), label)
         _draw_yardsticks(axes, view, stage)
-    draw(panels[1], view, _ratio, "Column time / bracket time")
+    draw(panels[1], view, _ratio, "Column time / bracket time (×)")
     if curves:
         charts.from_zero(panels[1])
     charts.add_legend(figure)

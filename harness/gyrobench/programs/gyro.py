@@ -24,6 +24,7 @@ class Gyro(Program):
     plans_ffts = True
     variant_order = ("paper", "fused", "overlapped", "auto")
     method_options = ("bracket", "transpose")
+    partial_limits = ("row memcpy", "column memcpy")
 
     def grow(self, options: Options, base_ranks: int, ranks: int) -> Options:
         """nn grows with the column while each of its ranks has an orbit point. Then nk and ne grow with the row."""

@@ -33,7 +33,10 @@ def new_figure(title: str, conditions: str, panels: int = 1, height: float = 2.6
 
 
 def view_figure(view: View, panels: int = 1, height: float = 2.6, topic: str = "") -> tuple[Figure, list[Axes]]:
-    title = "; ".join(filter(None, [view.results.title, view.results.size, view.title, topic]))
+    size = view.results.size
+    title = "; ".join(
+        filter(None, [view.results.title, size, view.title, "" if size.endswith(f"at {topic}") else topic])
+    )
     return new_figure(title, view.conditions(), panels, height)
 
 
@@ -86,6 +89,8 @@ def draw_bars(axes: Axes, view: View, quantity: Quantity, label: str) -> None:
         if value := quantity(point):
             look: dict[str, Any] = {"color": curve_style(view, curve)["color"], "fill": curve.ranked}
             axes.barh(row, value.median, 0.7, xerr=whiskers([value]), error_kw={"elinewidth": 0.7}, **look)
+        else:  # an empty row would read as zero
+            axes.text(0.02, row, "not recorded", va="center", color="0.4", transform=axes.get_yaxis_transform())
     name_rows(axes, [curve_style(view, curve)["label"] for curve, _ in pairs])
     axes.set_xlabel(label)
 

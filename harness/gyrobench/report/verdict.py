@@ -16,7 +16,7 @@ def verdict(view: View, x: float) -> str:
 
 def distances_to_limits(view: View, x: float) -> list[str]:
     """How far the lowest median is from each limit."""
-    limits = {name: places[x] for name, places in view.limits().items() if x in places}
+    limits = {name: places[x] for name, places in view.step_limits().items() if x in places}
     limits |= {curve.label: point.time for curve, point in view.at(x) if not curve.ranked}
     return [
         f"At {view.place(x)}, {curve.label} takes {point.time.median / limit.median:.2f} times as long as "

@@ -109,6 +109,11 @@ class View:
                     places[point.x] = min(value, places.get(point.x, value), key=lambda each: each.median)
         return found
 
+    def step_limits(self) -> dict[str, dict[float, Estimate]]:
+        """Those that may be held against a whole step."""
+        partial = self.results.program.partial_limits
+        return {name: places for name, places in self.limits().items() if name not in partial}
+
     def conditions(self) -> str:
         """Each condition, with where it holds unless that is everywhere."""
         found: dict[str, list[Timed]] = defaultdict(list)
@@ -150,7 +155,7 @@ def views_of(results: Results) -> list[View]:
     grouped: dict[str, dict[tuple[str, str], list[Timed]]] = defaultdict(lambda: defaultdict(list))
     for each, time in timed:
         axes = each.point.axes
-        fixed = described({key: axes.get(key) for key in varied if key != axis and key not in methods})
+        fixed = ", ".join(_setting(key, axes.get(key)) for key in varied if key != axis and key not in methods)
         kind = [condition for condition in ("simulated", "unverified") if condition in each.conditions]
         method = ", ".join(_method(key, axes.get(key)) for key in methods if key != axis)
         grouped[", ".join(filter(None, [fixed, *kind]))][each.point.variant, method].append(
@@ -164,6 +169,10 @@ def views_of(results: Results) -> list[View]:
         curves.sort(key=lambda curve: (not curve.ranked, order.get(curve.variant, len(order))))
         views.append(View(results, axis, title, curves))
     return views
+
+
+def _setting(key: str, value: Any) -> str:
+    return "whole step" if key == "only" and not value else described({key: value})
 
 
 def _method(key: str, value: Any) -> str:

@@ -11,6 +11,8 @@ from gyrobench.points import Point
 from gyrobench.programs import find_program
 from gyrobench.report.blocks import Paragraph, Plot, Table
 from gyrobench.report.sections import scaling
+from gyrobench.report.verdict import distances_to_limits
+from gyrobench.report.views import views_of
 from gyrobench.results import Measurement, Results
 
 GYRO = find_program("gyro")
@@ -84,3 +86,9 @@ def test_a_weak_study_whose_modes_grow_disowns_its_efficiency(modes, warned):
     assert ("do not apply" in plot.caption and "from 8 to 16" in plot.caption) == warned
     assert ("ideal" in plot.draw().axes[0].get_legend_handles_labels()[1]) != warned
     assert ("Efficiency" in table.header) != warned
+
+
+def test_a_whole_step_is_not_held_against_the_memcpy_of_one_transpose():
+    record = {"verified": True, "step_seconds": [4.0], "results": {"limits": {"row_memcpy_seconds": 0.1}}}
+    (view,) = views_of(Results(Path(), GYRO, {}, {}, [Measurement(Point("fused", 2, 1, {}), Path(), [record])]))
+    assert (list(view.limits()), distances_to_limits(view, 2)) == (["row memcpy"], [])

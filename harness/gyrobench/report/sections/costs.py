@@ -62,15 +62,15 @@ def _draw(view: View) -> Figure:
     if len(view.xs) == 1:
         figure, panels = charts.view_figure(view, 3, charts.bars_height(len(view.curves)), view.place(view.xs[0]))
     else:
-        figure, panels = charts.view_figure(view, 3, 2.3)
+        figure, panels = charts.view_figure(view, 3)
     for axes, (label, source, factor) in zip(panels, _PANELS, strict=True):
         if len(view.xs) == 1:
             charts.draw_bars(axes, view, partial(_scaled, source, factor), label)
         else:
             charts.draw_curves(axes, view, partial(_scaled, source, factor), label)
             charts.from_zero(axes)
-        if not axes.has_data():
-            axes.text(0.5, 0.5, "not recorded", ha="center", color="0.4", transform=axes.transAxes)
+            if not axes.has_data():
+                axes.text(0.5, 0.5, "not recorded", ha="center", color="0.4", transform=axes.transAxes)
     charts.add_legend(figure)
     return figure
 

@@ -17,14 +17,17 @@ ORDER = 20
 
 _CAPTION = (
     "Each phase's mean over ranks and steps, as a median over launches. The tick is the slowest rank's median step, "
-    "so a gap before it is imbalance, or time outside the phases."
+    "so a gap before it is imbalance, or time outside the phases. A few slow steps can take a bar past it."
 )
 
 
 def sections(results: Results) -> Iterator[Section]:
-    for view in views_of(results):
-        names = list(dict.fromkeys(name for curve in view.curves for point in curve.points for name in _names(point)))
-        if names:
+    views = views_of(results)
+    # One order for the whole sweep, so that a phase keeps its colour from figure to figure.
+    points = (point for view in views for curve in view.curves for point in curve.points)
+    names = list(dict.fromkeys(name for point in points for name in _names(point)))
+    for view in views:
+        if any(_names(point) for curve in view.curves for point in curve.points):
             plot = Plot(view.heading("phases"), _CAPTION, partial(_draw, view, names))
             yield Section(view.heading("Phases"), [plot, _table(view)])
 
@@ -50,7 +53,7 @@ def _draw(view: View, names: list[str]) -> Figure:
     for axes, x in zip(panels, xs, strict=True):
         for row, point in ((row, p) for row, curve in enumerate(view.curves) for p in curve.points if p.x == x):
             start = 0.0
-            for name in _names(point):
+            for name in sorted(_names(point), key=names.index):
                 width = _seconds(point, name, "mean") / length
                 label = name.replace("_", " ")
                 axes.barh(row, width, 0.7, left=start, color=colours(names.index(name) % colours.N), label=label)

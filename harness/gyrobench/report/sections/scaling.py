@@ -51,7 +51,7 @@ def _unit(view: View) -> tuple[float, str]:
 
 
 def _limits(view: View) -> Iterator[tuple[dict[float, Estimate], dict[str, Any]]]:
-    for (name, places), dashes in zip(view.limits().items(), cycle(("--", "-."))):
+    for (name, places), dashes in zip(view.step_limits().items(), cycle(("--", "-."))):
         yield places, {"color": LIMIT_COLOUR, "linestyle": dashes, "linewidth": 0.8, "label": f"{name} (limit)"}
 
 
