@@ -147,6 +147,12 @@ def test_a_dry_run_shows_the_launches_and_writes_nothing(site):
     assert not site.out.exists()
 
 
+def test_a_dry_run_warns_of_what_this_computer_cannot_hold(site, monkeypatch):
+    assert "will be unavailable" not in site.gyrobench("sweep", site.study(), "--dry-run").out
+    monkeypatch.setattr("gyrobench.host.usable_memory", lambda: 2**20)
+    assert "this computer has 1.00 MiB" in site.gyrobench("sweep", site.study(), "--dry-run").out
+
+
 def test_a_program_that_is_not_built_says_how_to_build_it(site):
     (site.folder / "build/bin/gyrobench-transpose").unlink()
     with pytest.raises(InputError, match="gyrobench build"):

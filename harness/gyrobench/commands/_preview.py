@@ -1,5 +1,6 @@
 """What `sweep --dry-run` shows."""
 
+from gyrobench import host
 from gyrobench.batch.planning import cost_of, plan_jobs, rounded_up
 from gyrobench.batch.scripts import draft_job
 from gyrobench.batch.tracking import look
@@ -28,6 +29,15 @@ def _memory(sweep: Sweep, cases: list[Case]) -> str:
     return format_bytes(max(sizes)) if sizes else "unknown"
 
 
+def _shortfall(sweep: Sweep, case: Case) -> str:
+    """With no machine file to say otherwise, the node is this computer."""
+    machine, available = sweep.launcher.machine, host.usable_memory()
+    here = machine.nodes == 1 and not (machine.batch or machine.simulated or machine.memory_bytes)
+    if here and max(sweep.memory_per_node(case).values(), default=0) > available:
+        return f"; this computer has {format_bytes(available)}, and what does not fit will be unavailable"
+    return ""
+
+
 def _show_launches(sweep: Sweep) -> None:
     total = 0
     for case in sweep.expansion.cases:
@@ -37,7 +47,7 @@ def _show_launches(sweep: Sweep) -> None:
             total += launches
             crowded = sweep.launcher.resources(case.setup.ranks, case.setup.threads).oversubscribed
             needs = f"up to {_memory(sweep, [case])} a node" + ", oversubscribed" * crowded
-            say(f"{case_title(case)}: {counted(launches, 'launch')}, {needs}")
+            say(f"{case_title(case)}: {counted(launches, 'launch')}, {needs}{_shortfall(sweep, case)}")
             say(f"  {launch_command(sweep.launcher, case, variants, sweep.shared_options).shell_line()}")
     say(f"{counted(total, 'launch')} to do, of at most {sweep.study.timeout:g} s each.")
 
