@@ -36,6 +36,8 @@ module gb_fluxtube_benchmark
    type, extends(benchmark) :: fluxtube_benchmark
       type(simulation_type) :: run
       type(yardstick_type) :: yardstick
+      !> Whether it is left to the run to decide when its rates are steady.
+      logical :: open_ended = .false.
    contains
       procedure, nopass :: variants => list_variants
       procedure :: plan => describe
@@ -49,6 +51,7 @@ contains
       type(option_set), intent(inout) :: options
 
       call read_settings(self%run%settings, options, self%launch%ranks)
+      self%open_ended = self%run%settings%tolerance > 0 .and. .not. any([options%given("time"), options%given("steps")])
       if (.not. self%computes) then
          call options%reject("only", "only gyrobench-gkv can send its messages without computing", "compute")
       else if (self%run%settings%end_time >= 0 .and. .not. self%communicates) then
@@ -143,7 +146,7 @@ contains
       associate (run => self%run, state => self%run%schedule%state, history => self%run%progress%history)
          call run%schedule%report(self%results)
          call run%conclude()
-         call add_findings(self%results, run)
+         call add_findings(self%results, run, self%open_ended)
          sums = checksum(run%kernels%tables, state%h%values)
          verdict%checksum = sums(1)
 
@@ -164,16 +167,23 @@ contains
       end associate
    end subroutine check
 
-   subroutine add_findings(results, run)
+   subroutine add_findings(results, run, open_ended)
       type(json_object), intent(inout) :: results
       type(simulation_type), intent(in) :: run
+      logical, intent(in) :: open_ended
       real(dp) :: level, frequency
 
       associate (history => run%progress%history)
          select case (run%settings%case)
          case ("linear")
-            call results%set("growth_rate", history%latest(growth_column))
-            call results%set("frequency", history%latest(frequency_column))
+            ! With no mode that dominates, as below the threshold, the latest rates only show a beat.
+            if (open_ended .and. .not. run%has_converged()) then
+               call results%set_null("growth_rate")
+               call results%set_null("frequency")
+            else
+               call results%set("growth_rate", history%latest(growth_column))
+               call results%set("frequency", history%latest(frequency_column))
+            end if
             call results%set("converged", run%has_converged())
          case ("zonal")
             level = history%late_mean(potential_column)

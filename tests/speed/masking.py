@@ -108,10 +108,8 @@ def main():
         sys.exit(str(reason))
 
     print(shlex.join(CASE + more))
-    print(
-        f"Emulated link of {found.megabits:.0f} Mbit/s. The payload takes {1e3 * found.on_link:.0f} ms on it, ", end=""
-    )
-    print(f"and blocking's communication alone {1e3 * found.blocking:.0f} ms.")
+    print(f"Emulated link of {found.megabits:.0f} Mbit/s, on which the payload takes {1e3 * found.on_link:.0f} ms.")
+    print(f"Blocking's communication alone takes {1e3 * found.blocking:.0f} ms.")
     print("| Variant | C, ms | Step | In MPI | Masked of blocking's T | Progress off | Of the link's | Progress off |")
     print("|---" * 8 + "|")
     for name in found.variants:

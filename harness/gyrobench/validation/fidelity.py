@@ -25,7 +25,7 @@ def topics(tier: Tier) -> Iterator[Topic]:
 
 def _pairs(full: bool) -> Iterator[tuple[str, Pair]]:
     def run(name: str, program: str, variants: tuple[str, ...], options: Options) -> Run:
-        options = {"steps": 3, "warmup": 1, **options}
+        options = {"steps": 8 if full else 3, "warmup": 1, **options}
         launches = FEWEST_LAUNCHES if full else 1
         return Run(f"{name}-{program}", program, options, 2, variants=variants, timed=True, launches=launches)
 

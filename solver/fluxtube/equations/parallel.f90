@@ -114,8 +114,8 @@ contains
          first = (row - 1)*t%domain%nkx + max(1, 1 - shift)
          last = first + t%domain%nkx - abs(shift) - 1
          do v = 1, size(weights)
-            call add_multiple(last - first + 1, weights(v), beyond(first + shift:last + shift, min(v, size(beyond, 2))), &
-                              rate(first:last, v))
+            call add_multiple(last - first + 1, weights(v), beyond(first + shift:, min(v, size(beyond, 2))), &
+                              rate(first:, v))
          end do
       end do
    end subroutine add_twisted

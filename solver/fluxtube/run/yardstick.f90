@@ -39,6 +39,8 @@ contains
       integer(i8) :: length
       integer(c_int) :: effort
 
+      ! A guessed plan would be a slow yardstick, and a measured one would leak into the next variant's plans.
+      if (problem%fftw_effort == "estimate") return
       self%repeats = stages*block_size(domain%planes(), domain%procs(axis_xy), domain%place(axis_xy))
       length = round_up(problem%grid(1)*(problem%grid(2)/2 + 1), 4_i8)
       call self%pool%take(flat, 2*length*threads)
