@@ -33,8 +33,7 @@ contains
                                cut=in_rounds, overlaps=.true.))) allocate (alltoall_exchange :: made)
       ! It can be started, but blocks there for as long as Open MPI's MPI_Ialltoallw is unusable.
       if (offer(exchange_facts("alltoall-datatype", "MPI_Alltoallw on derived datatypes.", "MPI_Alltoallw", &
-                               cut=in_rounds, packs=.false., &
-                               overlaps=.true.))) allocate (alltoall_datatype_exchange :: made)
+                               cut=in_rounds, packs=.false.))) allocate (alltoall_datatype_exchange :: made)
       if (offer(exchange_facts("xor", "Packed MPI_Sendrecv between XOR pairs: NEMORB's method.", "MPI_Sendrecv", &
                                pairs_ranks=.true.))) allocate (xor_exchange :: made)
       if (offer(exchange_facts("xor-datatype", "XOR pairs on derived datatypes.", "MPI_Sendrecv", &

@@ -27,7 +27,6 @@ class MessageKind:
 class Plan:
     """Ranks count along the first axis fastest."""
 
-    axis_names: tuple[str, ...]
     shape: tuple[int, ...]
     messages: tuple[MessageKind, ...]
     ranks_per_node: int = 1
@@ -50,7 +49,7 @@ class Plan:
                 )
                 for kind in plan["messages"]
             )
-            return cls(names, tuple(axis["size"] for axis in plan["axes"]), messages, plan.get("ranks_per_node", 1))
+            return cls(tuple(axis["size"] for axis in plan["axes"]), messages, plan.get("ranks_per_node", 1))
         except (KeyError, TypeError, ValueError) as error:
             raise MappingError(f"the plan is not one that this version reads ({error}); build again") from None
 

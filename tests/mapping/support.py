@@ -24,7 +24,7 @@ def gkv_like(procs, halo="MPI_Isend"):
     ]
     transpose = MessageKind("transpose", "MPI_Alltoall", "all-to-all", (0,), 16 * 40_960 * 64 // procs[0], 12)
     reduction = MessageKind("reduction", "MPI_Allreduce", "reduction", (2, 3, 4), 16 * 25_640, 8)
-    return Plan(("xy", "z", "v", "mu", "s"), tuple(procs), (transpose, *shifts, reduction))
+    return Plan(tuple(procs), (transpose, *shifts, reduction))
 
 
 def allocation_of(network, ranks_per_node=1, nodes=None, **more):

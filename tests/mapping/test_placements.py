@@ -98,7 +98,7 @@ def test_the_model_on_a_ring_that_can_be_worked_out_on_paper():
     hop, block = 1e-7, 1e6 / 5e9
 
     def seconds(operation, pattern, **more):
-        plan = Plan(("a",), (4,), (MessageKind("m", operation, pattern, (0,), 10**6, 2, **more),))
+        plan = Plan((4,), (MessageKind("m", operation, pattern, (0,), 10**6, 2, **more),))
         return mapper_of(plan, "mesh:4").place("linear").prediction.seconds
 
     assert seconds("MPI_Alltoall", "all-to-all") == pytest.approx(2 * (4 * block + 3 * hop))
@@ -119,6 +119,6 @@ def test_each_search_gains_on_its_own():
 
 
 def test_too_many_messages_are_refused_before_they_are_listed():
-    plan = Plan(("a",), (65536,), (MessageKind("m", "MPI_Alltoall", "all-to-all", (0,), 16, 1),))
+    plan = Plan((65536,), (MessageKind("m", "MPI_Alltoall", "all-to-all", (0,), 16, 1),))
     with pytest.raises(MappingError, match="the limit is 33,554,432"):
         mapper_of(plan, "torus:64x32x32")

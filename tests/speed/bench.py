@@ -4,13 +4,13 @@ import argparse
 from pathlib import Path
 
 from speed.cases import with_targets, without_targets
-from speed.commands import with_deadlines
+from speed.commands import Masking, with_deadlines
 
 
 def main():
-    parts = {"targets": [*with_targets(), *with_deadlines()], "others": [*without_targets()]}
+    parts = {"targets": [*with_targets(), Masking(), *with_deadlines()], "others": [*without_targets()]}
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("programs", nargs="*", help="by default, all; `commands` stands for the harness's")
+    parser.add_argument("programs", nargs="*", help="or masking, or commands; by default, all")
     parser.add_argument("--part", choices=parts, help="only the cases with targets, or only the others")
     parser.add_argument("--launches", type=int, default=5, choices=range(1, 100), metavar="N")
     parser.add_argument("--wisdom", type=lambda text: Path(text).resolve(), default="build/bench.wisdom")

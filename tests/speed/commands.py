@@ -1,13 +1,19 @@
-"""Rows of the table for commands that must end in time."""
+"""Rows of the table that are no ratio: commands that must end in time, and the masking rate."""
 
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from statistics import median
 
+from gyrobench.executables import find_executable
 from procurement.report_speed import SHAPES, fabricate
-from speed.ratios import gyrobench, verdict
+from speed import masking
+from speed.ratios import TIMEOUT, gyrobench, verdict
+from testbed.cluster import Unavailable
 
 TABLE_1 = "--grid 1024,1024,96,96,32,2 --modes 641,320 --procs 64,12,12,4,2"
 
@@ -17,7 +23,7 @@ class Command:
     """Run once, in an empty folder that `prepare` may fill."""
 
     title: str
-    words: str
+    run: Callable
     most_seconds: float
     prepare: Callable = lambda folder: None
     program = "commands"
@@ -26,14 +32,50 @@ class Command:
         with tempfile.TemporaryDirectory() as folder:
             self.prepare(Path(folder))
             started = time.monotonic()
-            gyrobench(*self.words.split(), cwd=folder)
+            self.run(folder)
             seconds = time.monotonic() - started
         met = verdict(seconds < self.most_seconds)
         yield [self.title, "", "", "", "", f"{seconds:.2g} s", f"< {self.most_seconds:g} s", met]
 
 
+class Masking:
+    """Of the time that the link needs for the payload, which is less than any variant's T."""
+
+    program = "masking"
+
+    def rows(self, settings):
+        title = "`make gkv-masking`, emulated link"
+        try:
+            found = masking.measure(find_executable("gyrobench-gkv"), masking.CASE, ["polled"], settings.launches)
+        except Unavailable as reason:
+            yield [title, "`polled`", "", "", "", f"not run: {reason}", "≥ 80%", ""]
+            return
+        times = found.variants["polled"]
+        on, off = (times.rates(found.on_link, steps) for steps in (times.whole, times.progress_off))
+        gains = [driven - control for driven, control in zip(on, off, strict=True)]
+        for first, rates, against, theirs, least in (
+            (title, on, "C + the link's time", median(times.compute) + found.on_link, 0.8),
+            ("", gains, "progress off", median(times.progress_off), 0.4),
+        ):
+            cells = ["`polled`", f"{1e3 * median(times.whole):.0f}", against, f"{1e3 * theirs:.0f}"]
+            masked = f"masks {median(rates):.0%} ({min(rates):.0%} to {max(rates):.0%})" + " more" * (not first)
+            yield [first, *cells, masked, f"≥ {least:.0%}", verdict(median(rates) >= least)]
+
+
+def harness(words):
+    return lambda folder: gyrobench(*words.split(), cwd=folder)
+
+
+def plan_table_1(folder):
+    command = [find_executable("gyrobench-gkv"), "--plan", *TABLE_1.split(), "--variant", "blocking"]
+    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL, timeout=TIMEOUT)
+
+
 def with_deadlines():
+    yield Command("`gkv --plan`, the paper's Table 1", plan_table_1, 1)
     mapping = f"map gkv {TABLE_1} --variant simultaneous --network torus:48x54x32 --placement segmented"
-    yield Command("`map`, 73,728 ranks", mapping, 60)
-    yield Command("`smoke`", "smoke", 60)
-    yield Command("`report`, 100,000 records", "report .", 60, lambda folder: fabricate(folder, *SHAPES["launches"]))
+    yield Command("`map`, 73,728 ranks", harness(mapping), 60)
+    yield Command("`smoke`", harness("smoke"), 60)
+    for shape, counts in SHAPES.items():
+        fill = partial(fabricate, rank_counts=counts[0], grids=counts[1])
+        yield Command(f"`report`, 100,000 records of many {shape}", harness("report ."), 60, fill)

@@ -17,7 +17,7 @@ module gb_gkv_schedule_messages
    use gb_reduction, only: sum_transfer
    implicit none (type, external)
    private
-   public :: rank_groups, new_rank_groups, split_along, bind_message
+   public :: rank_groups, new_rank_groups, bind_message
 
    type :: rank_groups
       !> `velocity` spans v, mu and species.

@@ -7,8 +7,8 @@ module gb_gkv_schedule_variants
    implicit none (type, external)
    private
    public :: schedule_style, style_named, list_variants
-   public :: in_turn, by_master, by_assistant, by_polling
-   public :: nothing_pipelined, spectral_pipelined, both_pipelined, one_pipeline
+   public :: by_master, by_assistant, by_polling
+   public :: both_pipelined, one_pipeline
 
    !> Who moves the messages.
    integer, parameter :: in_turn = 1, by_master = 2, by_assistant = 3, by_polling = 4

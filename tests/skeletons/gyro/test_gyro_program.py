@@ -20,7 +20,7 @@ def test_every_exchange_verifies_or_says_why_it_cannot_overlap(launch, ask):
     plans = ask("gyro", *options, "--variant", "fused,overlapped", "--plan").records
     assert len(records) == 18
     for record, plan in zip(records, plans, strict=True):
-        blocks = record["parameters"]["transpose"] not in ("direct", "pipelined", "alltoall", "alltoall-datatype")
+        blocks = record["parameters"]["transpose"] not in ("direct", "pipelined", "alltoall")
         if record["variant"] == "overlapped" and blocks:
             assert "nothing could overlap" in record["unavailable"]
         else:

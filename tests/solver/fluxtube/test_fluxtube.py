@@ -127,6 +127,11 @@ def test_the_free_energy_balance_converges_with_the_grid(solve):
     assert fine < coarse / 4
 
 
+def test_a_linear_run_that_never_settles_gives_no_rates(solve):
+    (record,) = solve("--case linear --grid 1,1,24,12,6,1 --tolerance 1e-300 --sample-every 5").records
+    assert [record["results"][key] for key in ("converged", "growth_rate", "frequency")] == [False, None, None]
+
+
 def test_an_unstable_run_stops_fails_and_keeps_its_checkpoint(solve, tmp_path):
     state = tmp_path / "state"
     solve(f"--case linear --grid 1,1,24,8,4,1 --steps 1 --checkpoint {state}")
