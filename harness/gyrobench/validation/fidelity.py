@@ -5,10 +5,11 @@ from functools import partial
 from math import pi, sqrt
 
 from gyrobench.options import Options
-from gyrobench.statistics import FEWEST_LAUNCHES
 from gyrobench.validation import Run, Tier, Topic
 from gyrobench.validation._fidelity import Pair, judge_pair
 
+# A short phase varies by a quarter from launch to launch on a shared machine, and its median must tell 15%.
+_LAUNCHES = 24
 _SHIFTERS = ("mpi-ms", "mpi-ss", "direct")
 _EXCHANGES = ("alltoall", "xor", "direct")
 # With one thread a rank, and no core to spare for a progress thread.
@@ -25,8 +26,8 @@ def topics(tier: Tier) -> Iterator[Topic]:
 
 def _pairs(full: bool) -> Iterator[tuple[str, Pair]]:
     def run(name: str, program: str, variants: tuple[str, ...], options: Options) -> Run:
-        options = {"steps": 8 if full else 3, "warmup": 1, **options}
-        launches = FEWEST_LAUNCHES if full else 1
+        options = {"steps": 3, "warmup": 1, **options}
+        launches = _LAUNCHES if full else 1
         return Run(f"{name}-{program}", program, options, 2, variants=variants, timed=True, launches=launches)
 
     # A twentieth of the markers leaves a domain each way, as in GTS.

@@ -119,7 +119,7 @@ contains
       call fetch_next(line)
       if (are_low(self, modes, nyquist)) then
          call fftw_execute_dft(self%plans(half_forward), own%values, own%spectrum)
-         call unfold(self%nchi/2, size(modes), self%low_weights, own%spectrum, modes)
+         call unfold(self%nchi/2, size(modes), self%low_weights, own%spectrum, own%values, modes)
       else
          call fftw_execute_dft_r2c(self%plans(real_forward), own%reals, own%spectrum)
          call copy(own%spectrum(:size(modes)), modes)
@@ -137,7 +137,7 @@ contains
 
       own = self%scratches(thread())
       if (are_low(self, modes, nyquist)) then
-         call fold(self%nchi/2, size(modes), self%low_weights, modes, own%spectrum)
+         call fold(self%nchi/2, size(modes), self%low_weights, modes, own%values, own%spectrum)
          call fetch_next(modes)
          call fftw_execute_dft(self%plans(half_backward), own%spectrum, own%values)
       else

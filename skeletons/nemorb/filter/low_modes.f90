@@ -3,10 +3,11 @@
 !>
 !> With Z that FFT, h its length and w = exp(-2 pi i m / 2h), mode m is Z(m) (1 - i w)/2 + conjg(Z(h - m)) (1 + i w)/2.
 module gb_nemorb_low_modes
+   use, intrinsic :: iso_c_binding, only: c_f_pointer, c_loc
    use gb_kinds, only: dp
    implicit none (type, external)
    private
-   public :: low_mode_weights, most_low_modes, unfold, fold
+   public :: low_mode_weights, unfold, fold
 
 contains
 
@@ -30,38 +31,60 @@ contains
       end do
    end function low_mode_weights
 
-   pure subroutine unfold(half, kept, weights, z, modes)
+   subroutine unfold(half, kept, weights, z, work, modes)
       integer, intent(in) :: half, kept
       complex(dp), intent(in) :: weights(0:kept - 1), z(0:half - 1)
-      complex(dp), intent(out) :: modes(0:kept - 1)
+      complex(dp), intent(out) :: work(kept - 1), modes(0:kept - 1)
+      real(dp) :: re, im
       integer :: m
 
       modes(0) = z(0)%re + z(0)%im
-      !$omp simd simdlen(4)
+      call reverse_reals(kept - 1, z(half - kept + 1:), work)
+      !$omp simd private(re, im)
       do m = 1, kept - 1
-         modes(m) = conjg(z(half - m)) + weights(m)*(z(m) - conjg(z(half - m)))
+         re = z(m)%re - work(m)%im
+         im = z(m)%im + work(m)%re
+         modes(m) = cmplx(work(m)%im + weights(m)%re*re - weights(m)%im*im, &
+                          -work(m)%re + weights(m)%re*im + weights(m)%im*re, dp)
       end do
    end subroutine unfold
 
    !> The reverse, with the other modes zero. It doubles, as the longer FFT would.
-   pure subroutine fold(half, kept, weights, modes, z)
+   subroutine fold(half, kept, weights, modes, work, z)
       integer, intent(in) :: half, kept
       complex(dp), intent(in) :: weights(0:kept - 1), modes(0:kept - 1)
-      complex(dp), intent(out) :: z(0:half - 1)
-      complex(dp) :: part
+      complex(dp), intent(out) :: work(kept - 1), z(0:half - 1)
+      complex(dp) :: twice, rest
       integer :: apart, m
 
       apart = min(kept - 1, (half - 1)/2)
       z(0) = cmplx(modes(0)%re, modes(0)%re, dp)
-      !$omp simd simdlen(4) private(part)
       do m = 1, apart
-         part = conjg(weights(m))*modes(m)
-         z(m) = part + part
-         part = conjg(modes(m) - part)
-         z(half - m) = part + part
+         twice = modes(m) + modes(m)
+         z(m) = conjg(weights(m))*twice
+         rest = twice - z(m)
+         work(m) = cmplx(-rest%im, rest%re, dp)
       end do
       z(apart + 1:half - apart - 1) = 0
+      call reverse_reals(apart, work, z(half - apart:))
       ! The middle mode is its own mirror image.
       if (apart < kept - 1) z(kept - 1) = 2*conjg(modes(kept - 1))
    end subroutine fold
+
+   !> It also swaps each number's parts. gfortran vectorises a backward loop over reals, but not over complexes.
+   subroutine reverse_reals(n, from, to)
+      integer, intent(in) :: n
+      complex(dp), intent(in), target :: from(n)
+      complex(dp), intent(out), target :: to(n)
+      real(dp), pointer, contiguous :: source(:), destination(:)
+      integer :: i
+
+      if (n == 0) return
+      call c_f_pointer(c_loc(from), source, [2*n])
+      call c_f_pointer(c_loc(to), destination, [2*n])
+      !$omp simd
+      do i = 1, 2*n
+         destination(i) = source(2*n + 1 - i)
+      end do
+   end subroutine reverse_reals
 end module gb_nemorb_low_modes

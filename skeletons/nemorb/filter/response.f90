@@ -44,7 +44,6 @@ module gb_nemorb_response
       real(dp) :: q_range(2) = [1, 4]
    contains
       procedure :: apply, modes_kept, keeps
-      procedure, private :: q, reach
    end type band_response
 
 contains
@@ -69,7 +68,7 @@ contains
       integer(i8), intent(in) :: surface, m, n
 
       keeps = abs(m) <= self%m_max .and. abs(n) <= self%n_max &
-              .and. abs(real(m, dp) - real(n, dp)*self%q(surface)) <= self%reach()
+              .and. abs(real(m, dp) - real(n, dp)*q(self, surface)) <= reach(self)
    end function keeps
 
    pure subroutine apply(self, line, surface, m, scale)
@@ -78,9 +77,11 @@ contains
       integer(i8), intent(in) :: surface, m
       real(dp), intent(in) :: scale
       integer(i8) :: lowest, highest
+      real(dp) :: edges(2)
 
-      lowest = max(-self%n_max, ceiling((real(m, dp) - self%reach())/self%q(surface), i8))
-      highest = min(self%n_max, floor((real(m, dp) + self%reach())/self%q(surface), i8))
+      edges = (real(m, dp) + [-reach(self), reach(self)])/q(self, surface)
+      lowest = max(-self%n_max, ceiling(edges(1), i8))
+      highest = min(self%n_max, floor(edges(2), i8))
       if (abs(m) > self%m_max .or. lowest > highest) then
          line = 0
       else
@@ -100,7 +101,7 @@ contains
       before = min(size(part, kind=i8), max(0_i8, first))
       after = min(size(part, kind=i8), max(before, last + 1))
       part(:before - 1) = 0
-      part(before:after - 1) = scale*part(before:after - 1)
+      part(before:after - 1) = cmplx(scale*real(part(before:after - 1), dp), scale*aimag(part(before:after - 1)), dp)
       part(after:) = 0
    end subroutine keep_only
 
@@ -108,6 +109,6 @@ contains
       class(band_response), intent(in) :: self
       integer(i8), intent(in) :: surface
 
-      modes_kept = 1 + min(self%m_max, floor(real(self%n_max, dp)*self%q(surface) + self%reach(), i8))
+      modes_kept = 1 + min(self%m_max, floor(real(self%n_max, dp)*q(self, surface) + reach(self), i8))
    end function modes_kept
 end module gb_nemorb_response
