@@ -120,7 +120,11 @@ contains
          !$omp master
          call carrier%spawn_packing(movers, store)
          ! Some particle nearly always moves, so the first stage does not ask.
-         if (stages > 0) call MPI_Allreduce(own, news, 2, MPI_INTEGER, MPI_MAX, route%ring%comm)
+         if (stages > 0) then
+            call phases%enter("exchange")
+            call MPI_Allreduce(own, news, 2, MPI_INTEGER, MPI_MAX, route%ring%comm)
+            call phases%enter("pack")
+         end if
          !$omp end master
          !$omp end parallel
          if (news(go_on) == 0) exit

@@ -25,38 +25,51 @@ contains
       real(dp), intent(in) :: motion
       complex(dp), intent(inout) :: rate(t%domain%nk, at%first_v:at%last_v)
       real(dp) :: w(at%first_v:at%last_v, -2:2, 0:2)
+      complex(dp), allocatable, target :: shifted(:, :)
       type(neighbour) :: n(-2:2)
-      integer :: field
+      logical :: twisted(-2:2)
+      integer :: field, j
 
       call set_weights(t, at, motion, w)
-      call find_neighbours(state%h, at%first_v, at%last_v, w(:, :, 0))
+      twisted = t%tube%twist /= 0 .and. crossing(t, at%z + [-2, -1, 0, 1, 2]) /= 0
+      allocate (shifted(merge(size(rate, 1), 0, any(twisted)), -2:2))
+
+      ! Beyond a twisted end, h goes straight into the rate. A field's one plane serves every v, so it is copied.
+      call find_neighbours(state%h, at%first_v, at%last_v)
+      do j = -2, 2
+         if (.not. twisted(j)) cycle
+         call add_twisted(t, crossing(t, at%z + j), size(rate, 2), w(:, j, 0), n(j)%planes, rate)
+         w(:, j, 0) = 0
+         n(j) = n(0)
+      end do
       call add_stencil(size(rate, 1), size(rate, 2), w(:, :, 0), n(-2)%planes, n(-1)%planes, n(0)%planes, n(1)%planes, &
                        n(2)%planes, rate)
       do field = 1, size(state%fields, 3)
-         call find_neighbours(state%psi, field, field, w(:, :, field))
+         call find_neighbours(state%psi, field, field)
+         do j = -2, 2
+            if (.not. twisted(j)) cycle
+            shifted(:, j) = 0
+            call add_twisted(t, crossing(t, at%z + j), 1, [1.0_dp], n(j)%planes, shifted(:, j))
+            n(j)%planes => shifted(:, j:j)
+         end do
          call add_field_stencil(size(rate, 1), size(rate, 2), w(:, :, field), n(-2)%planes, n(-1)%planes, n(0)%planes, &
                                 n(1)%planes, n(2)%planes, rate)
       end do
 
    contains
 
-      !> A neighbour beyond a twisted end is added to the rate here, and loses its weight in the stencil.
-      subroutine find_neighbours(array, first, last, weights)
+      subroutine find_neighbours(array, first, last)
          type(ghosted_array), intent(in) :: array
          integer, intent(in) :: first, last
-         real(dp), intent(inout) :: weights(size(rate, 2), -2:2)
          complex(dp), pointer, contiguous :: line(:, :)
          integer :: j
 
          do j = -2, 2
-            n(j)%planes => array%values(:, first:last, max(1, min(t%domain%nz, at%z + j)), at%mu, at%s)
-            if (at%z + j >= 1 .and. at%z + j <= t%domain%nz) cycle
-            line => array%line(at%z + j, at%mu, at%s)
-            if (t%tube%twist == 0 .or. crossing(t, at%z + j) == 0) then
-               n(j)%planes => line(:, first:last)
+            if (at%z + j >= 1 .and. at%z + j <= t%domain%nz) then
+               n(j)%planes => array%values(:, first:last, at%z + j, at%mu, at%s)
             else
-               call add_twisted(t, crossing(t, at%z + j), weights(:, j), line(:, first:last), rate)
-               weights(:, j) = 0
+               line => array%line(at%z + j, at%mu, at%s)
+               n(j)%planes => line(:, first:last)
             end if
          end do
       end subroutine find_neighbours
@@ -99,40 +112,27 @@ contains
       shift_of = int(sign(min(abs(shift), int(t%domain%nkx, i8)), shift))
    end function shift_of
 
-   !> `beyond` has a plane for each v, or one for all.
-   pure subroutine add_twisted(t, end, weights, beyond, rate)
+   pure subroutine add_twisted(t, end, planes, weights, beyond, rate)
       type(table_set), intent(in) :: t
-      integer, intent(in) :: end
-      real(dp), intent(in) :: weights(:)
-      complex(dp), intent(in), contiguous :: beyond(:, :)
-      complex(dp), intent(inout), contiguous :: rate(:, :)
-      integer :: row, shift, first, last, v
+      integer, intent(in) :: end, planes
+      real(dp), intent(in) :: weights(planes)
+      complex(dp), intent(in) :: beyond(t%domain%nkx, t%domain%nky, planes)
+      complex(dp), intent(inout) :: rate(t%domain%nkx, t%domain%nky, planes)
+      integer :: row, shift, k, v
 
       do row = 1, t%domain%nky
          shift = shift_of(t, row, end)
          if (abs(shift) == t%domain%nkx) exit
-         first = (row - 1)*t%domain%nkx + max(1, 1 - shift)
-         last = first + t%domain%nkx - abs(shift) - 1
-         do v = 1, size(weights)
-            call add_multiple(last - first + 1, weights(v), beyond(first + shift:, min(v, size(beyond, 2))), &
-                              rate(first:, v))
+         do v = 1, planes
+            ! Rows are short, and wider vectors would leave much of each to a scalar remainder.
+            !$omp simd simdlen(2)
+            do k = max(1, 1 - shift), min(t%domain%nkx, t%domain%nkx - shift)
+               rate(k, row, v) = cmplx(rate(k, row, v)%re + weights(v)*beyond(k + shift, row, v)%re, &
+                                       rate(k, row, v)%im + weights(v)*beyond(k + shift, row, v)%im, dp)
+            end do
          end do
       end do
    end subroutine add_twisted
-
-   pure subroutine add_multiple(n, factor, from, to)
-      integer, intent(in) :: n
-      real(dp), intent(in) :: factor
-      complex(dp), intent(in) :: from(n)
-      complex(dp), intent(inout) :: to(n)
-      integer :: i
-
-      ! Rows are short, and wider vectors would leave much of each to a scalar remainder.
-      !$omp simd simdlen(2)
-      do i = 1, n
-         to(i) = cmplx(to(i)%re + factor*from(i)%re, to(i)%im + factor*from(i)%im, dp)
-      end do
-   end subroutine add_multiple
 
    !> GKV's open ends, as a correction to the zero ghosts. For Psi and for outgoing particles, the first ghost repeats
    !> the last point and the second extrapolates from the last two.
