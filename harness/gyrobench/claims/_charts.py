@@ -13,7 +13,8 @@ from gyrobench.results import Results, step_time
 from gyrobench.statistics import Estimate
 from gyrobench.units import time_unit
 
-_CAPTION = "Medians over launches, with their intervals. A simulation has one launch, and no noise."
+_CAPTION = "Medians over launches, with their intervals."
+_SIMULATED = "One launch a point, since a simulation has no noise."
 _HALVES = {"compute": "computation, C", "communication": "communication, T", False: "whole step"}
 
 Seconds = Callable[[Record], float | None]
@@ -30,7 +31,8 @@ def times(panels: Mapping[str, Seconds], axis_label: str = "") -> Plots:
 
     def plots(results: Results) -> Iterator[Plot]:
         for view in views_of(results):
-            yield Plot(view.title, _CAPTION, partial(_draw, view, panels, axis_label))
+            caption = _SIMULATED if "simulated" in view.conditions() else _CAPTION
+            yield Plot(view.title, caption, partial(_draw, view, panels, axis_label))
 
     return plots
 

@@ -131,12 +131,8 @@ def _section(finding: Finding) -> Section:
         blocks.append(Table(header, [_observed(claim, each) for each in finding.observations]))
     blocks += [Paragraph(f"No figure from {gap}.") for gap in finding.gaps]
     if not finding.settled:
-        blocks.append(Table(["A machine that could decide it", "Command"], [_decider(claim)]))
+        blocks.append(Table([f"To decide it: {deciding_machine(claim)}"], [[deciding_command(claim)]]))
     return Section(_heading(claim), blocks)
-
-
-def _decider(claim: Claim) -> list[str]:
-    return [deciding_machine(claim), deciding_command(claim)]
 
 
 def _observed(claim: Claim, observation: Observation) -> list[str]:
@@ -177,7 +173,13 @@ def _write_csv(judged: Sequence[Judged], path: Path) -> None:
         for paper, finding in ((each.paper, finding) for each in judged for finding in each.findings):
             claim = finding.claim
             start = [paper.name, claim.name, claim.title, claim.published, claim.conditions, claim.quantity]
-            start += [str(claim.rule), finding.verdict, finding.reason, *_decider(claim)]
+            start += [
+                str(claim.rule),
+                finding.verdict,
+                finding.reason,
+                deciding_machine(claim),
+                deciding_command(claim),
+            ]
             for cells in [_cells(claim, each) for each in finding.observations] or [[""] * (len(ours) + 2)]:
                 writer.writerow(map(as_text, [*start, *cells]))
 
