@@ -15,8 +15,8 @@ module gb_progress
    !> A poll can cost a system call, so tasks shorter than this share one.
    integer, parameter :: microseconds_between_polls = 200
    integer(i8), parameter :: most_rounds = 8
-   !> A thread that may share a core naps between polls. One that is pinned spins.
-   integer, parameter :: microseconds_per_nap = 100
+   !> A thread that may share a core naps between polls, since each waking costs the computation. A pinned one spins.
+   integer, parameter :: microseconds_per_nap = 500
 
    type :: transfer_handle
       class(transfer_type), pointer :: it => null()

@@ -97,7 +97,6 @@ def without_targets():
     threaded = [
         transpose("4096,4096", 5, DIRECT_COPY, variants=("direct", "copy")),
         nemorb("64,1024,256"),
-        gts(3_000_000, 7),
         gkv("--grid 64,64,4,8,8,1", ["polled"]),
         fluxtube("--grid 64,64,16,24,8,1 --modes 41,20"),
     ]

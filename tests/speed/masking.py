@@ -20,8 +20,8 @@ from statistics import median
 from testbed.cluster import Cluster, Unavailable
 
 VARIANTS = "blocking,simultaneous,master-spectral,master-dynamic,assistant-dynamic,assistant-static,polled"
-CASE = ["--grid", "512,512,4,2,16,1", "--modes", "129,64", "--procs", "2,1,1,1,1", "--scheme", "compact"]
-STEPS = ["--steps", "3", "--warmup", "1"]
+CASE = ["--grid", "768,768,4,2,16,1", "--modes", "129,64", "--procs", "2,1,1,1,1", "--scheme", "compact"]
+STEPS = ["--steps", "2", "--warmup", "1"]
 MPI_PHASES = ("transpose", "halo", "reduction", "progress")
 # Each rank has a host to itself, and must not share a core with the other.
 BIND = 'exec taskset -c "$OMPI_COMM_WORLD_RANK" "$@"'

@@ -40,7 +40,7 @@ def _pairs(full: bool) -> Iterator[tuple[str, Pair]]:
 
     for name, procs, exchanges in (("transposes", [2, 1], _EXCHANGES), ("clones", [1, 2], _EXCHANGES[-1:])):
         grid = ([64, 512, 64] if name == "transposes" else [32, 512, 64]) if full else [8, 32, 16]
-        field: Options = {"procs": procs, "grid": grid, "fftw_effort": "estimate"}
+        field: dict[str, object] = {"procs": procs, "grid": grid, "fftw_effort": "estimate"}
         if name == "clones":
             field["warmup"] = 4  # the skeleton's first few sums take half as long again
         skeleton = run(name, "nemorb", exchanges, {**field, "band": 10**6})  # a slab has no diagonal filter
