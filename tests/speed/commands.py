@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from gyrobench.executables import find_executable
-from procurement.report_speed import SHAPES, fabricate
 from speed import masking
+from speed.large_sweep import SHAPES, fabricate
 from speed.ratios import TIMEOUT, gyrobench, verdict
 from testbed.cluster import Unavailable
 

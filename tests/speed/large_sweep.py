@@ -1,12 +1,7 @@
-"""Times `gyrobench report` on 100,000 fabricated records. Its arguments name shapes; by default, all."""
+"""A sweep of 100,000 fabricated records, on which `make bench` times a report."""
 
 import random
-import subprocess
-import sys
-import tempfile
-import time
 from itertools import product
-from pathlib import Path
 
 from procurement.fabricated import record, write_sweep
 
@@ -26,13 +21,3 @@ def fabricate(folder, rank_counts, grids):
         steps = [(1 + VARIANTS.index(variant)) / count * noise.lognormvariate(0, 0.05) for _ in range(10)]
         records.append(record("transpose", variant, steps, ranks=count, vary=vary))
     write_sweep(folder, records)
-    return len(points)
-
-
-if __name__ == "__main__":
-    for shape in sys.argv[1:] or SHAPES:
-        with tempfile.TemporaryDirectory() as folder:
-            points = fabricate(Path(folder), *SHAPES[shape])
-            started = time.monotonic()
-            subprocess.run([sys.executable, "-m", "gyrobench", "report", folder], check=True, stdout=subprocess.DEVNULL)
-            print(f"{shape}: {RECORDS:,} records of {points:,} points in {time.monotonic() - started:.1f} s")
