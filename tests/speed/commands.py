@@ -52,14 +52,14 @@ class Masking:
             return
         times = found.variants["polled"]
         on, off = (times.rates(found.on_link, steps) for steps in (times.whole, times.progress_off))
-        gains = [driven - control for driven, control in zip(on, off, strict=True)]
-        for first, rates, against, theirs, least in (
-            (title, on, "C + the link's time", median(times.compute) + found.on_link, 0.8),
-            ("", gains, "progress off", median(times.progress_off), 0.4),
-        ):
-            cells = ["`polled`", f"{1e3 * median(times.whole):.0f}", against, f"{1e3 * theirs:.0f}"]
-            masked = f"masks {median(rates):.0%} ({min(rates):.0%} to {max(rates):.0%})" + " more" * (not first)
-            yield [first, *cells, masked, f"≥ {least:.0%}", verdict(median(rates) >= least)]
+        points = [100 * (driven - control) for driven, control in zip(on, off, strict=True)]
+        ours = ["`polled`", f"{1e3 * median(times.whole):.0f}"]
+        unmasked = f"{1e3 * (median(times.compute) + found.on_link):.0f}"
+        masked = f"masks {median(on):.0%} ({min(on):.0%} to {max(on):.0%})"
+        yield [title, *ours, "C + the link's time", unmasked, masked, "≥ 80%", verdict(median(on) >= 0.8)]
+        control = f"{1e3 * median(times.progress_off):.0f}"
+        gained = f"masks {median(points):.0f} ({min(points):.0f} to {max(points):.0f}) points more"
+        yield ["", *ours, "progress off", control, gained, "≥ 40", verdict(median(points) >= 40)]
 
 
 def harness(words):

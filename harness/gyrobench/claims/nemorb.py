@@ -145,7 +145,8 @@ PAPER = Paper(
             "nemorb-partial-transpose",
             "Not sending the filter's zeros gains a little more",
             "5 to 10%: 1.05× to 1.10×",
-            f"Over real transforms, for {_ITER}. Below 4 ranks there is no pair to skip.",
+            f"Over real transforms, for {_ITER}. Below 4 ranks there is no pair to skip. Our partial also "
+            "never works out the modes that it drops, so a gain in its FFTs counts too.",
             "the step with r2c over that with partial",
             partial(_gain, "r2c", "partial"),
             Rule.gain(1.05, 1.10),
