@@ -2,7 +2,7 @@
 module gb_shifter_engine
    use mpi_f08, only: MPI_Allreduce, MPI_Iallreduce, MPI_INTEGER, MPI_MAX, MPI_Request, MPI_STATUS_IGNORE, MPI_Wait
    use gb_errors, only: error_type, fail
-   use gb_kinds, only: i8
+   use gb_kinds, only: dp, i8
    use gb_phases, only: phase_timer
    use gb_shifter_facts, only: shifter_facts
    use gb_shifter_movers, only: mover_list
@@ -17,6 +17,7 @@ module gb_shifter_engine
 
    !> What a ring agrees on in each round, by a maximum: whether to go on, and 1 + a domain that holds a bad angle.
    integer, parameter :: go_on = 1, bad_domain = 2
+   character(*), parameter :: phase_names(*) = [character(8) :: "scan", "pack", "exchange", "refill"]
 
    type :: shift_engine
       type(shifter_facts) :: variant
@@ -32,14 +33,17 @@ module gb_shifter_engine
 
 contains
 
-   !> Collective over the ring. Its time goes to the phases scan, pack, exchange and refill.
+   !> Collective over the ring. Every shifter reports the same phases, even those in which it had nothing to do.
    subroutine shift(self, store, phases, error)
       class(shift_engine), intent(inout) :: self
       type(particle_store), intent(inout) :: store
       type(phase_timer), intent(inout) :: phases
       type(error_type), allocatable, intent(out) :: error
-      integer :: news(2)
+      integer :: news(2), i
 
+      do i = 1, size(phase_names)
+         call phases%add(trim(phase_names(i)), 0.0_dp)
+      end do
       self%rounds = 0
       if (self%variant%multi_stage) then
          select type (carrier => self%carrier)

@@ -76,7 +76,13 @@ def test_record_gives_rate_floor_and_the_share_that_moved(launch, ranks, share):
     assert results["moved_share"] == pytest.approx(share, rel=0.02)
     assert results["particles_per_second"] == pytest.approx(100000 / sorted(record["step_seconds"])[1])
     assert results["limits"]["floor_seconds"] > 0
-    assert set(record["phases"]) == {"scan", "pack", "exchange", "refill"}
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_every_shifter_reports_the_same_phases_even_if_nothing_moves(launch, ranks):
+    records = launch("gts", *named(PLAIN), "--particles", 1000, *QUICK, ranks=ranks).records
+    phases = {record["variant"]: list(record["phases"]) for record in records}
+    assert phases == dict.fromkeys(PLAIN, ["scan", "pack", "exchange", "refill"])
 
 
 @pytest.mark.parametrize("order", ["paper", "transposed"])
