@@ -9,7 +9,7 @@ import pytest
 
 from gyrobench import validation
 from gyrobench.report.blocks import Paragraph
-from gyrobench.validation import Run, Topic, at_most, holds, within
+from gyrobench.validation import Kept, Run, Topic, at_most, holds, within
 from harness.conftest import site  # noqa: F401
 
 PLAIN = Run("plain", "transpose", {"grid": [8, 8]}, ranks=2, files=("trace-xor.json",))
@@ -56,6 +56,33 @@ def test_timed_runs_take_turns_and_rotate_their_variants(lab):
     lab.validate("speed")
     turns = [("nemorb" in line, line.partition("--variant ")[2].split()[0]) for line in lab.launches()]
     assert turns == [(False, "xor,direct"), (True, "xor,direct"), (False, "direct,xor"), (True, "direct,xor")]
+
+
+def wanting(lab, launches):
+    topic = Topic("Speed", [TIMED, OTHER], judge_timed, lambda kept: len(kept.launches(OTHER)) < launches)
+    lab.sets["speed"] = lambda _: [topic]
+
+
+def test_a_topic_gets_the_launches_that_it_wants_in_turn(lab):
+    wanting(lab, 4)
+    assert lab.validate("speed", "--runs", "timed").status == 0
+    assert len(lab.launches()) == 2
+    assert lab.validate("speed").status == 0
+    assert ["nemorb" in line for line in lab.launches()[4:]] == [False, True, False, True]
+    first, *_, last = Kept(lab.out / "quick", "one node").records(TIMED)
+    assert first["provenance"]
+    assert "provenance" not in last
+
+
+def test_a_further_launch_that_breaks_ends_them_and_is_tried_again(lab):
+    lab.validate("speed")
+    wanting(lab, 3)
+    lab.faults(xor="crash")
+    assert lab.validate("speed").status == 1
+    assert len(lab.launches()) == 5
+    lab.faults()
+    assert lab.validate("speed").status == 0
+    assert len(lab.launches()) == 7
 
 
 def test_verdicts_follow_the_kept_data_and_need_no_launcher(lab):

@@ -13,7 +13,7 @@ from gyrobench.store import LAUNCHES, locked
 from gyrobench.terminal import say, show_table
 
 if TYPE_CHECKING:
-    from gyrobench.validation import Run, Tier
+    from gyrobench.validation import Run, Tier, Topic
 
 
 def command(
@@ -54,7 +54,8 @@ def command(
     if source and not (source / tier).is_dir():
         raise InputError(f"{source} keeps no runs of the {tier} tier; " + ("drop --full" if full else "try --full"))
     if not source:
-        _launch(_chosen([run for _, run in runs.values()], patterns or ["*"]), load_machine(machine), out, tier)
+        chosen = _chosen([run for _, run in runs.values()], patterns or ["*"])
+        _launch(chosen, [topic for own in topics.values() for topic in own], load_machine(machine), out, tier)
 
     kept = Kept((source or out) / tier)
     judged = [each for own in topics.values() for topic in own for each in judge(topic, kept)]
@@ -75,7 +76,7 @@ def _chosen(runs: Sequence["Run"], patterns: Sequence[str]) -> list["Run"]:
     return [run for run in runs if any(fnmatchcase(run.name, pattern) for pattern in patterns)]
 
 
-def _launch(runs: Sequence["Run"], machine: Machine, out: Path, tier: "Tier") -> None:
+def _launch(runs: Sequence["Run"], topics: Sequence["Topic"], machine: Machine, out: Path, tier: "Tier") -> None:
     from gyrobench.validation import Kept
     from gyrobench.validation._running import Runner
 
@@ -89,3 +90,8 @@ def _launch(runs: Sequence["Run"], machine: Machine, out: Path, tier: "Tier") ->
         for number, run in enumerate(pending, start=1):
             say(f"[{number}/{len(pending)}] {run.name}", stderr=True)
             runner.launch(run)
+        for topic in topics:
+            if all(run in runs for run in topic.runs):
+                for run, number in runner.further(topic):
+                    say(f"[launch {number}, to narrow the intervals] {run.name}", stderr=True)
+                    runner.launch(run)

@@ -20,6 +20,7 @@ from gyrobench.validation._kept import Kept, Run
 from gyrobench.validation._topics import Finding
 
 _TIME_TOLERANCE = 0.15
+_MOST_LAUNCHES = 400
 _RANDOM_BYTES = 0.02
 _UNTRUSTED = {"oversubscribed", "threads-share-core"}
 
@@ -46,16 +47,35 @@ class _Phase:
 
 
 def judge_pair(pair: Pair, kept: Kept) -> Iterator[Finding]:
-    skeleton = _by_variant(kept.records(pair.skeleton), "")
-    solver = _by_variant(kept.records(pair.solver), pair.solver_choice)
-    variants = [variant for variant in pair.skeleton.variants if variant in skeleton and variant in solver]
+    skeleton, solver = _launches(pair, kept)
+    variants = list(skeleton)
     plans = _by_variant(kept.plans(pair.skeleton), ""), _by_variant(kept.plans(pair.solver), pair.solver_choice)
     yield from _judge_messages(pair, {variant: (plans[0][variant][0], plans[1][variant][0]) for variant in variants})
     for run, launches, own in ((pair.skeleton, skeleton, plans[0]), (pair.solver, solver, plans[1])):
         errors = [_error(each["bytes_sent"], own[v][0]["bytes_sent"]) for v in variants for each in launches[v]]
         limit = _RANDOM_BYTES if "particles" in run.options else 0
         yield at_most(f"Bytes that {run.program} sent, relative to its plan's", max(errors, default=None), limit)
-    yield from _judge_times({v: skeleton[v] for v in variants}, {v: solver[v] for v in variants}, pair, kept.machine)
+    yield from _judge_times(skeleton, solver, pair, kept.machine)
+
+
+def is_too_noisy(pair: Pair, kept: Kept) -> bool:
+    """Whether a phase's interval is wider than the tolerance, and more launches may narrow it.
+
+    Where the ratio lies plays no part: going on until it passes would flatter the skeleton.
+    """
+    skeleton, solver = _launches(pair, kept)
+    if _UNTRUSTED.intersection(_conditions(skeleton, solver)):
+        return False
+    ratios = [phase.ratio for phase in _phases(skeleton, solver)]
+    return any(r.conclusive and r.count < _MOST_LAUNCHES and r.high > (1 + _TIME_TOLERANCE) * r.low for r in ratios)
+
+
+def _launches(pair: Pair, kept: Kept) -> tuple[_Launches, _Launches]:
+    """The skeleton's and the solver's, of the variants that both could run."""
+    skeleton = _by_variant(kept.records(pair.skeleton), "")
+    solver = _by_variant(kept.records(pair.solver), pair.solver_choice)
+    variants = [variant for variant in pair.skeleton.variants if variant in skeleton and variant in solver]
+    return {variant: skeleton[variant] for variant in variants}, {variant: solver[variant] for variant in variants}
 
 
 def _by_variant(records: Iterable[Record], choice: str) -> _Launches:
@@ -116,18 +136,32 @@ def _compare(variant: str, name: str, skeleton: list[float], solver: list[float]
     return _Phase(variant, name, _median(skeleton), _median(solver), _median(ratios))
 
 
+def _phases(skeleton: _Launches, solver: _Launches) -> list[_Phase]:
+    return [
+        _compare(variant, name, _seconds(ours, [name]), _seconds(solver[variant], [name]))
+        for variant, ours in skeleton.items()
+        for name in ours[0]["phases"]
+    ]
+
+
+def _conditions(*sides: _Launches) -> list[str]:
+    records = (record for side in sides for launches in side.values() for record in launches)
+    return sorted({name for record in records for name in record["conditions"]})
+
+
 def _judge_times(skeleton: _Launches, solver: _Launches, pair: Pair, machine: str) -> Iterator[Finding]:
-    phases, totals, steps = [], [], []
+    phases, conditions = _phases(skeleton, solver), _conditions(skeleton, solver)
+    totals, steps = [], []
     for variant, ours in skeleton.items():
         names, theirs = list(ours[0]["phases"]), solver[variant]
-        phases += [_compare(variant, name, _seconds(ours, [name]), _seconds(theirs, [name])) for name in names]
         totals.append(_compare(variant, "all shared phases", _seconds(ours, names), _seconds(theirs, names)))
         whole = ([_median(record["step_seconds"]).median for record in launches] for launches in (ours, theirs))
         steps.append(_compare(variant, "whole step", *whole))
-    records = [record for side in (skeleton, solver) for launches in side.values() for record in launches]
-    conditions = sorted({name for record in records for name in record["conditions"]})
     rows = [[each.variant, each.name, *_figures(each)] for each in (*totals, *steps)]
-    caption = f"Medians over launches, with 95% intervals from six on. Conditions: {', '.join(conditions) or 'none'}."
+    count = min((each.ratio.count for each in totals), default=0)
+    caption = (
+        f"Launches: {count}. Medians, with 95% intervals from six on. Conditions: {', '.join(conditions) or 'none'}."
+    )
     yield Table(["Variant", "Time", "Skeleton", "Solver", "Skeleton over solver"], rows, caption)
 
     doubts = sorted(_UNTRUSTED.intersection(conditions))

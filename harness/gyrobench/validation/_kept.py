@@ -24,7 +24,7 @@ class Run:
     timeout: float = 600
     # Timed runs are kept for each machine, with their plans, and a topic's take turns.
     timed: bool = False
-    launches: int = 1
+    launches: int = 1  # at least
     # Runs that continue from its files, such as a checkpoint, name its folder as "{before}" in their options and files.
     before: "Run | None" = None
 

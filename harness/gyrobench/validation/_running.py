@@ -11,9 +11,10 @@ from gyrobench.launch import Launch
 from gyrobench.launchers import Launcher
 from gyrobench.points import Case, Expansion, expand
 from gyrobench.programs import program_or_plain
-from gyrobench.records import SCHEMA, Record
+from gyrobench.records import SCHEMA, Record, status_of
 from gyrobench.study import Study
 from gyrobench.validation._kept import Kept, Run, kept_form
+from gyrobench.validation._topics import Topic
 
 _FACTS = ("version", "commit", "compiler", "flags", "mpi_library", "cpu")
 
@@ -35,6 +36,17 @@ def _trimmed(record: Record, run: Run) -> Record:
     return kept
 
 
+def _times_alone(record: Record, run: Run) -> Record:
+    """A timed run's first launch describes the case. Hundreds more need only what can differ, to five digits."""
+    if status_of(record) != "verified":
+        return _trimmed(record, run)
+    return {key: record[key] for key in ("variant", "started", "verified", "conditions", "bytes_sent")} | {
+        "parameters": {key: value for key, value in record["parameters"].items() if key in run.options},
+        "step_seconds": [float(f"{seconds:.5g}") for seconds in record["step_seconds"]],
+        "phases": {name: {"mean": float(f"{phase['mean']:.5g}")} for name, phase in record["phases"].items()},
+    }
+
+
 def _located(name: str, folders: list[Path]) -> Path:
     earlier = name.removeprefix("{before}/")
     return folders[-1] / name if earlier == name else folders[-2] / earlier
@@ -49,9 +61,15 @@ class Runner:
 
     def pending(self, runs: Sequence[Run]) -> Iterator[Run]:
         """Each run once for every launch that it lacks, in rounds, so that a change in the machine hits all alike."""
-        done = {run.name: len(self._current(run)) for run in runs}
-        for turn in range(max((run.launches for run in runs), default=0)):
-            yield from (run for run in runs if done[run.name] <= turn < run.launches)
+        lacking = {run.name: self._lacking(run) for run in runs}
+        for turn in range(max((turns.stop for turns in lacking.values()), default=0)):
+            yield from (run for run in runs if turn in lacking[run.name])
+
+    def further(self, topic: Topic) -> Iterator[tuple[Run, int]]:
+        """The next run to launch and that launch's number, for as long as the topic wants more."""
+        while all(map(self.kept.has, topic.runs)) and topic.wants_more(self.kept):
+            done = [len(self._current(run)) for run in topic.runs]
+            yield topic.runs[done.index(min(done))], min(done) + 1
 
     def launch(self, run: Run) -> None:
         earlier = self._current(run)
@@ -59,7 +77,8 @@ class Runner:
         entry["executables"] = self._of(run).fingerprints()
         folders: list[Path] = []
         try:
-            entry["records"] = [_trimmed(record, run) for record in self._records(run, len(earlier), folders)]
+            shorten = _times_alone if run.timed and earlier else _trimmed
+            entry["records"] = [shorten(record, run) for record in self._records(run, len(earlier), folders)]
             entry["files"] = {name: kept_form(_located(name, folders)) for name in run.files if folders}
             if run.timed and not earlier:
                 entry["plans"] = self._plans(run, entry["records"])
@@ -69,6 +88,11 @@ class Runner:
         if "failure" not in entry and not any("wrong" in record for record in entry["records"]):
             for folder in folders:
                 shutil.rmtree(folder)
+
+    def _lacking(self, run: Run) -> range:
+        done = len(self._current(run))
+        broke = any("failure" in each for each in self.kept.launches(run))
+        return range(done, max(run.launches, done + broke))
 
     def _current(self, run: Run) -> list[Record]:
         """Launches of another build say nothing of this one, and those that broke are tried again."""

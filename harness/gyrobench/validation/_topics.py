@@ -21,6 +21,8 @@ class Topic:
     title: str
     runs: Sequence[Run]
     judge: Callable[[Kept], Iterable[Finding]]
+    # Asked once its runs have their launches. While it says so, each gets another.
+    wants_more: Callable[[Kept], bool] = lambda _: False
 
 
 @dataclass(frozen=True)

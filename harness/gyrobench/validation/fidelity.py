@@ -6,10 +6,10 @@ from math import pi, sqrt
 
 from gyrobench.options import Options
 from gyrobench.validation import Run, Tier, Topic
-from gyrobench.validation._fidelity import Pair, judge_pair
+from gyrobench.validation._fidelity import Pair, is_too_noisy, judge_pair
 
-# A short phase varies by a quarter from launch to launch on a shared machine, and its median must tell 15%.
-_LAUNCHES = 24
+# Enough on quiet cores. On shared ones, a wait for the other rank varies by half between launches, and takes hundreds.
+_LAUNCHES = 12
 _SHIFTERS = ("mpi-ms", "mpi-ss", "direct")
 _EXCHANGES = ("alltoall", "xor", "direct")
 # With one thread a rank, and no core to spare for a progress thread.
@@ -21,7 +21,7 @@ _SHIFT_MESSAGES = ("particles", "forwarded", "another-round")
 def topics(tier: Tier) -> Iterator[Topic]:
     full = tier == "full"
     for title, pair in _pairs(full):
-        yield Topic(title, [pair.skeleton, pair.solver], partial(judge_pair, pair))
+        yield Topic(title, [pair.skeleton, pair.solver], partial(judge_pair, pair), partial(is_too_noisy, pair))
 
 
 def _pairs(full: bool) -> Iterator[tuple[str, Pair]]:
