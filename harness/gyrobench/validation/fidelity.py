@@ -26,14 +26,15 @@ def topics(tier: Tier) -> Iterator[Topic]:
 
 def _pairs(full: bool) -> Iterator[tuple[str, Pair]]:
     def run(name: str, program: str, variants: tuple[str, ...], options: Options) -> Run:
-        options = {"steps": 3, "warmup": 1, **options}
+        # The noise is between launches, so many short ones tell more than a few long ones.
+        options = {"steps": 3, "warmup": 2 if full else 1, **options}
         launches = _LAUNCHES if full else 1
         return Run(f"{name}-{program}", program, options, 2, variants=variants, timed=True, launches=launches)
 
     # A twentieth of the markers leaves a domain each way, as in GTS.
     kz, near = 8, 0.05
     dt = round(near * sqrt(2 * pi) * pi / kz, 6)
-    shift = {"procs": [2, 1], "particles": 1_000_000 if full else 100_000}
+    shift = {"procs": [2, 1], "particles": 400_000 if full else 100_000}
     skeleton = run("shift", "gts", _SHIFTERS, {**shift, "near": near, "far": 0})
     solver = run("shift", "pic", _SHIFTERS, {**shift, "kz": kz, "dt": dt, "case": "nonlinear", "barriers": True})
     yield "GTS skeleton against the particle solver", Pair(skeleton, solver, 0.02, elsewhere=_FILTER_MESSAGES)
@@ -41,8 +42,8 @@ def _pairs(full: bool) -> Iterator[tuple[str, Pair]]:
     for name, procs, exchanges in (("transposes", [2, 1], _EXCHANGES), ("clones", [1, 2], _EXCHANGES[-1:])):
         grid = ([64, 512, 64] if name == "transposes" else [32, 512, 64]) if full else [8, 32, 16]
         field: dict[str, object] = {"procs": procs, "grid": grid, "fftw_effort": "estimate"}
-        if name == "clones":
-            field["warmup"] = 4  # the skeleton's first few sums take half as long again
+        if full:
+            field["warmup"] = 4  # the skeleton's first few transposes and sums take up to half as long again
         skeleton = run(name, "nemorb", exchanges, {**field, "band": 10**6})  # a slab has no diagonal filter
         markers = {"particles": 200_000 if full else 50_000, "kx": 0.1, "ky": 0.01, "dt": 0.1, "barriers": True}
         solver = run(name, "pic", ("direct",), {**field, **markers, "transpose": list(exchanges)})
@@ -50,7 +51,8 @@ def _pairs(full: bool) -> Iterator[tuple[str, Pair]]:
         yield f"NEMORB skeleton against the particle solver, with {name}", pair
 
     for axis, procs in (("xy", [2, 1, 1, 1, 1]), ("v", [1, 1, 2, 1, 1])):
-        grid = [32, 32, 8, 16, 4, 1] if full else [12, 12, 4, 8, 4, 1]
+        # As many points in z as the speed target has. With fewer, the solver's twisted ends are much of its stencil.
+        grid = [32, 32, 16, 8, 4, 1] if full else [12, 12, 4, 8, 4, 1]
         tube = {"procs": procs, "grid": grid, "fftw_effort": "estimate"}
         skeleton = run(f"split-{axis}", "gkv", _SCHEDULES, {**tube, "fields": 1, "mu_halo": "off"})
         solver = run(f"split-{axis}", "fluxtube", _SCHEDULES, {**tube, "case": "nonlinear", "sample_every": 1000})
