@@ -33,7 +33,8 @@ launch() {
     wait $! 2>/dev/null
     status=$?
     # A scheduler may end the launch before it signals this script. That is not the variant's failure.
-    [ $status != 143 ] || { sleep 5 & wait $! 2>/dev/null; }
+    # If the signal meets the fork, bash complains, which would hide the scheduler's last line.
+    [ $status != 143 ] || { sleep 5 & wait $!; } 2>/dev/null
     echo $status > exit-status
 }
 {% for launch in launches %}
