@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -27,6 +28,7 @@ ROOT = HERE.parents[1]
 MOCK_LAUNCHER = """#!/bin/sh
 [ "$1" = --version ] && exec echo HYDRA mock
 printf '%s\\n' "$*" >> "$0.log"
+while [ -e "$0.most" ] && [ "$(wc -l < "$0.log")" -gt "$(cat "$0.most")" ]; do sleep 0.01; done
 export MOCK_WORLD=$2
 shift 6
 case $MOCK_LAUNCHER in
@@ -110,6 +112,16 @@ class Site:
     def launches(self):
         log = self.launcher.with_suffix(".log")
         return log.read_text().splitlines() if log.exists() else []
+
+    @contextmanager
+    def launches_held_after(self, count):
+        """Later ones start and then wait, so that a sweep cannot outrun the test that watches it."""
+        most = self.launcher.with_suffix(".most")
+        most.write_text(str(count))
+        try:
+            yield
+        finally:
+            most.unlink()
 
     def wait_for(self, condition):
         deadline = time.monotonic() + 60

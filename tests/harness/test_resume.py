@@ -32,11 +32,12 @@ def test_a_sweep_killed_at_random_moments_loses_and_repeats_nothing(site):
     moments = random.Random(1)
     for _ in range(5):
         target = len(site.launches()) + moments.randint(1, 3)
-        harness = site.start("sweep", study, "--out", site.out)
-        site.wait_for(lambda target=target: len(site.launches()) >= target)
-        time.sleep(moments.uniform(0, 0.04))
-        harness.kill()
-        assert harness.wait() == -signal.SIGKILL
+        with site.launches_held_after(target + 1):
+            harness = site.start("sweep", study, "--out", site.out)
+            site.wait_for(lambda target=target: len(site.launches()) >= target)
+            time.sleep(moments.uniform(0, 0.04))
+            harness.kill()
+            assert harness.wait() == -signal.SIGKILL
     assert load_results(site.out)[0].pending == 96 - len(site.records())
     results = site.sweep(study)
     assert (results.succeeded, results.pending) == (True, 0)
@@ -80,11 +81,10 @@ def test_a_cut_off_last_line_loses_nothing(site, lost_bytes):
 
 def test_two_sweeps_at_once_lose_and_repeat_nothing(site):
     study = site.study(ranks=[1, 2, 3], launches=6)
-    first = site.start("sweep", study, "--out", site.out)
-    site.wait_for(site.launches)
-    first.send_signal(signal.SIGSTOP)
-    second = site.gyrobench("sweep", study, "--out", site.out)
-    first.send_signal(signal.SIGCONT)
+    with site.launches_held_after(1):
+        first = site.start("sweep", study, "--out", site.out)
+        site.wait_for(site.launches)
+        second = site.gyrobench("sweep", study, "--out", site.out)
     assert (first.wait(), second.status) == (0, 2)
     assert "another sweep" in second.err
     assert kept(site) == finished(site)
