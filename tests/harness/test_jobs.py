@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -95,13 +96,17 @@ def test_a_crash_and_a_timeout_are_named_and_only_the_missing_is_submitted_again
     cluster.run_all()
     assert "Failed: alltoall at ranks 2, threads 1\n  exit status 137" in cluster.status().out
 
-    site.faults(alltoall="stall")
-    cluster.sweep(site.study(variants=["xor", "alltoall", "direct"], launches=1, timeout=3))
+    cluster.sweep(study)
     cluster.run_all()
     assert "--variant direct,alltoall " in site.launches()[1]
+
+    # Only the stalling variant is left, so nothing has to finish within the short limit.
+    site.faults(alltoall="stall")
+    cluster.sweep(site.study(variants=["xor", "alltoall", "direct"], launches=1, timeout=1))
+    cluster.run_all()
     stalled = cluster.status()
     assert stalled.status == 1
-    assert "timed out after 3 s" in stalled.out
+    assert "timed out after 1 s" in stalled.out
 
     site.faults()
     cluster.sweep(study)
@@ -134,6 +139,11 @@ def test_a_job_that_is_stopped_in_mid_launch_keeps_its_finished_variants(site, c
     assert "stopped early" in outcome.out
 
 
+def is_sleeping(script):
+    with suppress(psutil.NoSuchProcess):
+        return any(child.name() == "sleep" for child in psutil.Process(script.pid).children())
+
+
 def test_a_launch_that_is_signalled_before_its_script_is_not_blamed(site, cluster):
     site.faults(xor="hang")
     cluster.sweep(site.study(launches=1))
@@ -142,7 +152,7 @@ def test_a_launch_that_is_signalled_before_its_script_is_not_blamed(site, cluste
     (launch,) = psutil.Process(script.pid).children()
     launch.terminate()
     site.wait_until_gone([launch.pid])
-    site.wait_for(lambda: script.poll() is not None or psutil.Process(script.pid).children())
+    site.wait_for(lambda: script.poll() is not None or is_sleeping(script))
     script.terminate()
     script.wait(60)
     cluster.drop("101")

@@ -1,5 +1,7 @@
 """What a sweep launches, and what it makes of launches that go wrong."""
 
+import subprocess
+
 import pytest
 
 from gyrobench.errors import InputError
@@ -84,12 +86,21 @@ def test_a_crash_fails_only_its_variant_which_the_next_sweep_tries_again(site):
     assert len(site.records()) == 6
 
 
-def test_a_launch_that_never_ends_is_ended_whole_and_the_sweep_goes_on(site):
+def test_a_launch_that_never_ends_is_ended_whole_and_the_sweep_goes_on(site, monkeypatch):
+    plain_wait = subprocess.Popen.wait
+
+    def wait_once_hung_or_ended(process, timeout=None):
+        """The limit does not count the mock's start, which a busy machine can drag out."""
+        if process.args[0] == str(site.launcher) and "--variant" in process.args:
+            site.wait_for(lambda: process.poll() is not None or process.pid in site.hung_processes())
+        return plain_wait(process, timeout)
+
+    monkeypatch.setattr(subprocess.Popen, "wait", wait_once_hung_or_ended)
     site.faults(xor="hang")
-    results = site.sweep(site.study(timeout=3))
+    results = site.sweep(site.study(timeout=0.5))
     site.wait_until_gone(site.hung_processes())
     assert statuses(results) == {"xor": "failed", "direct": "verified"}
-    assert [each.reason for each in results.points if each.reason] == ["timed out after 3 s"]
+    assert [each.reason for each in results.points if each.reason] == ["timed out after 0.5 s"]
 
 
 def test_a_launcher_that_runs_nothing_fails_the_point_despite_old_results(site, monkeypatch):
