@@ -37,7 +37,8 @@ module gb_group
       logical, private :: owns_traffic = .false.
    contains
       procedure :: free => free_group
-      procedure :: split, barrier, agree, broadcast, same_node, count_sent, take_tags, first_with
+      procedure :: split => split_group
+      procedure :: barrier, agree, broadcast, same_node, count_sent, take_tags, first_with
       generic :: total => total_long, total_real
       generic :: largest => largest_long, largest_real
       generic :: smallest => smallest_long, smallest_real
@@ -74,7 +75,7 @@ contains
    end subroutine new_group
 
    !> Collective. Ranks of one colour form a group, ordered by `key`, on the same nodes as before.
-   subroutine split(self, colour, key, part)
+   subroutine split_group(self, colour, key, part)
       class(rank_group), intent(in) :: self
       integer, intent(in) :: colour, key
       type(rank_group), intent(out) :: part
@@ -85,7 +86,7 @@ contains
       part%message_limit = self%message_limit
       part%traffic => self%traffic
       call number_nodes(part)
-   end subroutine split
+   end subroutine split_group
 
    subroutine number_nodes(group)
       type(rank_group), intent(inout) :: group

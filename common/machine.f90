@@ -4,7 +4,7 @@ module gb_machine
    use, intrinsic :: iso_c_binding, only: c_int
    use gb_kinds, only: dp, i8, kib, mib
    use gb_system, only: first_line, mark_allowed_cpus, read_lines, return_freed_memory
-   use gb_text, only: append, parse_integer, split, starts_with, str, string
+   use gb_text, only: append, parse_integer, split_at, starts_with, str, string
    implicit none (type, external)
    private
    public :: available_memory, cpu_quota, held_memory, cache_bytes_per_cpu
@@ -69,7 +69,7 @@ contains
       allocate (folders(0))
       call read_lines(root//"/proc/self/cgroup", lines)
       do i = 1, size(lines)
-         call split(lines(i)%text, ":", fields)
+         call split_at(lines(i)%text, ":", fields)
          if (size(fields) < 3) cycle
          mount = root//"/sys/fs/cgroup"
          if (len(fields(2)%text) > 0) then

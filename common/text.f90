@@ -4,7 +4,7 @@ module gb_text
    use gb_kinds, only: dp, i8
    implicit none (type, external)
    private
-   public :: string, append, split, join, position_in, nearest_word, starts_with
+   public :: string, append, split_at, join, position_in, nearest_word, starts_with
    public :: str, bytes_text, parse_integer, parse_real
 
    type :: string
@@ -33,7 +33,7 @@ contains
    end subroutine append
 
    !> Empty fields are kept, so that "1,,2" can be refused.
-   pure subroutine split(text, separator, fields)
+   pure subroutine split_at(text, separator, fields)
       character(*), intent(in) :: text
       character, intent(in) :: separator
       type(string), allocatable, intent(out) :: fields(:)
@@ -47,7 +47,7 @@ contains
          first = first + length + 1
       end do
       call append(fields, text(first:))
-   end subroutine split
+   end subroutine split_at
 
    pure function join(list, separator) result(text)
       type(string), intent(in) :: list(:)

@@ -2,7 +2,7 @@
 module gb_json
    use, intrinsic :: ieee_arithmetic, only: ieee_is_finite
    use gb_kinds, only: dp, i8
-   use gb_text, only: append, parse_real, position_in, split, str, string
+   use gb_text, only: append, parse_real, position_in, split_at, str, string
    implicit none (type, external)
    private
    public :: json_object
@@ -51,7 +51,7 @@ contains
       do i = 1, size(self%keys)
          if (scan(self%values(i)%text, "[") > 0) cycle
          text = text//"  "//self%keys(i)%text//":"
-         call split(self%values(i)%text, " ", words)
+         call split_at(self%values(i)%text, " ", words)
          do j = 1, size(words)
             word = words(j)%text(max(1, verify(words(j)%text, '{"')):)
             word = word(:scan(word//",", '",}') - 1)

@@ -5,7 +5,7 @@ module gb_options
    use gb_errors, only: error_type, fail
    use gb_json, only: json_object
    use gb_kinds, only: dp, i8
-   use gb_text, only: append, join, nearest_word, parse_integer, parse_real, position_in, split, starts_with, str, &
+   use gb_text, only: append, join, nearest_word, parse_integer, parse_real, position_in, split_at, starts_with, str, &
                       string
    implicit none (type, external)
    private
@@ -185,8 +185,8 @@ contains
 
       call self%declare(name, choices, help, trim(value), typed)
       if (allocated(typed)) then
-         call split(choices, "|", valid)
-         call split(typed, ",", wanted)
+         call split_at(choices, "|", valid)
+         call split_at(typed, ",", wanted)
          if (typed == "all") wanted = valid
          do i = 1, size(wanted)
             if (position_in(valid, wanted(i)%text) > 0) cycle
@@ -278,7 +278,7 @@ contains
       if (all(values >= least)) default = str(values)
       call self%declare(name, form, help, default, typed)
       if (.not. allocated(typed)) return
-      call split(typed, ",", fields)
+      call split_at(typed, ",", fields)
       ok = .false.
       do i = 1, merge(size(values), 0, size(fields) == size(values))
          call parse_integer(trim(adjustl(fields(i)%text)), parsed(i), ok(i))
@@ -307,7 +307,7 @@ contains
       if (all(values >= least)) default = str(values)
       call self%declare(name, form, help, default, typed)
       if (.not. allocated(typed)) return
-      call split(typed, ",", fields)
+      call split_at(typed, ",", fields)
       ok = .false.
       do i = 1, merge(size(values), 0, size(fields) == size(values))
          call parse_real(trim(adjustl(fields(i)%text)), parsed(i), ok(i))

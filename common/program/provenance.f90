@@ -10,7 +10,7 @@ module gb_provenance
    use gb_machine, only: allowed_cpus, cpu_model, most_cpus
    use gb_simulation, only: simulated
    use gb_system, only: environment_value, from_c, list_environment
-   use gb_text, only: split, starts_with, str, string
+   use gb_text, only: split_at, starts_with, str, string
    implicit none (type, external)
    private
    public :: collect_provenance, version, commit
@@ -167,7 +167,7 @@ contains
       type(string), allocatable :: list(:)
       integer :: i
 
-      call split(prefixes, " ", list)
+      call split_at(prefixes, " ", list)
       has_prefix = any([(starts_with(text, list(i)%text), i=1, size(list))])
    end function has_prefix
 end module gb_provenance

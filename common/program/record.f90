@@ -5,7 +5,7 @@ module gb_record
    use gb_kinds, only: dp
    use gb_measure, only: measurement
    use gb_plan, only: launch_shape, message_kind, plan_type
-   use gb_text, only: split, string
+   use gb_text, only: split_at, string
    implicit none (type, external)
    private
    public :: launch_facts, record_line, plan_line
@@ -137,7 +137,7 @@ contains
       type(message_kind), intent(in) :: message
       type(string), allocatable :: axes(:)
 
-      call split(message%axes, ",", axes)
+      call split_at(message%axes, ",", axes)
       call object%set("name", message%name)
       call object%set("operation", message%operation)
       call object%set("count", message%count)

@@ -8,7 +8,7 @@ module gb_request
    use gb_options, only: new_options, option_set
    use gb_process_grid, only: most_ranks
    use gb_simulation, only: simulated
-   use gb_text, only: append, join, nearest_word, position_in, split, string
+   use gb_text, only: append, join, nearest_word, position_in, split_at, string
 !$ use omp_lib, only: omp_get_max_threads
    implicit none (type, external)
    private
@@ -112,7 +112,7 @@ contains
       call options%text("variant", typed, "a,b", "The variants to run, in this order, on identical data.")
       request%named = typed /= "all"
       if (request%named) then
-         call split(typed, ",", wanted)
+         call split_at(typed, ",", wanted)
       else if (request%wants_plan .and. .not. options%given("variant")) then
          call append(wanted, known(1)%name)
       else

@@ -4,7 +4,7 @@ module gb_gkv_schedule_problem
    use gb_kinds, only: dp, i8
    use gb_options, only: option_set
    use gb_process_grid, only: read_process_grid
-   use gb_text, only: parse_integer, split, str, string
+   use gb_text, only: parse_integer, split_at, str, string
    implicit none (type, external)
    private
    public :: problem_type, axis_xy, axis_z, axis_v, axis_mu, axis_s, axis_names, ghost_width
@@ -210,7 +210,7 @@ contains
       call options%text("assistant-cpus", typed, "a,b", "Pin the progress threads of a node's ranks to these, in turn.")
       self%assistant_cpus = [integer ::]
       if (len(typed) > 0) then
-         call split(typed, ",", words)
+         call split_at(typed, ",", words)
          do i = 1, size(words)
             call parse_integer(words(i)%text, cpu, ok)
             if (ok) ok = cpu >= 0 .and. cpu < most_cpus

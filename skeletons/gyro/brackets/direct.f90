@@ -89,14 +89,14 @@ contains
 
       if (first > 1 .and. first + lanes <= size(f, 1, i8)) then
          do m = 0, top
-            call split(f(first - 1:first + lanes, m), modes(m)%f, modes(m)%df)
-            call split(g(first - 1:first + lanes, m), modes(m)%g, modes(m)%dg)
+            call separate(f(first - 1:first + lanes, m), modes(m)%f, modes(m)%df)
+            call separate(g(first - 1:first + lanes, m), modes(m)%g, modes(m)%dg)
          end do
       else
          radii = [(modulo(first + i - 2, size(f, 1, i8)) + 1, i=0, lanes + 1)]
          do m = 0, top
-            call split(f(radii, m), modes(m)%f, modes(m)%df)
-            call split(g(radii, m), modes(m)%g, modes(m)%dg)
+            call separate(f(radii, m), modes(m)%f, modes(m)%df)
+            call separate(g(radii, m), modes(m)%g, modes(m)%dg)
          end do
       end if
       do m = 1, top
@@ -107,7 +107,7 @@ contains
       end do
    end subroutine spread_modes
 
-   pure subroutine split(line, values, differences)
+   pure subroutine separate(line, values, differences)
       complex(dp), intent(in) :: line(0:lanes + 1)
       real(dp), intent(out) :: values(lanes, 2), differences(lanes, 2)
       integer(i8) :: i
@@ -119,7 +119,7 @@ contains
          differences(i, re) = (line(i + 1)%re - line(i - 1)%re)/2
          differences(i, im) = (line(i + 1)%im - line(i - 1)%im)/2
       end do
-   end subroutine split
+   end subroutine separate
 
    pure subroutine conjugate(values, conjugates)
       real(dp), intent(in) :: values(lanes, 2)

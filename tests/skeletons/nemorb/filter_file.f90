@@ -12,7 +12,7 @@ program filter_file
    use gb_nemorb_response, only: band_response
    use gb_phases, only: phase_timer
    use gb_test_checks, only: argument, expect
-   use gb_text, only: split, str, string
+   use gb_text, only: split_at, str, string
    implicit none (type, external)
    type(rank_group) :: world
    integer :: provided, first
@@ -45,7 +45,7 @@ contains
       part = whole(:, block_start(nphi, world%size, world%rank) + 1:block_start(nphi, world%size, world%rank + 1), :)
       allocate (filtered, mold=part)
 
-      call split(spectra, "|", names)
+      call split_at(spectra, "|", names)
       do i = 1, size(names)
          call new_filter(filter, names(i)%text, band_response(ns, nchi, nphi, nchi/4, nphi/4), world%size, batch=2_i8)
          call connect_filter(filter, exchange, world, effort_flag("estimate"), error)
