@@ -157,6 +157,8 @@ contains
       do i = 1, self%store%count
          domain = home
          call self%load%push(int(self%store%values(1, i), i8), salt, domain, self%store%angle(i))
+         ! A real push rewrites every particle, so the shift finds a cache full of lines that must be written back.
+         self%store%values(2:, i) = -self%store%values(2:, i)
          moved = moved + merge(1, 0, domain /= home)
       end do
       if (step >= 1) self%moved = self%moved + moved

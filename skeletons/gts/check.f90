@@ -13,7 +13,7 @@ module gb_gts_check
 
 contains
 
-   !> Collective. `turns` pushes have each been followed by a shift.
+   !> Collective. `turns` pushes have each negated the values, and been followed by a shift.
    subroutine check_particles(verdict, store, load, turns, world)
       type(verdict_type), intent(inout) :: verdict
       type(particle_store), intent(in) :: store
@@ -39,6 +39,7 @@ contains
          number = -1
          if (abs(store%values(1, i)) < real(load%particles, dp)) number = int(store%values(1, i), i8)
          call load%attribute(number, values)
+         if (mod(turns, 2) == 1) values(2:) = -values(2:)
          altered = max(altered, maxval(deviation(store%values(:, i), values)))
          domain = load%birth_domain(number, ring)
          angle = 0
