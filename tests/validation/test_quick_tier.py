@@ -58,10 +58,9 @@ def test_fidelity_runs_over_the_slow_link(make_cluster, tmp_path, monkeypatch):
     assert cluster.bytes_sent(1) > 2 * 3 * 4 * 5000 * 112  # programs, shifters, steps, movers, bytes
 
 
-def test_the_kept_full_tier_is_complete_and_its_physics_and_messages_pass():
+def test_the_kept_full_tier_is_complete_and_passes():
     kept = Kept(ROOT / "results/reference/validation/full")
     judged = [each for name in ("pic", "fidelity") for topic in all_sets()[name]("full") for each in judge(topic, kept)]
     assert all(each.checks for each in judged)
-    # docs/validation.md lists the times that miss.
-    untimed = [check for each in judged for check in each.checks if not check.title.startswith(("Time of", "Ranking"))]
-    assert {check.verdict for check in untimed} == {"passed"}
+    others = {(check.found, check.verdict) for each in judged for check in each.checks if check.verdict != "passed"}
+    assert others <= {("no two differ significantly", "inconclusive")}
