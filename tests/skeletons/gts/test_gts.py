@@ -82,7 +82,7 @@ def test_record_gives_rate_floor_and_the_share_that_moved(launch, ranks, share):
 def test_every_shifter_reports_the_same_phases_even_if_nothing_moves(launch, ranks):
     records = launch("gts", *named(PLAIN), "--particles", 1000, *QUICK, ranks=ranks).records
     phases = {record["variant"]: list(record["phases"]) for record in records}
-    assert phases == dict.fromkeys(PLAIN, ["scan", "pack", "exchange", "refill"])
+    assert phases == {variant: ["scan", "pack", "exchange", "refill"] for variant in PLAIN}
 
 
 @pytest.mark.parametrize("order", ["paper", "transposed"])
