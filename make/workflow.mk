@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 # Inside `make -j`, the job server decides.
 PARALLEL = $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 SET_UP   = VENV=$(call shell_quote,$(VENV)) tools/set-up
-IN_VENV  = PATH=$(call shell_quote,$(abspath $(VENV))/bin):"$$PATH" GYROBENCH_BUILD=$(call shell_quote,$(BUILD))
+IN_VENV  = PATH=$(call shell_quote,$(abspath $(VENV))/bin):"$$PATH" GYROBENCH_BUILD=$(call shell_quote,$(abspath $(BUILD)))
 
 .PHONY: demo test lint portability set-up system-packages
 
