@@ -34,7 +34,7 @@ def _pairs(full: bool) -> Iterator[tuple[str, Pair]]:
     # A twentieth of the markers leaves a domain each way, as in GTS.
     kz, near = 8, 0.05
     dt = round(near * sqrt(2 * pi) * pi / kz, 6)
-    # The paper's 750,000 a rank. A load that fits in the cache stays there between the skeleton's steps alone.
+    # In full, the paper's 750,000 a rank: with a load that fits in the cache, the skeleton outruns the solver.
     shift = {"procs": [2, 1], "particles": 1_500_000 if full else 100_000}
     skeleton = run("shift", "gts", _SHIFTERS, {**shift, "near": near, "far": 0})
     solver = run("shift", "pic", _SHIFTERS, {**shift, "kz": kz, "dt": dt, "case": "nonlinear", "barriers": True})
