@@ -1,7 +1,7 @@
 !> What a program would send and hold, as data. Made without MPI and without allocating the problem.
 module gb_plan
    use gb_kinds, only: complex_bytes, i8
-   use gb_text, only: string
+   use gb_text, only: append, string
    implicit none (type, external)
    private
    public :: plan_type, message_kind, launch_shape
@@ -47,8 +47,10 @@ module gb_plan
       !> The most ranks that this problem can keep busy, and whether this process grid leaves any without work.
       integer(i8) :: most_busy_ranks = 0
       logical :: idle_ranks = .false.
+      !> The code's operations that this process grid leaves without a message.
+      type(string), allocatable :: lacks(:)
    contains
-      procedure :: add_message, add_payload, send_nothing, node_bytes
+      procedure :: add_message, add_payload, note_operation, send_nothing, node_bytes
    end type plan_type
 
 contains
@@ -94,6 +96,16 @@ contains
       if (from /= to) self%bytes_sent = self%bytes_sent + bytes
       if (launch%node_of(from) /= launch%node_of(to)) self%bytes_off_node = self%bytes_off_node + bytes
    end subroutine add_payload
+
+   !> Notes one of the code's operations, and the ranks that it runs between. A lone rank sends nothing in it.
+   pure subroutine note_operation(self, name, ranks)
+      class(plan_type), intent(inout) :: self
+      character(*), intent(in) :: name
+      integer, intent(in) :: ranks
+
+      if (.not. allocated(self%lacks)) allocate (self%lacks(0))
+      if (ranks == 1) call append(self%lacks, name)
+   end subroutine note_operation
 
    !> For --only compute, which holds the same memory.
    pure subroutine send_nothing(self)

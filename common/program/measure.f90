@@ -99,12 +99,24 @@ contains
          end if
       end associate
 
-      if (plan%idle_ranks) call append(outcome%conditions, "idle-ranks")
+      call add_planned_conditions(outcome%conditions, plan)
       outcome%conditions = [outcome%conditions, bench%conditions]
       outcome%results = bench%results
       if (variant%role == role_tuner) outcome%chosen = name
       call bench%tear_down()
    end subroutine measure
+
+   subroutine add_planned_conditions(conditions, plan)
+      type(string), allocatable, intent(inout) :: conditions(:)
+      type(plan_type), intent(in) :: plan
+      integer :: i
+
+      if (plan%idle_ranks) call append(conditions, "idle-ranks")
+      if (.not. allocated(plan%lacks)) return
+      do i = 1, size(plan%lacks)
+         call append(conditions, "no-"//plan%lacks(i)%text)
+      end do
+   end subroutine add_planned_conditions
 
    !> The first step is already prepared.
    subroutine run_steps(bench, traffic)

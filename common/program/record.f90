@@ -127,6 +127,7 @@ contains
       call object%set("memory_bytes_per_node", plan%node_bytes(launch%ranks_per_node, 1))
       call object%set("most_busy_ranks", plan%most_busy_ranks)
       call object%set("idle_ranks", plan%idle_ranks)
+      if (allocated(plan%lacks)) call object%set("lacks", plan%lacks)
       call object%set("axes", axes)
       call object%set("messages", messages)
       line = object%render()
