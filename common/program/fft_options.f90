@@ -15,5 +15,6 @@ contains
 
       call options%choice("fftw-effort", effort, "estimate|measure|patient", "How hard FFTW plans.")
       call options%text("wisdom", wisdom, "FILE", "Keep FFTW's plans here between launches.")
+      if (len(wisdom) > 0) call options%parameters%set("wisdom", wisdom(index(wisdom, "/", .true.) + 1:))
    end subroutine read_fft_options
 end module gb_fft_options

@@ -87,7 +87,7 @@ class Executables:
         """
         path = self.paths[self.holding(setup.variant).name]
         options = {**setup.options, "ranks": setup.ranks or False, "threads": setup.threads}
-        options["variant"] = variants or False
+        options |= {"variant": variants or False, **self.program.sweep_options(setup.options, Path())}
         try:
             return [json.loads(line) for line in self._ask(path, ["--plan", *arguments(options)]) if line[0] == "{"]
         except ValueError:

@@ -27,9 +27,9 @@ _TIMED_OUT = 124  # the exit status of timeout(1)
 def launch_command(
     launcher: Launcher, case: Case, variants: list[str], options: Options, folder: Path = Path()
 ) -> Command:
-    """`options` are those that the harness adds to the case's own."""
+    """`options` are those that the harness adds to the case's own, or fills in."""
     setup = case.setup
-    every_option = {**options, **setup.options, "variant": variants, "expect_ranks": setup.ranks}
+    every_option = {**setup.options, **options, "variant": variants, "expect_ranks": setup.ranks}
     program = [str(case.executable), *arguments(every_option)]
     launcher = launcher.with_variables(case.variables)
     return launcher.command(setup.ranks, setup.threads, program, case.environment, case.placed, folder)

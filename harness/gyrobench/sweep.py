@@ -11,7 +11,7 @@ from gyrobench.fit import SizeCheck, check_memory, memory_per_node
 from gyrobench.launch import Launch
 from gyrobench.launchers import find_launcher
 from gyrobench.machine import Machine
-from gyrobench.options import described
+from gyrobench.options import Options, described
 from gyrobench.points import Case, Point, expand, ranks_at
 from gyrobench.programs import find_program
 from gyrobench.records import Record, status_of
@@ -56,7 +56,6 @@ class Sweep:
         # Before the points are made and planned, which for an absurd study could take hours.
         self.launcher.check_fits(ranks_at(study, machine, study.counts[-1], study.threads[0]), study.threads[0])
         self.expansion = expand(study, self.executables, self.launcher)
-        self.shared_options = self.program.sweep_options(folder.absolute())
         self.elsewhere = elsewhere
         self.identity = self._identity()
         self.store = Store(folder)
@@ -74,6 +73,9 @@ class Sweep:
 
     def remaining(self) -> int:
         return sum(self.missing(point) for case in self.expansion.cases for point in case.points.values())
+
+    def shared_options(self, case: Case) -> Options:
+        return self.program.sweep_options(case.setup.options, self.folder.absolute())
 
     def check_fits(self) -> None:
         for case in self.expansion.cases:
@@ -132,7 +134,7 @@ class Sweep:
     def _launch(self, case: Case, variants: list[str]) -> None:
         if self.executables.fingerprints() != self.identity["executables"]:
             raise InputError(f"{case.executable} was rebuilt during the sweep; start again with another --out")
-        launch = Launch.prepare(self.store.launches, self.launcher, case, variants, self.shared_options)
+        launch = Launch.prepare(self.store.launches, self.launcher, case, variants, self.shared_options(case))
         status = launch.execute(self.study.timeout)
         records, distrust = launch.collect()
         problems = self.store.take(records)
@@ -170,6 +172,7 @@ class Sweep:
             "program": study["program"],
             "scaling": [study["scaling"], self.study.counts[0] if study["scaling"] == "weak" else None],
             "options": [study["options"], study["at"], sorted(study["vary"]), study["isolate"], bool(study["nodes"])],
+            "FFT planning": "afresh" if self.program.plans_ffts and "wisdom" not in study["options"] else None,
             "variables": self._variables(),
             "machine settings": machine.model_dump(mode="json", exclude=_INCIDENTAL),
             "launcher": self.launcher.version,

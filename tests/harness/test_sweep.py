@@ -20,7 +20,7 @@ def test_every_point_gets_its_launches_and_variants_take_turns(site):
         assert sorted(record["position"] for record in each.records) == [1, 2]
         assert {(r["ranks"], r["threads"]) for r in each.records} == {(each.point.ranks, each.point.threads)}
         assert each.time.median == {"xor": 0.08, "direct": 0.02}[each.point.variant] / each.point.ranks
-    assert all("--expect-ranks" in line and f"--wisdom {site.out}/" in line for line in site.launches())
+    assert all("--expect-ranks" in line and "--wisdom" not in line for line in site.launches())
 
 
 def test_with_more_variants_than_launches_none_stays_early_or_late():

@@ -51,9 +51,9 @@ def draft_job(
     """`place` is the submission and the job's number in it. A `movable` script finds its sweep from where it starts."""
     root, machine = sweep.folder.absolute(), sweep.launcher.machine
     folder = root / JOBS / f"gb{secrets.token_hex(4)}"  # some queues list only ten characters of a name
-    shared = sweep.program.sweep_options(folder)  # jobs may run at once, so they share no file
     launches, entries = [], []
     for case, variants in plan.launches:
+        shared = sweep.program.sweep_options(case.setup.options, folder)  # jobs may run at once, so they share no file
         copied = replace(case, executable=root / EXECUTABLES / case.executable.name)
         launches.append(Launch.draft(sweep.store.launches, sweep.launcher, copied, variants, shared))
         entries.append({"title": case_title(case), "lines": _lines(launches[-1], copied.executable, root)})

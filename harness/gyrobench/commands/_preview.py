@@ -48,7 +48,7 @@ def _show_launches(sweep: Sweep) -> None:
             crowded = sweep.launcher.resources(case.setup.ranks, case.setup.threads).oversubscribed
             needs = f"up to {_memory(sweep, [case])} a node" + ", oversubscribed" * crowded
             say(f"{case_title(case)}: {counted(launches, 'launch')}, {needs}{_shortfall(sweep, case)}")
-            say(f"  {launch_command(sweep.launcher, case, variants, sweep.shared_options).shell_line()}")
+            say(f"  {launch_command(sweep.launcher, case, variants, sweep.shared_options(case)).shell_line()}")
     say(f"{counted(total, 'launch')} to do, of at most {sweep.study.timeout:g} s each.")
 
 

@@ -24,8 +24,6 @@ def study_text(
     baseline = tier == BASELINE
     options = dict(size_class.options(program))
     options |= {key: choices[0] for key, choices in skeleton.paper_choices.items() if baseline}
-    if "wisdom" in skeleton.tunable:
-        options["wisdom"] = False  # or one lucky or unlucky FFT plan would serve every launch, unseen by the interval
     keys = {
         "title": f"{program}, {tier} tier, class {size_class.name}",
         "program": program,

@@ -68,7 +68,7 @@ class Program:
     shapes: Mapping[str, Shape] = {}
     # Limits, as `View.limits` names them, that bound too small a part of a step to be held against all of it.
     partial_limits: tuple[str, ...] = ()
-    # Whether it takes --wisdom, so that a sweep plans each FFT once.
+    # Whether it takes --wisdom, so that a study may ask its launches to share FFT plans.
     plans_ffts = False
     # For a solver: the skeletons that send its messages. Only they are built for simulated machines.
     skeletons: tuple[str, ...] = ()
@@ -88,9 +88,12 @@ class Program:
         """Why the runs of a weak study, which had these parameters, differ in work a rank. Empty if they do not."""
         return ""
 
-    def sweep_options(self, folder: Path) -> Options:
-        """Options for files that a sweep's launches share in `folder`. They must not change the work."""
-        return {"wisdom": str(folder / "fftw-wisdom")} if self.plans_ffts else {}
+    def sweep_options(self, options: Options, folder: Path) -> Options:
+        """Names the files in `folder` that a point's `options` ask its launches to share."""
+        if not (self.plans_ffts and options.get("wisdom") is True):
+            return {}
+        # FFTW would answer a request for less effort with the plan of a greater one.
+        return {"wisdom": str(folder / f"fftw-wisdom-{options.get('fftw_effort') or 'default'}")}
 
     def environment(self, launcher: Launcher, setup: Setup) -> Mapping[str, str]:
         """Variables that a variant needs. Variants that need different ones never share a launch."""

@@ -47,7 +47,8 @@ class Transpose(Program):
             ranks=list(capacity.ranks),
             variants=["xor", "alltoall", "pipelined", "direct", "fftw", "copy"],
             launches=9,  # the fewest whose interval survives one disturbed launch
-            options={"grid": [side, side], "steps": 5, "warmup": 1},
+            # FFTW's patient plan takes longer than all else in a launch, so the demo makes it once.
+            options={"grid": [side, side], "steps": 5, "warmup": 1, "wisdom": True},
         )
         return {"transpose-strong": study}
 
