@@ -1,0 +1,1 @@
+from harness.conftest import cluster, own_environment, site  # noqa: F401
