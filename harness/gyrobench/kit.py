@@ -1,5 +1,6 @@
 """A sweep for a cluster with no Python: sources and job scripts go out, and records come back."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -9,15 +10,18 @@ from gyrobench.batch.scripts import draft_job, render
 from gyrobench.batch.tracking import collect
 from gyrobench.errors import InputError
 from gyrobench.executables import fingerprint
+from gyrobench.files import check_plain, plain_files, replacing
+from gyrobench.identity import machine_files, names_in
 from gyrobench.machine import Machine
 from gyrobench.records import read_json
 from gyrobench.sources import copy_sources, source_files, source_tree
-from gyrobench.store import LAUNCHES, PROBLEMS, SWEEP, Store, locked
+from gyrobench.store import INPUTS, LAUNCHES, PROBLEMS, RECORDS, SWEEP, Store, locked
 from gyrobench.study import Study
 from gyrobench.sweep import Sweep
 from gyrobench.tuning import INCIDENTAL, TUNING
 
 _CHECKSUMS = "executables.sha256"
+_TUNING = "tuning.txt"  # the cluster's variables and input files, as submit.sh found them
 
 
 def export_kit(study: Study, machine: Machine, kit: Path) -> list[PlannedJob]:
@@ -26,6 +30,7 @@ def export_kit(study: Study, machine: Machine, kit: Path) -> list[PlannedJob]:
     for key in ("launcher", "cores_per_node"):
         if key not in machine.model_fields_set or getattr(machine, key) == "auto":
             raise InputError(f"a kit's machine file must give '{key}': this computer cannot tell the cluster's")
+    check_plain(source_tree(), source_files(source_tree()))
     sweep = Sweep(study, machine, kit / "sweep", elsewhere=True)
     sweep.check_fits()
     plans, scheduler = plan_jobs(sweep, {}, ()), machine.batch_system()
@@ -44,7 +49,9 @@ def export_kit(study: Study, machine: Machine, kit: Path) -> list[PlannedJob]:
         "tuning": TUNING,
         "incidental": INCIDENTAL,
         "checksums": _CHECKSUMS,
+        "inputs": sorted(name for name in names_in(machine, sweep.expansion.cases, {}) if "/" in name),
     }
+    _drop_local_folders(sweep)
     source = kit / "source"
     copy_sources(source_tree(), source)
     (source / "SHA256SUMS").write_text("".join(f"{fingerprint(source / p)}  {p}\n" for p in source_files(source)))
@@ -58,26 +65,43 @@ def export_kit(study: Study, machine: Machine, kit: Path) -> list[PlannedJob]:
 def import_kit(kit: Path, folder: Path) -> None:
     """May be repeated as more jobs finish."""
     returned = kit if (kit / SWEEP).exists() else kit / "sweep"
-    if not (returned / SWEEP).exists():
+    files = plain_files(returned, SWEEP, PROBLEMS, _CHECKSUMS, _TUNING, f"{LAUNCHES}/*/**/*", f"{JOBS}/*/*")
+    if Path(SWEEP) not in files:
         raise InputError(f"{kit} is not a kit: it has no sweep/{SWEEP}")
-    if not (returned / _CHECKSUMS).exists():
+    if Path(_CHECKSUMS) not in files:
         raise InputError(f"{kit} has not been built and run; its README.txt gives the steps")
     if folder.resolve().is_relative_to(returned.resolve()):
         raise InputError(f"{folder} is inside the kit's sweep; give another --out")
     description = read_json(returned / SWEEP)
     sums = (line.partition("  ") for line in (returned / _CHECKSUMS).read_text().splitlines())
     description["identity"]["executables"] = {name: checksum for checksum, _, name in sums}
+    inputs = description["identity"].setdefault(INPUTS, {})
+    if Path(_TUNING) in files:
+        inputs[_TUNING] = [fingerprint(returned / _TUNING)]
     with locked(folder):
         store = Store(folder)
         store.check(description["identity"])
+        for path in files:
+            if path.name == RECORDS and not _extends(returned / path, folder / path):
+                raise InputError(f"{folder / path} holds records that this copy of the kit lacks; give another --out")
         store.describe(description)
-        for name in (LAUNCHES, JOBS):
-            shutil.copytree(returned / name, folder / name, dirs_exist_ok=True, ignore=_not_plain)
-        if (returned / PROBLEMS).exists():
-            shutil.copyfile(returned / PROBLEMS, folder / PROBLEMS)
+        for path in files:
+            if path.parts[0] in (LAUNCHES, JOBS, PROBLEMS):
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                with replacing(folder / path) as draft:
+                    shutil.copyfile(returned / path, draft)
         collect(folder, None)
 
 
-def _not_plain(folder: str, names: list[str]) -> list[str]:
-    """A link in a folder from elsewhere could bring any file of this computer into the results."""
-    return [name for name in names if Path(folder, name).is_symlink()]
+def _extends(new: Path, old: Path) -> bool:
+    return not old.exists() or new.read_bytes().startswith(old.read_bytes())
+
+
+def _drop_local_folders(sweep: Sweep) -> None:
+    """Where this computer keeps its files is of no use to the cluster."""
+    local = [sweep.folder.absolute(), *map(Path, machine_files(sweep.launcher.machine))]
+    for path in [sweep.folder / SWEEP, *sweep.store.launches.glob("*/launch.json")]:
+        text = path.read_text()
+        for each in local:
+            text = text.replace(json.dumps(str(each))[1:-1], json.dumps(each.name)[1:-1])
+        path.write_text(text)

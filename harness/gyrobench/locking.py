@@ -13,7 +13,7 @@ from gyrobench.errors import InputError
 @contextmanager
 def held(path: Path, patience: float, refusal: str) -> Iterator[None]:
     deadline = time.monotonic() + patience
-    with path.open("w") as file:
+    with path.open("a") as file:
         while True:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

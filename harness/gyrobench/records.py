@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gyrobench.errors import InputError
+from gyrobench.files import replacing
 
 SCHEMA = 1
 
@@ -112,13 +113,19 @@ def append_lines(path: Path, entries: Iterable[Record]) -> None:
 
 
 def write_json(path: Path, entry: Record) -> None:
-    """A reader sees the old file or the new one, never a part."""
-    draft = path.with_name(path.name + ".draft")
-    with draft.open("w") as file:
-        json.dump(entry, file, indent=1)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(entry, indent=1))
+
+
+def write_lines(path: Path, entries: Iterable[Record]) -> None:
+    with replacing(path) as draft:
+        append_lines(draft, entries)
+
+
+def check_not_records(path: Path) -> None:
+    """For a verdict's JSON, which replaces an earlier verdict's."""
+    if path.is_file() and "step_seconds" in (_parsed(path.read_bytes().partition(b"\n")[0]) or {}):
+        raise InputError(f"writing {path} would replace records; give another --out, or move that file away")
 
 
 def read_json(path: Path) -> Record:

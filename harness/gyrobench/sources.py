@@ -12,7 +12,8 @@ CARRIED = "fortran"  # the folder inside an installed package
 COMMIT = "COMMIT"  # a file that stands in for git
 
 _FOLDERS = ("make", "common", "collectives", "shifter", "skeletons", "solver", "examples")
-_SUFFIXES = {".f90", ".inc", ".c", ".h", ".mk", ".sh", ".awk", ".in"}
+_CODE = {".f90", ".inc", ".c", ".h"}
+_BUILDING = {".mk", ".sh", ".awk", ".in"}
 
 
 def clone() -> Path | None:
@@ -26,19 +27,29 @@ def source_tree() -> Path:
 
 
 def source_files(tree: Path) -> list[Path]:
-    """All that `make` and `make install` need, relative to the tree."""
-    found = (path for name in _FOLDERS for path in sorted((tree / name).rglob("*")) if path.is_file())
-    wanted = (path for path in found if path.suffix in _SUFFIXES or path.name == "Makefile")
-    return [Path("Makefile"), *(path.relative_to(tree) for path in wanted)]
+    """All that `make` and `make install` need, relative to the tree.
+
+    Of a checkout's untracked files, only new code counts: a script or a makefile may hold a site's secrets.
+    """
+    found = (path.relative_to(tree) for name in _FOLDERS for path in sorted((tree / name).rglob("*")) if path.is_file())
+    wanted = [path for path in found if path.suffix in _CODE | _BUILDING or path.name == "Makefile"]
+    if tracked := set(git(tree, "ls-files", "-z").split(b"\0")) - {b""}:
+        new = set(git(tree, "ls-files", "-z", "--others", "--exclude-standard").split(b"\0"))
+        wanted = [path for path in wanted if bytes(path) in tracked or (bytes(path) in new and path.suffix in _CODE)]
+    return [Path("Makefile"), *(path for path in wanted if not any(part.startswith(".") for part in path.parts))]
+
+
+def git(tree: Path, *words: str) -> bytes:
+    """Git's answer, or nothing if the tree is no checkout."""
+    if not ((tree / ".git").exists() and shutil.which("git")):
+        return b""
+    return subprocess.run(["git", *words], cwd=tree, stdin=subprocess.DEVNULL, capture_output=True).stdout
 
 
 def commit_of(tree: Path) -> str:
     if (tree / COMMIT).is_file():
         return (tree / COMMIT).read_text().strip()
-    if not (tree / ".git").exists() or not shutil.which("git"):
-        return "unknown"
-    describe = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude", "*"]
-    return subprocess.run(describe, cwd=tree, capture_output=True, text=True).stdout.strip() or "unknown"
+    return git(tree, "describe", "--always", "--dirty", "--abbrev=12", "--exclude", "*").decode().strip() or "unknown"
 
 
 def digest_of(tree: Path) -> str:

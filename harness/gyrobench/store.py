@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from gyrobench.batch.job import Job
+from gyrobench.batch.job import JOBS, Job
 from gyrobench.errors import InputError
 from gyrobench.locking import held
 from gyrobench.points import Point
@@ -20,12 +20,14 @@ from gyrobench.records import (
     read_records,
     status_of,
     write_json,
+    write_lines,
 )
 
 RECORDS = "records.jsonl"
 PROBLEMS = "problems.jsonl"
 SWEEP = "sweep.json"
 LAUNCHES = "launches"
+INPUTS = "input files"  # the part of an identity that may grow
 
 # What only a launch can tell, and must not change within a folder.
 _SITE = {"cpu": "processor", "mpi_library": "MPI library"}
@@ -34,6 +36,12 @@ _SITE = {"cpu": "processor", "mpi_library": "MPI library"}
 def locked(folder: Path, patience: float = 0) -> AbstractContextManager[None]:
     folder.mkdir(parents=True, exist_ok=True)
     return held(folder / ".lock", patience, f"another sweep is writing to {folder}; wait for it, or give another --out")
+
+
+def check_no_sweep(folder: Path) -> None:
+    """For others who launch into a folder: a sweep there would take their launches for its own."""
+    if (folder / SWEEP).exists():
+        raise InputError(f"{folder} is a sweep's folder; give another --out")
 
 
 def problem(point: Point, status: Status, reason: str, launch_id: str | None = None) -> Record:
@@ -61,8 +69,13 @@ class Store:
         if not (self.folder / SWEEP).exists():
             if self._by_point:
                 raise InputError(f"{self.folder / RECORDS} was not written by a sweep; give another --out")
+            if left := next((name for name in (LAUNCHES, JOBS) if any(self.folder.glob(f"{name}/*/"))), None):
+                raise InputError(
+                    f"{self.folder / left} is not empty, and no {SWEEP} says how it was made; give another --out"
+                )
             return
-        before = read_json(self.folder / SWEEP).get("identity", {})
+        before = self._identity()
+        before[INPUTS] = identity[INPUTS] | altered(before.get(INPUTS, {}), identity[INPUTS])
         names = [name for name, value in identity.items() if before.get(name) != value]
         changed = " and ".join(name + _differing_keys(before.get(name), identity[name]) for name in names)
         if not changed:
@@ -76,7 +89,13 @@ class Store:
             raise InputError(f"{self.folder} has jobs with different {changed}; run 'gyrobench cancel' on it first")
 
     def describe(self, description: Record) -> None:
-        write_json(self.folder / SWEEP, {"schema": SCHEMA, **description})
+        """Input files stay known when the study drops them, since their points stay."""
+        identity = description["identity"]
+        identity = identity | {INPUTS: self._identity().get(INPUTS, {}) | identity[INPUTS]}
+        write_json(self.folder / SWEEP, {"schema": SCHEMA, **description, "identity": identity})
+
+    def _identity(self) -> Record:
+        return dict(read_json(self.folder / SWEEP).get("identity", {})) if (self.folder / SWEEP).exists() else {}
 
     def take(self, records: Iterable[Record]) -> list[Record]:
         """Keeps the new ones, in memory until `save`. Gives a problem for each that it refuses."""
@@ -118,8 +137,12 @@ class Store:
         after = [each for each in before if each["status"] != "failed"]
         after += [each for each in failures if each["point_id"] in current]
         if after != before:
-            (self.folder / PROBLEMS).unlink(missing_ok=True)
-            self.note(after)
+            write_lines(self.folder / PROBLEMS, after)
+
+
+def altered(old: Record, new: Record) -> Record:
+    """Those of the `old` input files that have lost a part."""
+    return {name: parts for name, parts in old.items() if name in new and not set(parts) <= set(new[name])}
 
 
 def _differing_keys(old: object, new: object) -> str:

@@ -8,6 +8,7 @@ from gyrobench.batch.job import Job
 from gyrobench.errors import InputError
 from gyrobench.executables import Executables
 from gyrobench.fit import SizeCheck, check_memory, memory_per_node
+from gyrobench.identity import Contents, contents, input_contents, machine_files, site_identity, wisdom_contents
 from gyrobench.launch import Launch
 from gyrobench.launchers import find_launcher
 from gyrobench.machine import Machine
@@ -15,13 +16,10 @@ from gyrobench.options import Options, described
 from gyrobench.points import Case, Point, expand, ranks_at
 from gyrobench.programs import find_program
 from gyrobench.records import Record, status_of
-from gyrobench.store import PROBLEMS, Store, locked, problem
+from gyrobench.store import INPUTS, LAUNCHES, PROBLEMS, Store, altered, locked, problem
 from gyrobench.study import Study
 from gyrobench.tuning import tuning_variables
 from gyrobench.units import counted
-
-# A machine's keys that have no bearing on a time.
-_INCIDENTAL = {"name", "nodes", "memory_per_node", "scheduler", "account", "time_limit", "spread"}
 
 # Told what is about to run, and how many measurements are still missing.
 Observer = Callable[[str, int], None]
@@ -106,16 +104,7 @@ class Sweep:
         """The caller holds the folder's lock."""
         self.store = Store(self.folder)
         self.store.check(self.identity)
-        self.store.describe(
-            {
-                "harness": __version__,
-                "study": self.study.model_dump(mode="json"),
-                "machine": self.launcher.machine.model_dump(mode="json"),
-                "launcher": self.launcher.version,
-                "identity": self.identity,
-                "point_ids": [point.id for case in self.expansion.cases for point in case.points.values()],
-            }
-        )
+        self._describe()
         # Variants that finished while an earlier sweep was being killed.
         queued = {name for job in Job.find_all(self.folder) if not job.over for name in job.launches}
         launches = (launch for launch in Launch.find_all(self.store.launches) if launch.folder.name not in queued)
@@ -126,6 +115,18 @@ class Sweep:
         (self.folder / PROBLEMS).unlink(missing_ok=True)
         self.store.note(problem(point, "unavailable", reason) for point, reason in self.expansion.unavailable)
 
+    def _describe(self) -> None:
+        self.store.describe(
+            {
+                "harness": __version__,
+                "study": self.study.model_dump(mode="json"),
+                "machine": self.launcher.machine.model_dump(mode="json"),
+                "launcher": self.launcher.version,
+                "identity": self.identity,
+                "point_ids": [point.id for case in self.expansion.cases for point in case.points.values()],
+            }
+        )
+
     def _due(self, case: Case, turn: int) -> list[str]:
         later_turns = self.study.launches - turn - 1
         order = rotated(list(case.points), turn, self.study.launches)
@@ -134,6 +135,8 @@ class Sweep:
     def _launch(self, case: Case, variants: list[str]) -> None:
         if self.executables.fingerprints() != self.identity["executables"]:
             raise InputError(f"{case.executable} was rebuilt during the sweep; start again with another --out")
+        if changed := altered(self.identity[INPUTS], self._inputs()):
+            raise InputError(f"{', '.join(changed)} changed during the sweep; start again with another --out")
         launch = Launch.prepare(self.store.launches, self.launcher, case, variants, self.shared_options(case))
         status = launch.execute(self.study.timeout)
         records, distrust = launch.collect()
@@ -142,6 +145,9 @@ class Sweep:
         problems += launch.failures(records, distrust, status, self.study.timeout)
         self.failed.update(each["point_id"] for each in problems)
         self.store.note(problems)
+        if not (wisdom := wisdom_contents([case], self.store.launches)).items() <= self.identity[INPUTS].items():
+            self.identity[INPUTS] |= wisdom
+            self._describe()
 
     def _check_options(self) -> None:
         """The program's plan refuses a bad option now, not after hours of sweeping."""
@@ -159,22 +165,26 @@ class Sweep:
                 raise InputError("an option lists several choices; move it to [vary], so that each is its own point")
             sizes.add(next(iter(case.points.values())), plans[0]["parameters"])
 
-    def _variables(self) -> dict[str, str]:
-        """Those of the study, and the shell's settings for MPI and OpenMP that nothing overrides."""
-        inherited = {} if self.elsewhere else tuning_variables()
-        overridden = self.launcher.machine.environment
-        return {name: value for name, value in inherited.items() if name not in overridden} | self.study.environment
+    def input_files(self) -> Contents:
+        """Those that launches only read. A machine that is elsewhere has other files than those of their names here."""
+        machine, launches = self.launcher.machine, self.folder / LAUNCHES
+        if self.elsewhere:
+            return contents(machine_files(machine), launches)
+        return input_contents(machine, self.expansion.cases, tuning_variables(), launches)
+
+    def _inputs(self) -> Contents:
+        wisdom = {} if self.elsewhere else wisdom_contents(self.expansion.cases, self.folder / LAUNCHES)
+        return self.input_files() | wisdom
 
     def _identity(self) -> Record:
         """What must stay the same within a folder. More ranks, variants, values or launches may be added."""
-        study, machine = self.study.model_dump(mode="json"), self.launcher.machine
+        study = self.study.model_dump(mode="json")
         return {
             "program": study["program"],
             "scaling": [study["scaling"], self.study.counts[0] if study["scaling"] == "weak" else None],
             "options": [study["options"], study["at"], sorted(study["vary"]), study["isolate"], bool(study["nodes"])],
             "FFT planning": "afresh" if self.program.plans_ffts and "wisdom" not in study["options"] else None,
-            "variables": self._variables(),
-            "machine settings": machine.model_dump(mode="json", exclude=_INCIDENTAL),
-            "launcher": self.launcher.version,
+            **site_identity(self.launcher, {} if self.elsewhere else tuning_variables(), self.study.environment),
+            INPUTS: self._inputs(),
             "executables": self.executables.fingerprints(),
         }

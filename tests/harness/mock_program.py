@@ -14,6 +14,7 @@ from pathlib import Path
 SECONDS_ON_ONE_RANK = {"xor": 0.08, "alltoall": 0.08, "direct": 0.02, "fftw": 0.16, "copy": 0.01}
 KNOWN = {"variant", "output", "launch-id", "expect-ranks", "ranks", "threads", "wisdom", "plan", "list-variants"}
 KNOWN |= {"grid", "procs", "n-max", "steps", "warmup", "spectrum", "only", "ranks-per-node", "fftw-effort", "batch"}
+KNOWN |= {"rank-map", "restart"}
 
 
 def refuse(message):

@@ -59,3 +59,35 @@ def test_a_kit_needs_the_clusters_launcher_and_an_empty_folder(site, cluster):
     assert "must give 'launcher'" in site.gyrobench("kit", site.study()).err
     assert "is not empty" in site.gyrobench("kit", site.study(), "--out", ".").err
     assert "is not a kit" in site.gyrobench("import", ".").err
+
+
+@pytest.mark.parametrize("name", ["jobs", "launches", "launches/link", "problems.jsonl"])
+def test_import_follows_no_link(site, kit, name):
+    bash(kit / "build.sh")
+    diary = site.script("private/folder/diary", "canary\n")
+    link = kit / "sweep" / name
+    shutil.rmtree(link, ignore_errors=True)
+    link.symlink_to(diary if link.suffix else site.folder / "private")
+    site.gyrobench("import", kit, "--out", site.out)
+    assert (site.out / "sweep.json").exists()
+    assert not [path for path in site.out.rglob("*") if path.is_file() and "canary" in path.read_text()]
+
+
+def test_import_neither_loses_records_nor_mixes_the_clusters_set_ups(site, cluster, kit):
+    bash(kit / "build.sh")
+    bash(kit / "submit.sh")
+    cluster.run_all()
+    assert site.gyrobench("import", kit, "--out", site.out).status == 0
+    next(kit.glob("sweep/launches/*/records.jsonl")).write_text("")
+    assert "that this copy of the kit lacks" in site.gyrobench("import", kit, "--out", site.out).err
+    (kit / "sweep/tuning.txt").write_text("UCX_TLS=tcp\n")
+    assert "different input files (tuning.txt)" in site.gyrobench("import", kit, "--out", site.out).err
+
+
+def test_a_kit_is_not_resumed_with_a_changed_wrapper(site, cluster, kit):
+    bash(kit / "build.sh")
+    bash(kit / "submit.sh")
+    cluster.run_all()
+    assert bash(kit / "submit.sh").returncode == 0
+    site.launcher.write_text(site.launcher.read_text() + "# tuned\n")
+    assert "an input file has changed" in bash(kit / "submit.sh").stderr

@@ -53,6 +53,7 @@ def test_it_holds_records_logs_build_details_changes_and_checksums(gyrobench, bu
     for words in ("init -q", "add .", "-c user.name=a -c user.email=a@example.org commit -qm a"):
         subprocess.run(["git", *words.split()], cwd=tree, check=True)
     (tree / "skeletons/step.f90").write_text("call faster_transpose\n")
+    bundle.unlink()
     outcome = gyrobench("bundle", "run", "--source", tree)
     files = members(bundle)
     assert hashlib.sha256(bundle.read_bytes()).hexdigest() in outcome.out
@@ -69,6 +70,7 @@ def test_it_holds_records_logs_build_details_changes_and_checksums(gyrobench, bu
 
 def test_a_clone_and_a_wheel_hand_in_the_same_sources(gyrobench, bundle, tmp_path):
     sources.copy_sources(sources.source_tree(), tmp_path / "carried")
+    bundle.unlink()
     gyrobench("bundle", "run")
     gyrobench("bundle", "run", "--source", "carried", "--out", "wheel.tar.gz")
     clone, wheel = ({name for name in members(path) if name.startswith("source/")} for path in (bundle, "wheel.tar.gz"))
@@ -77,9 +79,9 @@ def test_a_clone_and_a_wheel_hand_in_the_same_sources(gyrobench, bundle, tmp_pat
 
 def test_a_link_is_not_followed_into_a_bundle(gyrobench, bundle, tree, tmp_path):
     before = bundle.read_bytes()
-    (tmp_path / "run/private").symlink_to(tree / "Makefile")
+    (tmp_path / "run/problems.jsonl").symlink_to(tree / "Makefile")
     outcome = gyrobench("bundle", "run", "--source", tree)
-    assert (outcome.status, "run/private is a link" in outcome.err, bundle.read_bytes()) == (2, True, before)
+    assert (outcome.status, "run/problems.jsonl is a link" in outcome.err, bundle.read_bytes()) == (2, True, before)
 
 
 @pytest.mark.parametrize(

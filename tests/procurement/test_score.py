@@ -62,6 +62,7 @@ class Vendor:
             write_launch(self.folder / "nemorb-baseline", f"cut-off-{number}", [])
 
     def bundle(self):
+        Path(f"{self.folder}.tar.gz").unlink(missing_ok=True)
         outcome = self.gyrobench("bundle", self.folder, "--source", self.tree)
         assert outcome.status == 0, outcome.err
         return f"{self.folder}.tar.gz"

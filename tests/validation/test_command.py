@@ -119,6 +119,13 @@ def test_a_changed_program_or_case_is_run_again(lab):
     assert len((lab.out / "quick/plain.jsonl").read_text().splitlines()) == 1
 
 
+def test_times_under_other_machine_settings_are_not_mixed_in(lab):
+    lab.validate("speed", "--runs", "timed")
+    lab.machine.write_text(lab.machine.read_text() + "[environment]\nUCX_TLS = 'tcp'\n")
+    outcome = lab.validate("speed")
+    assert (outcome.status, "other machine settings" in outcome.err, len(lab.launches())) == (2, True, 2)
+
+
 def test_each_machine_has_its_own_times(lab):
     lab.validate()
     lab.machine.write_text(lab.machine.read_text() + 'name = "a slow link"\n')

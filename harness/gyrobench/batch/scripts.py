@@ -73,6 +73,7 @@ def draft_job(
         title=f"{sweep.study.title or sweep.program.name}: {counted(len(launches), 'launch')}.",
         start=start,
         prelude=machine.prelude(),
+        inputs={} if movable else sweep.input_files(),
         grace=GRACE_SECONDS,
         timeout=f"{sweep.study.timeout:.10g}",
         launches=entries,

@@ -13,6 +13,7 @@ from gyrobench.claims._evidence import Missing
 from gyrobench.claims._experiment import Site
 from gyrobench.claims._overview import draw_overview
 from gyrobench.claims._verdicts import Finding, Judged, Observation, Verdict
+from gyrobench.files import output
 from gyrobench.records import dig
 from gyrobench.report.blocks import Block, Paragraph, Plot, Section, Table
 from gyrobench.report.page import Chapter, write_page
@@ -167,7 +168,7 @@ def _write_csv(judged: Sequence[Judged], path: Path) -> None:
     """A line for each of our figures, or for a claim that has none."""
     about = ["paper", "claim", "title", "published", "published_conditions", "quantity", "limit", "verdict", "reason"]
     ours = ["folder", "place", "ranks", "threads", "median", "low", "high", "coverage", "launches", "conditions"]
-    with path.open("w", newline="", encoding="utf-8") as file:
+    with output(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow([*about, "deciding_machine", "deciding_command", *ours, "basis", "obstacles"])
         for paper, finding in ((each.paper, finding) for each in judged for finding in each.findings):

@@ -12,7 +12,8 @@ from gyrobench.acceptance.trials import trials_of
 from gyrobench.commands._shared import MachineFile
 from gyrobench.errors import InputError
 from gyrobench.machine import load_machine
-from gyrobench.store import LAUNCHES, locked
+from gyrobench.records import check_not_records
+from gyrobench.store import LAUNCHES, check_no_sweep, locked
 from gyrobench.terminal import say, show_table
 
 
@@ -58,6 +59,8 @@ def command(
     check_allocated(site, names)
     launches.observe = lambda text: say(text, stderr=True)
     with locked(folder):
+        check_no_sweep(folder)
+        check_not_records(folder / "accept.json")
         (folder / "accept.json").unlink(missing_ok=True)  # an old verdict must not pass for this run's
         outcomes = list(survey(limits, names, switches, launches.run))
         publish_findings("accept", "Acceptance", list(sections(outcomes, names)), as_json(outcomes, names), folder)

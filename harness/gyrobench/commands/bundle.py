@@ -1,12 +1,15 @@
+import re
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gyrobench.procurement.bundles import checksum, pack
+from gyrobench.procurement.bundles import SOURCE, checksum, pack
 from gyrobench.procurement.contents import bundle_files
 from gyrobench.sources import source_tree
-from gyrobench.terminal import say
+from gyrobench.store import LAUNCHES
+from gyrobench.terminal import say, show_table
 from gyrobench.units import counted, format_bytes
 
 
@@ -26,4 +29,12 @@ def command(
     path = out or Path(f"{folders[0].resolve()}.tar.gz")
     path.parent.mkdir(parents=True, exist_ok=True)
     pack(path, files)
+    groups = Counter(map(_group, sorted(files)))
+    show_table(["Packed", "Files"], ([name, str(count)] for name, count in groups.items()))
+    say("Settings and folder names that are private to the site are withheld. 'gyrobench unpack' shows every byte.")
     say(f"{path}: {counted(len(files), 'file')}, {format_bytes(path.stat().st_size)}\nSHA-256 {checksum(path)}")
+
+
+def _group(name: str) -> str:
+    name = re.sub(rf"^({SOURCE}/[^/]+)/.*", r"\1/", name)
+    return re.sub(rf"/{LAUNCHES}/[^/]+/", f"/{LAUNCHES}/*/", name)

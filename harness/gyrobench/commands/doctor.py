@@ -13,6 +13,7 @@ from gyrobench.commands._shared import MachineFile
 from gyrobench.drafting import detect_scheduler, draft_machine
 from gyrobench.errors import InputError, unknown
 from gyrobench.executables import Executables, is_built
+from gyrobench.files import write_output
 from gyrobench.launchers import Launcher, find_launcher
 from gyrobench.machine import Machine, load_machine
 from gyrobench.programs import Program, all_programs
@@ -54,7 +55,7 @@ def _write_draft(path: Path, scheduler: str | None) -> None:
     if path.exists():
         raise InputError(f"{path} exists; give a new file")
     text = draft_machine(None if scheduler == NONE else scheduler)
-    path.write_text(text, encoding="utf-8")
+    write_output(path, text)
     say(f"{text}\nWrote {path}. Read it through, then: gyrobench doctor --machine {shlex.quote(str(path))}")
 
 

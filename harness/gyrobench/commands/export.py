@@ -7,6 +7,7 @@ import typer
 
 from gyrobench.errors import InputError
 from gyrobench.exports import extrap
+from gyrobench.files import write_output
 from gyrobench.inputs import opened
 from gyrobench.terminal import say
 from gyrobench.units import counted
@@ -25,7 +26,7 @@ def command(
     ] = Format.csv,
 ) -> None:
     """Write records as CSV, or a sweep for Extra-P."""
-    if out.name == "records.jsonl" or any(out.resolve() == source.resolve() for source in sources):
+    if any(out.resolve() == source.resolve() for source in sources):
         raise InputError(f"--out {out} would overwrite records; give another name")
     out.parent.mkdir(parents=True, exist_ok=True)
     if form == Format.csv:
@@ -39,7 +40,7 @@ def command(
         if len(sources) > 1 or len(everything) > 1:
             raise InputError("an Extra-P file holds one sweep of one program; export each by its own folder")
         exported = extrap.export(everything[0])
-    out.write_text("".join(json.dumps(line) + "\n" for line in exported.lines))
+    write_output(out, "".join(json.dumps(line) + "\n" for line in exported.lines))
     for note in exported.notes:
         say(note, stderr=True)
     say(f"{out}: {counted(len({line['callpath'] for line in exported.lines}), 'call path')}")

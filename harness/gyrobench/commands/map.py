@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from gyrobench.commands._shared import MachineFile
 from gyrobench.errors import InputError, unknown
 from gyrobench.executables import Executables, is_built
+from gyrobench.files import check_replaceable, output, write_output
 from gyrobench.machine import Machine, load_machine
 from gyrobench.options import parse_arguments
 from gyrobench.placement import placement_named, plan_of
@@ -66,6 +67,8 @@ def command(
     for option, path in (("--out", out), ("--picture", picture)):  # now, not after the search
         if path and (path.is_dir() or not path.parent.is_dir()):
             raise InputError(f"{option} needs a file's name in a folder that exists, not '{path}'")
+        if path:
+            check_replaceable(path)
 
     program, options = find_program(name), parse_arguments(context.args)
     if not ranks and "procs" not in options:
@@ -89,12 +92,13 @@ def command(
     _show(shown)
     if out:
         best = min(found, key=lambda each: each.prediction.seconds)
-        out.write_text(placement_file(format_name, mapper.allocation, best.slots, threads), encoding="utf-8")
+        write_output(out, placement_file(format_name, mapper.allocation, best.slots, threads))
         say(f"Wrote the {best.name} placement for {format_name}: {out}")
     if picture:
         from gyromap.picture import draw_placements
 
-        draw_placements(title, mapper, shown).savefig(picture, dpi=200)
+        with output(picture) as draft:
+            draw_placements(title, mapper, shown).savefig(draft, format=picture.suffix[1:].lower(), dpi=200)
         say(f"Picture: {picture}")
 
 

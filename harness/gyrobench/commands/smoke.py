@@ -9,6 +9,7 @@ import typer
 
 from gyrobench.commands._shared import MachineFile
 from gyrobench.errors import InputError
+from gyrobench.files import output, write_output
 from gyrobench.launchers import find_launcher
 from gyrobench.machine import load_machine
 from gyrobench.programs import all_programs, find_program
@@ -39,7 +40,7 @@ def command(
     allowed = {name.strip().lower() for names in allow or [] for name in names.split(",")}
     if junit:
         junit.parent.mkdir(parents=True, exist_ok=True)
-        junit.write_text("")  # a bad path fails now, and an old file cannot pass for this run's
+        write_output(junit, "")  # a bad path fails now, and an old file cannot pass for this run's
     folder = Path(tempfile.mkdtemp(prefix="gyrobench-smoke-", dir=site.scratch_parent()))
     checks: list[Check] = []
     try:
@@ -53,7 +54,8 @@ def command(
         if not failed:
             shutil.rmtree(folder)
     if junit:
-        write_junit(junit, checks)
+        with output(junit) as draft:
+            write_junit(draft, checks)
     say(f"In all: {_tally(checks)}." + f" Each launch's output is under {folder}." * failed)
     if failed or all(check.verdict == "skipped" for check in checks):
         raise typer.Exit(1)

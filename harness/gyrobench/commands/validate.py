@@ -9,7 +9,7 @@ from gyrobench.commands._shared import MachineFile
 from gyrobench.errors import InputError, unknown
 from gyrobench.launchers import find_launcher
 from gyrobench.machine import Machine, load_machine
-from gyrobench.store import LAUNCHES, locked
+from gyrobench.store import LAUNCHES, check_no_sweep, locked
 from gyrobench.terminal import say, show_table
 
 if TYPE_CHECKING:
@@ -86,6 +86,7 @@ def _launch(runs: Sequence["Run"], topics: Sequence["Topic"], machine: Machine, 
     name = machine.name or ("one node" if machine.nodes == 1 else f"{machine.nodes} nodes")
     runner = Runner(find_launcher(machine), Kept(out / tier, name), out / LAUNCHES)
     with locked(out):
+        check_no_sweep(out)
         pending = list(runner.pending(runs))
         for number, run in enumerate(pending, start=1):
             say(f"[{number}/{len(pending)}] {run.name}", stderr=True)

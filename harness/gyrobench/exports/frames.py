@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from gyrobench.files import output
 from gyrobench.inputs import opened
 from gyrobench.options import spelled
 from gyrobench.records import Record, status_of
@@ -46,4 +47,5 @@ def _flattened(table: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     cells = frame.convert_dtypes().astype(object)  # whole numbers stay whole in a column with gaps
     cells = cells.map(lambda value: as_text(spelled(value) if isinstance(value, tuple) else value))
-    cells.rename(columns=as_text).to_csv(path, index=False)
+    with output(path) as draft:
+        cells.rename(columns=as_text).to_csv(draft, index=False)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gyrobench.batch.planning import longest_timeout
 from gyrobench.errors import InputError
+from gyrobench.files import write_output
 from gyrobench.machine import Machine
 from gyrobench.procurement.classes import SizeClass
 from gyrobench.procurement.rules import study_faults
@@ -64,7 +65,7 @@ def entry_study(
         if not ranks:
             raise InputError(f"there is no {path} yet; give --ranks, and it will be written")
         timeout = min(_TIMEOUT, longest_timeout(machine) or _TIMEOUT)
-        path.write_text(study_text(size_class, program, tier, ranks, threads or 1, timeout), encoding="utf-8")
+        write_output(path, study_text(size_class, program, tier, ranks, threads or 1, timeout))
     study = load_study(str(path))
     for fault in study_faults(study.model_dump(mode="json"), size_class, program, tier):
         raise InputError(f"{path}: {fault}")

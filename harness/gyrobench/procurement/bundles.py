@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gyrobench.errors import InputError
+from gyrobench.files import output
 from gyrobench.records import read_json
 
 MANIFEST = "bundle.json"
@@ -42,23 +43,19 @@ def pack(path: Path, files: Mapping[str, Path | bytes]) -> None:
     """The same files give the same bytes: no owner or time is kept. A failure leaves no file."""
     sizes = [len(content) if isinstance(content, bytes) else content.stat().st_size for content in files.values()]
     _check_limits(len(sizes) + 1, sum(sizes) + sum(len(name.encode(errors="replace")) + 67 for name in files))
-    draft = path.with_name(path.name + ".draft")
     sums = []
-    try:
-        with (
-            draft.open("wb") as raw,
-            gzip.GzipFile("", "wb", 6, raw, mtime=0) as stream,
-            tarfile.open(fileobj=stream, mode="w") as archive,
-        ):
-            for name, content in sorted(files.items()):
-                _check_name(name)
-                data = content if isinstance(content, bytes) else content.read_bytes()
-                sums.append(f"{hashlib.sha256(data).hexdigest()}  {name}\n")
-                _add(archive, name, data)
-            _add(archive, CHECKSUMS, "".join(sums).encode())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with (
+        output(path) as draft,
+        draft.open("wb") as raw,
+        gzip.GzipFile("", "wb", 6, raw, mtime=0) as stream,
+        tarfile.open(fileobj=stream, mode="w") as archive,
+    ):
+        for name, content in sorted(files.items()):
+            _check_name(name)
+            data = content if isinstance(content, bytes) else content.read_bytes()
+            sums.append(f"{hashlib.sha256(data).hexdigest()}  {name}\n")
+            _add(archive, name, data)
+        _add(archive, CHECKSUMS, "".join(sums).encode())
 
 
 def _add(archive: tarfile.TarFile, name: str, data: bytes) -> None:

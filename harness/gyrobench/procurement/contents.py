@@ -1,21 +1,23 @@
-"""What goes into a bundle."""
+"""What goes into a bundle: only the files that are listed here."""
 
 import json
-import shutil
-import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from gyrobench import __version__
 from gyrobench.errors import InputError
+from gyrobench.files import check_plain
 from gyrobench.procurement.bundles import MANIFEST, SOURCE, SWEEPS
 from gyrobench.procurement.classes import CLASS_FILE
+from gyrobench.procurement.privacy import Censor
 from gyrobench.records import SCHEMA, Record, dig
 from gyrobench.results import Results, load_results, sweep_folders
+from gyrobench.sources import git, source_files
+from gyrobench.store import LAUNCHES, PROBLEMS, RECORDS, SWEEP
+from gyromap.placements import PLACEMENTS
 
-_SOURCE_FOLDERS = ("common", "collectives", "shifter", "skeletons", "solver", "make")
-_PRODUCTS = {".o", ".mod", ".smod", ".a", ".so"}
-_MADE_AGAIN = {"report.html", "figures"}
+_LAUNCH_FILES = ("launch.json", RECORDS, "output.log", "exit-status", *(f"{name}.map" for name in PLACEMENTS))
+_SWEEP_FILES = (SWEEP, RECORDS, PROBLEMS, *(f"{LAUNCHES}/*/{name}" for name in _LAUNCH_FILES))
 _BUILD_FACTS = ("version", "commit", "compiler", "flags", "mpi_library", "cpu")
 
 
@@ -31,16 +33,19 @@ def bundle_files(folders: Sequence[Path], tree: Path, name: str, notes: Path | N
             label = sweep.resolve().name
             if label in builds:
                 raise InputError(f"two sweeps are called {label}; rename one")
-            builds[label] = [_build(results) for results in load_results(sweep)]
-            files |= {f"{SWEEPS}/{label}/{path.relative_to(sweep).as_posix()}": path for path in _files_in(sweep)}
+            censor = Censor(sweep)
+            files |= {f"{SWEEPS}/{label}/{path.as_posix()}": censor.public(sweep / path) for path in _listed(sweep)}
+            builds[label] = [censor.value(_build(results)) for results in load_results(sweep)]
         if (folder / CLASS_FILE).is_file():
+            check_plain(folder, [Path(CLASS_FILE)])
             files[CLASS_FILE] = folder / CLASS_FILE
 
     if not (tree / "skeletons").is_dir():
         raise InputError(f"{tree} does not hold gyrobench's Fortran sources; give their folder with --source")
-    sources = [tree / "Makefile", *(path for part in _SOURCE_FOLDERS for path in _files_in(tree / part))]
-    files |= {f"{SOURCE}/{path.relative_to(tree).as_posix()}": path for path in sources if path.suffix not in _PRODUCTS}
-    if patch := _uncommitted(tree):
+    sources = [path for path in source_files(tree) if path.parts[0] != "examples"]
+    check_plain(tree, sources)
+    files |= {f"{SOURCE}/{path.as_posix()}": tree / path for path in sources}
+    if patch := git(tree, "diff", "--no-color", "--no-ext-diff", "HEAD", "--", *map(str, sources)):
         files["changes.patch"] = patch
     manifest = {"schema": SCHEMA, "harness": __version__, "name": name, "builds": builds}
     return files | {MANIFEST: json.dumps(manifest, indent=1).encode()}
@@ -52,18 +57,7 @@ def _build(results: Results) -> Record:
     return {"program": results.program.name, **facts}
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
-    """A link could carry a private file to the buyer, so none is followed."""
-    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if path.name.startswith(".") or path.name.endswith("~") or path.name in _MADE_AGAIN:
-            continue
-        if path.is_symlink() or not (path.is_dir() or path.is_file()):
-            raise InputError(f"{path} is a link or a special file; a bundle holds plain files only")
-        yield from _files_in(path) if path.is_dir() else [path]
-
-
-def _uncommitted(tree: Path) -> bytes:
-    if not ((tree / ".git").exists() and shutil.which("git")):
-        return b""
-    words = ["git", "diff", "--no-color", "--no-ext-diff", "HEAD", "--", "Makefile", *_SOURCE_FOLDERS]
-    return subprocess.run(words, cwd=tree, stdin=subprocess.DEVNULL, capture_output=True).stdout
+def _listed(sweep: Path) -> list[Path]:
+    paths = sorted(path.relative_to(sweep) for pattern in _SWEEP_FILES for path in sweep.glob(pattern))
+    check_plain(sweep, paths)
+    return paths

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from gyrobench.records import Record, write_json
+from gyrobench.records import Record, check_not_records, write_json
 from gyrobench.report.blocks import Paragraph, Section, Table
 from gyrobench.report.page import Chapter, write_page
 from gyrobench.terminal import say, show_table
@@ -14,6 +14,7 @@ _MOST_ROWS_SHOWN = 100
 def publish_findings(name: str, title: str, sections: Sequence[Section], facts: Record, folder: Path) -> None:
     """The last section is the conclusion. It ends the terminal's output, and opens the page."""
     folder.mkdir(parents=True, exist_ok=True)
+    check_not_records(folder / f"{name}.json")
     write_json(folder / f"{name}.json", facts)
     page = write_page(folder / f"{name}.html", [Chapter(title, [*sections[-1:], *sections[:-1]])], f"{name}.json")
     for section in sections:

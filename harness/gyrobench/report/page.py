@@ -11,6 +11,7 @@ import matplotlib.style
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gyrobench import __version__
+from gyrobench.files import output, write_output
 from gyrobench.report.blocks import Attachment, Block, Paragraph, Plot, Section
 from gyrobench.report.sections import all_sections
 from gyrobench.report.style import STYLE
@@ -45,15 +46,17 @@ class _Figures:
         stem = self._stem(prefix, plot.name)
         with matplotlib.style.context(["default", STYLE]):
             figure = plot.draw()
-            figure.savefig(self.folder / f"{stem}.png")
+            with output(self.folder / f"{stem}.png") as draft:
+                figure.savefig(draft, format="png")
             figure.set_layout_engine("none")  # it is laid out now, and that is half the cost of a save
-            figure.savefig(self.folder / f"{stem}.pdf", metadata={"CreationDate": None})
+            with output(self.folder / f"{stem}.pdf") as draft:
+                figure.savefig(draft, format="pdf", metadata={"CreationDate": None})
         return stem, base64.b64encode((self.folder / f"{stem}.png").read_bytes()).decode()
 
     def attach(self, prefix: str, attachment: Attachment) -> str:
         stem, _, extension = attachment.name.rpartition(".")
         name = f"{self._stem(prefix, stem)}.{extension}"
-        (self.folder / name).write_bytes(attachment.content)
+        write_output(self.folder / name, attachment.content)
         return name
 
     def _stem(self, prefix: str, name: str) -> str:
@@ -68,7 +71,8 @@ class _Figures:
 
 def write_report(everything: Sequence[Results], folder: Path, *, all_figures: bool = False) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    write_csv(folder / "summary.csv", everything)
+    with output(folder / "summary.csv") as draft:
+        write_csv(draft, everything)
     chapters = [
         Chapter(
             results.title,
@@ -104,5 +108,5 @@ def write_page(path: Path, chapters: Sequence[Chapter], data_file: str) -> Path:
     page = templates.get_template("report.html").render(
         chapters=chapters, figures=_Figures(path.parent / "figures"), data_file=data_file, version=__version__
     )
-    path.write_text(page, encoding="utf-8", errors="replace")
+    write_output(path, page)
     return path

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gyrobench.options import Options
-from gyrobench.records import Record, append_lines, check_schema, read_lines, status_of
+from gyrobench.records import Record, check_schema, read_lines, status_of, write_lines
 
 
 @dataclass(frozen=True)
@@ -95,10 +95,7 @@ class Kept:
         path = self._path(run)
         path.parent.mkdir(parents=True, exist_ok=True)
         others = [line for line in self._lines(run) if not self._shows(run, line)]
-        draft = path.with_suffix(".draft")
-        draft.unlink(missing_ok=True)
-        append_lines(draft, [*others, *keeping, launch])
-        draft.replace(path)
+        write_lines(path, [*others, *keeping, launch])
 
     def _shows(self, run: Run, line: Record) -> bool:
         return not run.timed or line["machine"] == self.machine

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from gyrobench.files import output
 from gyrobench.options import described
 from gyrobench.records import dig
 from gyrobench.report.blocks import Block, Paragraph, Section, Table
@@ -55,7 +56,7 @@ def _provenance(topics: Sequence[Judged]) -> Table:
 
 def write_report(topics: Sequence[Judged], tier: Tier, folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "summary.csv").open("w", newline="", encoding="utf-8") as file:
+    with output(folder / "summary.csv") as draft, draft.open("w", newline="", encoding="utf-8") as file:
         lines = [["Topic", *HEADER], *([topic.title, *row] for topic in topics for row in rows(topic.checks))]
         csv.writer(file).writerows(map(as_text, line) for line in lines)
     return write_page(folder / "report.html", [Chapter(f"Validation, {tier} tier", sections(topics))], "summary.csv")

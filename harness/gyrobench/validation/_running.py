@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gyrobench.errors import InputError
 from gyrobench.executables import Executables
+from gyrobench.identity import site_checksum
 from gyrobench.launch import Launch
 from gyrobench.launchers import Launcher
 from gyrobench.points import Case, Expansion, expand
@@ -58,6 +59,7 @@ class Runner:
     def __init__(self, launcher: Launcher, kept: Kept, scratch: Path) -> None:
         self.launcher, self.kept, self.scratch = launcher, kept, scratch
         self._executables: dict[str, Executables] = {}
+        self._site = site_checksum(launcher)
 
     def pending(self, runs: Sequence[Run]) -> Iterator[Run]:
         """Each run once for every launch that it lacks, in rounds, so that a change in the machine hits all alike."""
@@ -74,7 +76,7 @@ class Runner:
     def launch(self, run: Run) -> None:
         earlier = self._current(run)
         entry: Record = {"schema": SCHEMA, "run": run.definition, "machine": self.kept.machine, "records": []}
-        entry["executables"] = self._of(run).fingerprints()
+        entry |= {"executables": self._of(run).fingerprints(), "site": self._site}
         folders: list[Path] = []
         try:
             shorten = _times_alone if run.timed and earlier else _trimmed
@@ -97,7 +99,13 @@ class Runner:
     def _current(self, run: Run) -> list[Record]:
         """Launches of another build say nothing of this one, and those that broke are tried again."""
         built = self._of(run).fingerprints()
-        return [each for each in self.kept.launches(run) if each.get("executables") == built and "failure" not in each]
+        found = [each for each in self.kept.launches(run) if each.get("executables") == built and "failure" not in each]
+        if run.timed and any(each.get("site") != self._site for each in found):
+            raise InputError(
+                f"{self.kept.folder} holds times of '{self.kept.machine}' with other machine settings, variables or "
+                "input files; give another --out, or another 'name' in the machine file"
+            )
+        return found
 
     def _of(self, run: Run) -> Executables:
         if run.program not in self._executables:

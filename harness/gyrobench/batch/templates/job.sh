@@ -22,11 +22,23 @@ trap 'kill $! 2>/dev/null; wait 2>/dev/null; exit 143' TERM INT HUP
 {{ prelude }}
 {% endif %}
 
+{% if inputs %}
+# Usage: unchanged FILE CHECKSUM
+unchanged() {
+    [ ! "$1" -nt "$job/job.sh" ] || [ "$(sha256sum < "$1")" = "$2  -" ] && return
+    echo "$1 changed after this job was submitted." >&2
+    exit 2
+}
+
+{% endif %}
 # Usage: launch ID COMMAND...
 launch() {
     cd "$sweep/launches/$1" || exit 2
     shift
     [ -s records.jsonl ] && grep -qsx '[012]' exit-status && return
+{% for name, checksums in inputs.items() %}
+    unchanged {{ name | quote }} {{ checksums[0] }}
+{% endfor %}
     rm -f exit-status
     # In the background, so that a signal is handled at once.
     timeout --kill-after={{ grace }} {{ timeout }} "$@" < /dev/null > output.log 2>&1 &

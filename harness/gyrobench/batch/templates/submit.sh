@@ -5,8 +5,17 @@ cd "$(dirname "$0")/sweep" || exit 2
 (cd bin && sha256sum --check --status ../{{ checksums }}) 2>/dev/null || { echo "First: bash build.sh" >&2; exit 2; }
 
 tuning=$(env | grep -E {{ tuning | quote }} | grep -Ev {{ incidental | quote }} | sort)
+{% if inputs %}
+# A launch finds its input files from its own folder.
+tuning+=$(
+    launches=(launches/*/) && cd "${launches[0]}" || exit
+    for file in {{ inputs | map("quote") | join(" ") }}; do
+        [ -f "$file" ] && echo && sha256sum -- "$file"
+    done
+)
+{% endif %}
 if [ -n "$(find launches -name records.jsonl -size +0c)" ] && [ "$tuning" != "$(cat tuning.txt)" ]; then
-    echo "This shell's MPI and OpenMP variables are not those of the records so far, in sweep/tuning.txt." >&2
+    echo "This shell's MPI and OpenMP variables are not those of the records so far, or an input file has changed; see sweep/tuning.txt." >&2
     exit 2
 fi
 printf '%s\n' "$tuning" > tuning.txt || exit 2
