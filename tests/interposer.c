@@ -3,6 +3,7 @@
  * It acts only between MPI_Pcontrol(1) and MPI_Pcontrol(0), which bracket each timed step.
  *   INTERPOSER_LOG=PREFIX  writes "step call peer bytes" to PREFIX.RANK for each destination of each call.
  *                          Peers are world ranks; a reduction has peer -1.
+ *   INTERPOSER_LOG_ALL=1   also logs every other collective call, barrier and fence, with peer -1 and no bytes.
  *   INTERPOSER_FAULT=KIND  makes the last rank send a flipped bit ("flip"), a NaN ("nan") or a swapped pair
  *                          ("swap"), or drop what it receives ("skip"). Predefined datatypes only.
  *   INTERPOSER_CALLS=a,b   confines the fault to these calls, such as Sendrecv,Allreduce.
@@ -227,3 +228,50 @@ WRAP(Put, const void *out, int count, MPI_Datatype type, int peer, MPI_Aint at, 
     }
     return REAL(Put)(sent(CALL, out, 1, bytes_of(count, type)), count, type, peer, at, in_count, in_type, window);
 }
+
+/* The other collectives are only named in the log. All their arguments are integers or addresses, and so one wrapper
+ * that hands on the longest list of words serves for all. */
+#define WORDS(each) each a, each b, each c, each d, each e, each f, each g, each h, each i, each j, each k, each l
+#define NAME_ONLY(name)                                                                           \
+    int profiled_##name(WORDS(intptr_t)) __asm__("PMPI_" #name);                                  \
+    int plain_##name(WORDS(intptr_t)) __asm__("MPI_" #name) __attribute__((alias("PMPI_" #name))); \
+    int profiled_##name(WORDS(intptr_t))                                                          \
+    {                                                                                             \
+        if (timing && log_file && getenv("INTERPOSER_LOG_ALL"))                                   \
+            fprintf(log_file, "%d %s -1 0\n", step, #name);                                       \
+        return ((int (*)(WORDS(intptr_t)))dlsym(RTLD_NEXT, "PMPI_" #name))(WORDS());              \
+    }
+#define BOTH(blocking, immediate) NAME_ONLY(blocking) NAME_ONLY(immediate)
+
+BOTH(Barrier, Ibarrier)
+BOTH(Bcast, Ibcast)
+BOTH(Reduce, Ireduce)
+BOTH(Reduce_scatter, Ireduce_scatter)
+BOTH(Reduce_scatter_block, Ireduce_scatter_block)
+BOTH(Scan, Iscan)
+BOTH(Exscan, Iexscan)
+BOTH(Scatter, Iscatter)
+BOTH(Scatterv, Iscatterv)
+BOTH(Allgather, Iallgather)
+BOTH(Allgatherv, Iallgatherv)
+BOTH(Neighbor_allgather, Ineighbor_allgather)
+BOTH(Neighbor_allgatherv, Ineighbor_allgatherv)
+BOTH(Neighbor_alltoall, Ineighbor_alltoall)
+BOTH(Neighbor_alltoallv, Ineighbor_alltoallv)
+BOTH(Neighbor_alltoallw, Ineighbor_alltoallw)
+BOTH(Comm_dup, Comm_idup)
+NAME_ONLY(Igather)
+NAME_ONLY(Igatherv)
+/* A persistent collective runs through these two. */
+NAME_ONLY(Start)
+NAME_ONLY(Startall)
+NAME_ONLY(Comm_create)
+NAME_ONLY(Comm_split)
+NAME_ONLY(Comm_split_type)
+NAME_ONLY(Comm_free)
+NAME_ONLY(Win_fence)
+NAME_ONLY(Win_create)
+NAME_ONLY(Win_create_dynamic)
+NAME_ONLY(Win_allocate)
+NAME_ONLY(Win_allocate_shared)
+NAME_ONLY(Win_free)
