@@ -24,7 +24,7 @@ module gb_shifter_engine
       type(route_type) :: route
       type(mover_list) :: movers
       class(transport), allocatable :: carrier
-      !> Exchanges in the last shift.
+      !> This rank's exchanges in the last shift.
       integer :: rounds = 0
    contains
       procedure :: shift, pretend, emulates_atomics
@@ -33,7 +33,7 @@ module gb_shifter_engine
 
 contains
 
-   !> Collective over the ring. Every shifter reports the same phases, even those in which it had nothing to do.
+   !> All ranks of a ring call it. Every shifter reports the same phases, even those in which it had nothing to do.
    subroutine shift(self, store, phases, error)
       class(shift_engine), intent(inout) :: self
       type(particle_store), intent(inout) :: store
@@ -45,26 +45,78 @@ contains
          call phases%add(trim(phase_names(i)), 0.0_dp)
       end do
       self%rounds = 0
+      news = 0
       if (self%variant%multi_stage) then
          select type (carrier => self%carrier)
          class is (buffered_transport)
             call shift_in_stages(self%route, self%movers, carrier, store, phases, self%rounds, news, error)
          end select
+      else if (self%variant%operation == "") then
+         ! A floor hands the movers back, so a second round would only find them again.
+         call find_movers(self, store, phases)
+         call exchange_movers(self, store, phases, error)
+      else if (self%route%settings%reach > 0) then
+         call shift_within_reach(self, store, phases, error)
       else
-         call shift_at_once(self, store, phases, news, error)
+         call shift_any_distance(self, store, phases, news, error)
       end if
       call phases%leave()
       if (allocated(error)) then
          error%message = "particles were lost, since the store could not grow: "//error%message
-      else if (news(bad_domain) > 0) then
-         call fail(error, "a particle in toroidal domain "//str(news(bad_domain) - 1)//" has an angle that is NaN, " &
-                   //"infinite or too large to place; it stays there, and all others were shifted")
+      else
+         call report_stranded(self, news, error)
       end if
    end subroutine shift
 
-   !> Listings 2 and 3 of the paper. Unlike them it goes round again if a queue was full or a particle has further
-   !> to go. The ring finds that out while the particles travel.
-   subroutine shift_at_once(self, store, phases, news, error)
+   !> With a declared reach, only the rank that holds such a particle is told, whichever the shifter.
+   subroutine report_stranded(self, news, error)
+      type(shift_engine), intent(in) :: self
+      integer, intent(in) :: news(2)
+      type(error_type), allocatable, intent(out) :: error
+      character(*), parameter :: no_owner = "has an angle that is NaN, infinite or too large to place"
+
+      associate (reach => self%route%settings%reach, own => self%route%ring%rank)
+         if (reach == 0) then
+            if (news(bad_domain) > 0) call strand(news(bad_domain) - 1, no_owner)
+         else if (self%movers%ownerless) then
+            call strand(own, no_owner)
+         else if (self%movers%too_far) then
+            call strand(own, "is bound beyond the declared reach of "//str(reach)//" domain(s)")
+         end if
+      end associate
+
+   contains
+
+      subroutine strand(domain, cause)
+         integer, intent(in) :: domain
+         character(*), intent(in) :: cause
+
+         call fail(error, "a particle in toroidal domain "//str(domain)//" "//cause &
+                   //"; it stays there, and all others were shifted")
+      end subroutine strand
+   end subroutine report_stranded
+
+   !> Listings 2 and 3 of the paper, which talk to neighbours only. Unlike them it loses nothing to a full queue:
+   !> the two ranks at its ends go round again.
+   subroutine shift_within_reach(self, store, phases, error)
+      type(shift_engine), intent(inout) :: self
+      type(particle_store), intent(inout) :: store
+      type(phase_timer), intent(inout) :: phases
+      type(error_type), allocatable, intent(inout) :: error
+
+      call self%carrier%round%restart()
+      do
+         call find_movers(self, store, phases)
+         self%carrier%round%more_out = self%movers%held_back
+         call exchange_movers(self, store, phases, error)
+         call self%carrier%round%advance()
+         if (.not. any(self%carrier%round%sends)) exit
+      end do
+   end subroutine shift_within_reach
+
+   !> Without a declared reach, any rank may get a particle to pass on. So the whole ring goes round again if a queue
+   !> was full or a particle has further to go, and finds that out while the particles travel.
+   subroutine shift_any_distance(self, store, phases, news, error)
       type(shift_engine), intent(inout) :: self
       type(particle_store), intent(inout) :: store
       type(phase_timer), intent(inout) :: phases
@@ -72,29 +124,42 @@ contains
       type(error_type), allocatable, intent(inout) :: error
       integer, volatile :: own(2), agreed(2)
       type(MPI_Request) :: agreement
-      logical :: alone
 
-      alone = self%variant%operation == ""
-      news = 0
       do
-         self%rounds = self%rounds + 1
-         call phases%enter("scan")
-         call self%carrier%expect()
-         call self%movers%find(store, 1_i8, self%route)
-         own = report(self%movers%held_back .or. self%movers%onward, self%movers%ownerless, self%route)
-         if (.not. alone) call MPI_Iallreduce(own, agreed, 2, MPI_INTEGER, MPI_MAX, self%route%ring%comm, agreement)
-
-         call self%carrier%exchange(self%movers, store, phases, error)
-         call phases%enter("refill")
-         call self%movers%close_holes(store)
-         if (alone) exit
-
+         call find_movers(self, store, phases)
+         own = report(any(self%movers%held_back) .or. self%movers%too_far, self%movers%ownerless, self%route)
+         call MPI_Iallreduce(own, agreed, 2, MPI_INTEGER, MPI_MAX, self%route%ring%comm, agreement)
+         call exchange_movers(self, store, phases, error)
          call phases%enter("exchange")
          call MPI_Wait(agreement, MPI_STATUS_IGNORE)
          news = agreed
          if (news(go_on) == 0) exit
       end do
-   end subroutine shift_at_once
+   end subroutine shift_any_distance
+
+   !> The first half of a single-stage round.
+   subroutine find_movers(self, store, phases)
+      type(shift_engine), intent(inout) :: self
+      type(particle_store), intent(in) :: store
+      type(phase_timer), intent(inout) :: phases
+
+      self%rounds = self%rounds + 1
+      call phases%enter("scan")
+      call self%carrier%expect()
+      call self%movers%find(store, 1_i8, self%route)
+   end subroutine find_movers
+
+   !> The second half.
+   subroutine exchange_movers(self, store, phases, error)
+      type(shift_engine), intent(inout) :: self
+      type(particle_store), intent(inout) :: store
+      type(phase_timer), intent(inout) :: phases
+      type(error_type), allocatable, intent(inout) :: error
+
+      call self%carrier%exchange(self%movers, store, phases, error)
+      call phases%enter("refill")
+      call self%movers%close_holes(store)
+   end subroutine exchange_movers
 
    !> Listing 1 of the paper.
    subroutine shift_in_stages(route, movers, carrier, store, phases, stages, news, error)
@@ -107,17 +172,14 @@ contains
       integer, intent(out) :: news(2)
       type(error_type), allocatable, intent(inout) :: error
       integer(i8) :: first
-      logical :: ownerless
       integer :: own(2)
 
       first = 1
-      ownerless = .false.
       news = [1, 0]
       do
          call phases%enter("scan")
          call movers%find(store, first, route)
-         ownerless = ownerless .or. movers%ownerless
-         own = report(any(movers%counts > 0), ownerless, route)
+         own = report(any(movers%counts > 0), movers%ownerless, route)
 
          call phases%enter("pack")
          !$omp parallel
@@ -138,7 +200,7 @@ contains
          call carrier%expect()
          call movers%vacate_all()
          call movers%close_holes(store)
-         first = merge(1_i8, store%count + 1, movers%held_back)
+         first = merge(1_i8, store%count + 1, any(movers%held_back))
 
          call phases%enter("exchange")
          call carrier%dispatch(movers%counts)

@@ -8,6 +8,7 @@ module gb_shifter_factory
    use gb_shifter_engine, only: shift_engine
    use gb_shifter_facts, only: batches, pieces, shifter_facts
    use gb_shifter_movers, only: new_mover_list
+   use gb_shifter_round, only: first_round
    use gb_shifter_route, only: new_route, shifter_settings
    use gb_shifter_store, only: particle_store
    use gb_shifter_transport, only: transport
@@ -37,7 +38,7 @@ contains
       allocate (known(0))
       if (offer(shifter_facts("mpi-ms", "Stages between nearest neighbours; packing in tasks hides the Allreduce", &
                               "MPI_Isend", multi_stage=.true.))) allocate (message_transport :: made)
-      if (offer(shifter_facts("mpi-ss", "One stage, with receives posted for three domains each side", &
+      if (offer(shifter_facts("mpi-ss", "One stage, with receives posted for every domain within reach", &
                               "MPI_Isend"))) allocate (message_transport :: made)
       if (offer(shifter_facts("caf-atomic", "Coarray puts of small batches, into slots reserved atomically", &
                               "coarray put", cut=batches))) call choose_coarray_transport(wanted, made, error)
@@ -116,9 +117,11 @@ contains
       if (allocated(error)) return
 
       engine%variant = shifter_named(variant)
-      call new_route(engine%route, world, settings, store%reals(), engine%variant%reach())
+      call new_route(engine%route, world, settings, store%reals(), &
+                     engine%variant%span(settings%reach, world%size/settings%poloidal))
       call move_alloc(carrier, engine%carrier)
       engine%carrier%route = engine%route
+      engine%carrier%round = first_round(engine%route)
       call engine%carrier%open(error)
       call world%agree(error)
       if (allocated(error)) then
@@ -146,11 +149,15 @@ contains
          call fail(error, "the period must be positive and finite")
       else if (wanted%batch < 1 .or. wanted%queue < 0) then
          call fail(error, "the batch must be positive, and the queue must not be negative")
+      else if (wanted%reach < 0) then
+         call fail(error, "the reach is "//str(wanted%reach)//", but must be positive, or 0 for any distance")
       end if
       call world%agree(error)
       if (allocated(error)) return
       if (world%any(store%reals() /= world%largest(int(store%reals(), i8)))) then
          call fail(error, "particles must have the same number of reals on all ranks")
+      else if (world%any(wanted%reach /= world%largest(int(wanted%reach, i8)))) then
+         call fail(error, "the reach must be the same on all ranks")
       end if
       if (wanted%queue == 0) settings%queue = max(shortest_queue, size(store%angle, kind=i8)/8)
       settings%queue = world%largest(settings%queue)

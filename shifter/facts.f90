@@ -16,15 +16,23 @@ module gb_shifter_facts
       !> Only over an extension of buffered_transport.
       logical :: multi_stage = .false.
    contains
-      procedure :: reach
+      procedure :: span
    end type shifter_facts
 
 contains
 
-   !> The most domains that one hop spans.
-   pure integer function reach(self)
+   !> The most domains that one hop crosses, on a ring of `domains` and with a declared `reach`, or 0 for none.
+   pure integer function span(self, reach, domains)
       class(shifter_facts), intent(in) :: self
+      integer, intent(in) :: reach, domains
+      integer, parameter :: in_the_paper = 3
 
-      reach = merge(1, 3, self%multi_stage)
-   end function reach
+      if (self%multi_stage) then
+         span = 1
+      else if (reach == 0) then
+         span = in_the_paper
+      else
+         span = min(reach, max(1, domains/2))
+      end if
+   end function span
 end module gb_shifter_facts

@@ -52,7 +52,8 @@ contains
       if (allocated(error)) call shifter%world%free()
    end subroutine new_shifter
 
-   !> Collective. An angle without an owner is an error on every rank of its ring.
+   !> All ranks call it. A particle that cannot be sent stays, and is an error: on its rank if a reach is declared,
+   !> and otherwise on every rank of its ring.
    subroutine shift(self, store, error)
       class(particle_shifter), intent(inout) :: self
       type(particle_store), intent(inout) :: store
@@ -93,7 +94,7 @@ contains
       owner = self%engine%route%torus%owner(angle)
    end function owner
 
-   !> Exchanges in the last shift. If there are more than its distances need, a longer queue would be faster.
+   !> This rank's exchanges in the last shift. With more than its distances need, a longer queue would be faster.
    pure integer function rounds(self)
       class(particle_shifter), intent(in) :: self
 

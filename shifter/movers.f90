@@ -19,8 +19,10 @@ module gb_shifter_movers
    type :: mover_list
       !> For each lane, how many leave in this round: no more than a queue holds.
       integer(i8), allocatable :: counts(:)
-      !> Whether some must wait for another round; whether some need more hops; whether an angle has no owner.
-      logical :: held_back = .false., onward = .false., ownerless = .false.
+      !> For each lane, whether some must wait for another round.
+      logical, allocatable :: held_back(:)
+      !> Whether some particle in the store is too far from home, as the signposts say; whether an angle has no owner.
+      logical :: too_far = .false., ownerless = .false.
       integer :: threads = 1
       !> If allocated, no particle is touched, and rounds are sized as if this many were bound for each offset.
       integer(i8), allocatable :: pretended(:)
@@ -45,7 +47,7 @@ contains
 !$    self%threads = omp_get_max_threads()
       self%queue = route%queue
       call new_signposts(self%signs, route)
-      allocate (self%counts(route%lanes), self%found(0:self%threads - 1))
+      allocate (self%counts(route%lanes), self%held_back(route%lanes), self%found(0:self%threads - 1))
       ! Filled now, so that the memory counts as the program's, and no shift pays for its pages.
       allocate (self%leaving(route%queue, route%lanes), source=0_i8)
       allocate (self%holes(route%queue*route%lanes), self%survivors(route%queue*route%lanes), source=0_i8)
@@ -54,7 +56,7 @@ contains
       end do
    end subroutine new_mover_list
 
-   !> Begins a round. Particles before `first` are known to be at home.
+   !> Begins a round. Particles before `first` have been scanned already, and stay.
    subroutine find(self, store, first, route)
       class(mover_list), intent(inout) :: self
       type(particle_store), intent(in) :: store
@@ -89,9 +91,9 @@ contains
       !$omp end do nowait
       !$omp end parallel
       self%counts = min(self%queue, before(:, self%threads))
-      self%held_back = any(before(:, self%threads) > self%queue)
-      self%onward = any(self%found%onward)
-      self%ownerless = any(self%found%ownerless)
+      self%held_back = before(:, self%threads) > self%queue
+      self%too_far = any(self%found%too_far) .or. (first > 1 .and. self%too_far)
+      self%ownerless = any(self%found%ownerless) .or. (first > 1 .and. self%ownerless)
    end subroutine find
 
    !> Copies one thread's findings to their places, which follow those `before` it in each lane.
@@ -123,17 +125,19 @@ contains
       integer :: offset, lane, rest
 
       self%counts = 0
+      self%held_back = .false.
       arriving = 0
       do offset = 1, route%torus%domains - 1
          lane = self%signs%lane(offset)
+         if (lane == 0) cycle
          rest = modulo(offset - route%offsets(lane), route%torus%domains)
          taken = min(self%pretended(offset), self%queue - self%counts(lane))
          self%counts(lane) = self%counts(lane) + taken
          self%pretended(offset) = self%pretended(offset) - taken
+         if (self%pretended(offset) > 0) self%held_back(lane) = .true.
          arriving(rest) = arriving(rest) + taken
       end do
-      self%held_back = any(self%pretended(1:) > 0)
-      self%onward = any(arriving(1:) > 0)
+      self%too_far = route%settings%reach == 0 .and. any(arriving(1:) > 0)
       self%pretended(:) = self%pretended + arriving
    end subroutine pretend_round
 

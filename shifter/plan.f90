@@ -30,21 +30,22 @@ contains
    end function with_margin
 
    !> The queue with which this load takes no more rounds than its distances need.
-   integer(i8) function fitting_queue(variant, torus, load)
+   integer(i8) function fitting_queue(variant, reach, torus, load)
       character(*), intent(in) :: variant
+      integer, intent(in) :: reach
       type(torus_type), intent(in) :: torus
       type(shift_load), intent(in) :: load
       type(shifter_facts) :: facts
       real(dp), allocatable :: heaviest(:, :)
 
       facts = shifter_named(variant)
-      call load_lanes(facts%reach(), torus, load, heaviest)
+      call load_lanes(facts%span(reach, torus%domains), torus, load, heaviest)
       fitting_queue = with_margin(max(0.0_dp, maxval(heaviest)))
    end function fitting_queue
 
    !> heaviest(hop, round): at most how many particles a rank sends that far in that round.
-   pure subroutine load_lanes(reach, torus, load, heaviest)
-      integer, intent(in) :: reach
+   pure subroutine load_lanes(span, torus, load, heaviest)
+      integer, intent(in) :: span
       type(torus_type), intent(in) :: torus
       type(shift_load), intent(in) :: load
       real(dp), allocatable, intent(out) :: heaviest(:, :)
@@ -53,18 +54,19 @@ contains
 
       most = maxval(load%movers, dim=2)
       left = merge(torus%shortest(load%offsets), 0, most > 0)
-      rounds = max(1, (maxval(abs(left)) + reach - 1)/reach)
-      allocate (heaviest(-reach:reach, rounds), source=0.0_dp)
+      rounds = max(1, (maxval(abs(left)) + span - 1)/span)
+      allocate (heaviest(-span:span, rounds), source=0.0_dp)
       do round = 1, rounds
          do i = 1, size(left)
-            hop = torus%hop(left(i), reach)
+            hop = torus%hop(left(i), span)
             if (hop /= 0) heaviest(hop, round) = heaviest(hop, round) + most(i)
             left(i) = left(i) - hop
          end do
       end do
    end subroutine load_lanes
 
-   !> Adds `calls` shifts a step, and the shifter's own memory, to a plan. The queue in `settings` is not 0.
+   !> Adds `calls` shifts a step, and the shifter's own memory, to a plan. The queue in `settings` is not 0,
+   !> and its reach is declared and covers the load.
    subroutine plan_shift(plan, variant, launch, settings, load, calls, communicates)
       type(plan_type), intent(inout) :: plan
       character(*), intent(in) :: variant
@@ -76,12 +78,14 @@ contains
       type(shifter_facts) :: facts
       type(torus_type) :: torus
       integer(i8) :: queue, buffered, lanes
+      integer :: span
       logical :: one_node
 
       facts = shifter_named(variant)
       torus = torus_for(settings, launch%ranks)
       queue = usable_queue(settings%queue, load%reals, launch%message_limit)
-      lanes = size(torus%lanes(facts%reach()))
+      span = facts%span(settings%reach, torus%domains)
+      lanes = size(torus%lanes(span))
       one_node = launch%ranks_per_node >= launch%ranks
       buffered = 2*lanes*queue
       if (facts%cut == batches) buffered = buffered + 2*launch%threads*min(queue, int(settings%batch, i8))
@@ -90,14 +94,15 @@ contains
       end if
       ! The lists of movers take up to five words for each.
       plan%memory_bytes = plan%memory_bytes + real_bytes*(buffered*load%reals + 5*lanes*queue)
+      call plan%note_operation("shift", torus%domains)
       if (.not. communicates .or. lanes == 0) return
-      call add_bytes(plan, facts%reach(), launch, torus, load, calls)
-      call add_messages(plan, facts, launch, torus, load, calls, queue, int(settings%batch, i8))
+      call add_bytes(plan, span, launch, torus, load, calls)
+      call add_messages(plan, facts, span, launch, torus, load, calls, queue, int(settings%batch, i8))
    end subroutine plan_shift
 
-   pure subroutine add_bytes(plan, reach, launch, torus, load, calls)
+   pure subroutine add_bytes(plan, span, launch, torus, load, calls)
       type(plan_type), intent(inout) :: plan
-      integer, intent(in) :: reach, calls
+      integer, intent(in) :: span, calls
       type(launch_shape), intent(in) :: launch
       type(torus_type), intent(in) :: torus
       type(shift_load), intent(in) :: load
@@ -111,7 +116,7 @@ contains
             from = rank
             left = torus%shortest(load%offsets(i))
             do while (left /= 0)
-               hop = torus%hop(left, reach)
+               hop = torus%hop(left, span)
                to = torus%rank_at(torus%domain_of(from) + hop, torus%ring_of(rank))
                associate (movers => load%movers(i, torus%domain_of(rank)))
                   sent = sent + movers
@@ -126,14 +131,14 @@ contains
       plan%bytes_off_node = plan%bytes_off_node + nint(off_node, i8)*calls*load%reals*real_bytes
    end subroutine add_bytes
 
-   !> One entry for each distance, and another for the later rounds. An element is a particle.
-   pure subroutine add_messages(plan, facts, launch, torus, load, calls, queue, batch)
+   !> One entry for each distance, and another for each later stage. An element is a particle.
+   pure subroutine add_messages(plan, facts, span, launch, torus, load, calls, queue, batch)
       type(plan_type), intent(inout) :: plan
       type(shifter_facts), intent(in) :: facts
       type(launch_shape), intent(in) :: launch
       type(torus_type), intent(in) :: torus
       type(shift_load), intent(in) :: load
-      integer, intent(in) :: calls
+      integer, intent(in) :: span, calls
       integer(i8), intent(in) :: queue, batch
       real(dp), allocatable :: heaviest(:, :)
       type(message_kind) :: message, agreement
@@ -151,11 +156,11 @@ contains
          if (launch%ranks_per_node >= launch%ranks) message%operation = "window copy"
       end if
 
-      call load_lanes(facts%reach(), torus, load, heaviest)
+      call load_lanes(span, torus, load, heaviest)
       rounds = 0
       do round = 1, size(heaviest, 2)
          rounds = rounds + max(1_i8, ceiling_ratio(nint(maxval(heaviest(:, round)), i8), queue))
-         do distance = 1, min(facts%reach(), torus%domains/2)
+         do distance = 1, min(span, torus%domains/2)
             movers = nint(max(heaviest(distance, round), heaviest(-distance, round)), i8)
             ! A message that is awaited is sent even if it carries only its count.
             if (movers == 0 .and. facts%cut /= whole_lanes) cycle
@@ -167,8 +172,9 @@ contains
          end do
       end do
 
+      if (.not. facts%multi_stage) return
       agreement%name = "another-round"
-      agreement%operation = trim(merge("MPI_Allreduce ", "MPI_Iallreduce", facts%multi_stage))
+      agreement%operation = "MPI_Allreduce"
       agreement%pattern = "reduction"
       agreement%axes = "toroidal"
       agreement%count = 2

@@ -22,6 +22,8 @@ module gb_shifter_route
       integer :: batch = 1024
       !> Whether every thread makes coarray puts, one at a time, and not only the master.
       logical :: threaded_puts = .false.
+      !> The most domains that a particle crosses in one shift. With 0, any number, at the price of a reduction.
+      integer :: reach = 0
    end type shifter_settings
 
    !> A lane carries particles a fixed number of domains round the ring.
@@ -30,7 +32,9 @@ module gb_shifter_route
       type(torus_type) :: torus
       !> In `ring`, a rank is its domain.
       type(rank_group) :: world, ring
-      integer :: reals = 0, reach = 0, lanes = 0
+      integer :: reals = 0, lanes = 0
+      !> The most domains that one hop crosses.
+      integer :: span = 0
       !> The most on any rank.
       integer :: threads = 1
       integer(i8) :: queue = 0
@@ -43,23 +47,23 @@ module gb_shifter_route
 contains
 
    !> Collective.
-   subroutine new_route(route, world, settings, reals, reach)
+   subroutine new_route(route, world, settings, reals, span)
       type(route_type), intent(out) :: route
       type(rank_group), intent(in) :: world
       type(shifter_settings), intent(in) :: settings
-      integer, intent(in) :: reals, reach
+      integer, intent(in) :: reals, span
 
       route%settings = settings
       route%torus = torus_for(settings, world%size)
       route%world = world
       route%reals = reals
-      route%reach = reach
+      route%span = span
 !$    route%threads = omp_get_max_threads()
       route%threads = int(world%largest(int(route%threads, i8)))
       route%queue = usable_queue(settings%queue, reals, world%message_limit)
       associate (torus => route%torus, domain => route%torus%domain_of(world%rank))
          call world%split(torus%ring_of(world%rank), domain, route%ring)
-         route%offsets = torus%lanes(reach)
+         route%offsets = torus%lanes(span)
          route%lanes = size(route%offsets)
          route%to = modulo(domain + route%offsets, torus%domains)
          route%from = modulo(domain - route%offsets, torus%domains)

@@ -11,17 +11,19 @@ module gb_shifter_scan
    type :: signposts
       type(torus_type) :: torus
       integer :: domain = 0, lanes = 0
-      !> By the owner's offset, up to once round either way: the lane, 0 for staying; and whether more hops follow.
+      !> By the owner's offset, up to once round either way: the lane, 0 for staying; and whether it is too far.
+      !> What is too far for a declared reach stays. Without one, it is too far for one hop, and takes more.
       integer, allocatable :: lane(:)
-      logical, allocatable :: onward(:)
+      logical, allocatable :: too_far(:)
    end type signposts
 
-   !> Of one range of particles, in ascending order. Entries with lane 0 stay: their angle had only wrapped round.
+   !> Of one range of particles, in ascending order. Entries with lane 0 stay: their angle had only wrapped round,
+   !> or they cannot be sent.
    type :: findings
       integer(i8) :: count = 0
       integer(i8), allocatable :: particle(:), in_lane(:)
       integer, allocatable :: lane(:)
-      logical :: onward = .false., ownerless = .false.
+      logical :: too_far = .false., ownerless = .false.
    end type findings
 
    !> Short enough for the angles to be in the nearest cache still when the movers among them are looked at.
@@ -37,12 +39,13 @@ contains
       signs%torus = route%torus
       signs%domain = route%ring%rank
       signs%lanes = route%lanes
-      associate (domains => route%torus%domains)
-         allocate (signs%lane(-domains:domains), signs%onward(-domains:domains))
+      associate (domains => route%torus%domains, reach => route%settings%reach)
+         allocate (signs%lane(-domains:domains), signs%too_far(-domains:domains))
          do offset = -domains, domains
-            hop = route%torus%hop(offset, route%reach)
+            signs%too_far(offset) = abs(route%torus%shortest(offset)) > merge(reach, route%span, reach > 0)
+            hop = route%torus%hop(offset, route%span)
+            if (reach > 0 .and. signs%too_far(offset)) hop = 0
             signs%lane(offset) = findloc(route%offsets, hop, dim=1)
-            signs%onward(offset) = hop /= route%torus%shortest(offset)
          end do
       end associate
    end subroutine new_signposts
@@ -55,12 +58,12 @@ contains
       integer(i8) :: in_lane(0:signs%lanes), start, listed, outside, i
       real(dp) :: scale, position
       integer :: offset, owner
-      logical :: onward
+      logical :: too_far
 
       scale = signs%torus%domains_per_angle()
       listed = 0
       in_lane = 0
-      onward = .false.
+      too_far = .false.
       found%ownerless = .false.
       do start = first, last, stretch
          call make_room(found, listed, listed + stretch)
@@ -78,13 +81,13 @@ contains
             end if
             found%lane(i) = signs%lane(offset)
             in_lane(signs%lane(offset)) = in_lane(signs%lane(offset)) + 1
-            onward = onward .or. signs%onward(offset)
+            too_far = too_far .or. signs%too_far(offset)
          end do
          listed = listed + outside
       end do
       found%count = listed
       found%in_lane = in_lane(1:)
-      found%onward = onward
+      found%too_far = too_far
    end subroutine scan_range
 
    pure subroutine make_room(found, kept, needed)

@@ -71,19 +71,19 @@ contains
       if (shortest > self%domains/2) shortest = shortest - self%domains
    end function shortest
 
-   !> The first hop of a particle bound `offset` domains away, if one hop spans `reach` domains at most.
-   elemental integer function hop(self, offset, reach)
+   !> The first hop of a particle bound `offset` domains away, if one hop crosses `span` domains at most.
+   elemental integer function hop(self, offset, span)
       class(torus_type), intent(in) :: self
-      integer, intent(in) :: offset, reach
+      integer, intent(in) :: offset, span
 
-      hop = max(-reach, min(reach, self%shortest(offset)))
+      hop = max(-span, min(span, self%shortest(offset)))
    end function hop
 
-   !> Every hop that can occur. Each leads to a different rank, so small rings have fewer than 2*reach.
-   pure function lanes(self, reach) result(offsets)
+   !> Every hop that can occur. Each leads to a different rank, so small rings have fewer than 2*span.
+   pure function lanes(self, span) result(offsets)
       class(torus_type), intent(in) :: self
-      integer, intent(in) :: reach
-      integer :: offsets(min(2*reach, self%domains - 1))
+      integer, intent(in) :: span
+      integer :: offsets(min(2*span, self%domains - 1))
       integer :: lane
 
       offsets = [(merge((lane + 1)/2, -(lane/2), mod(lane, 2) == 1), lane=1, size(offsets))]

@@ -3,15 +3,18 @@ module gb_shifter_transport
    use gb_errors, only: error_type
    use gb_phases, only: phase_timer
    use gb_shifter_movers, only: mover_list
+   use gb_shifter_round, only: round_type
    use gb_shifter_route, only: route_type
    use gb_shifter_store, only: particle_store
    implicit none (type, external)
    private
    public :: transport
 
-   !> An exchange is collective over the ring; opening and closing, over the world.
+   !> An exchange involves only the neighbours in `round`. Opening and closing are collective over the world.
    type, abstract :: transport
       type(route_type) :: route
+      !> An exchange tells the destinations its `more_out`, and sets its `more_in` for each source.
+      type(round_type) :: round
       !> Whether a loop of compare-and-swap stands in for a fetch-and-add.
       logical :: emulated_atomics = .false.
    contains

@@ -1,4 +1,5 @@
 !> The batched algorithm on coarrays. A slot is reserved by an atomic addition, or under a lock.
+!> After the two queues come their flags for "more to come", one a lane. A flag is put only to raise it.
 module gb_shifter_coarrays_slots
    use gb_errors, only: error_type
    use gb_kinds, only: dp, i8
@@ -17,6 +18,7 @@ module gb_shifter_coarrays_slots
       procedure :: open => open_slots
       procedure :: close => close_slots
       procedure :: deliver, collect
+      procedure :: meet => meet_images
    end type slot_transport
 
 contains
@@ -25,7 +27,7 @@ contains
       class(slot_transport), intent(inout) :: self
       type(error_type), allocatable, intent(out) :: error
 
-      call self%neighbours%open(self%route, 2*self%queue_reals(), error)
+      call self%neighbours%open(self%route, 2*(self%queue_reals() + self%route%lanes), error)
       if (allocated(error)) return
       if (.not. self%locks) self%emulated_atomics = self%route%world%any(.not. fetch_add_works())
       self%any_thread = self%route%settings%threaded_puts
@@ -60,11 +62,27 @@ contains
    subroutine collect(self, records)
       class(slot_transport), intent(inout) :: self
       real(dp), pointer, contiguous, intent(out) :: records(:)
-      integer(i8) :: start, particles
+      integer(i8) :: flags, start, particles
+      integer :: lane
 
-      call meet(self%neighbours%images)
+      flags = 2*self%queue_reals() + self%side*self%route%lanes
+      do lane = 1, self%route%lanes
+         if (self%round%more_out(lane)) call put(self%neighbours%at(:, lane), flags + lane - 1, 1_i8, [1.0_dp])
+      end do
+      call self%meet(self%round%sends)
+      associate (raised => self%neighbours%queue(flags + 1:flags + self%route%lanes))
+         self%round%more_in = raised > 0
+         raised = 0
+      end associate
       particles = take_length(self%side)
       start = self%side*self%queue_reals()
       records => self%neighbours%queue(start + 1:start + particles*self%route%reals)
    end subroutine collect
+
+   subroutine meet_images(self, lanes)
+      class(slot_transport), intent(inout) :: self
+      logical, intent(in) :: lanes(:)
+
+      call meet(pack(self%neighbours%images, lanes))
+   end subroutine meet_images
 end module gb_shifter_coarrays_slots

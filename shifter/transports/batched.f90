@@ -1,8 +1,9 @@
 !> The paper's one-sided algorithm: threads pack small batches, and each batch goes to a slot that is reserved in
 !> the destination's queue. Extensions say how to reserve, put and synchronise.
 !>
-!> There are two queues, used in turn: a fast neighbour starts on the next round while this rank still reads the last.
-!> A queue never overflows, since it has room for every lane's most.
+!> There are two queues, used in turn, since a fast neighbour starts afresh while this rank still reads, or goes on
+!> with others. That neighbour cannot start a second time before it has met this rank again. Pairs that go on stay
+!> with the same queue, and meet once more when it has been read. A queue has room for every lane's most.
 module gb_shifter_transports_batched
    use gb_blocks, only: ceiling_ratio
    use gb_kinds, only: dp, i8
@@ -23,6 +24,7 @@ module gb_shifter_transports_batched
    contains
       procedure(deliver_batch), deferred :: deliver
       procedure(collect_queue), deferred :: collect
+      procedure(meet_neighbours), deferred :: meet
       procedure :: send, receive, queue_reals
    end type batched_transport
 
@@ -41,13 +43,22 @@ module gb_shifter_transports_batched
          real(dp), intent(in), contiguous :: records(:)
       end subroutine deliver_batch
 
-      !> Synchronises with the neighbours, gives what they delivered, and marks that queue as empty.
+      !> Meets the round's neighbours, tells and hears who has more to come, gives what they delivered, and marks
+      !> that queue as empty.
       subroutine collect_queue(self, records)
          import :: batched_transport, dp
          implicit none (type, external)
          class(batched_transport), intent(inout) :: self
          real(dp), pointer, contiguous, intent(out) :: records(:)
       end subroutine collect_queue
+
+      !> Waits for the destinations of these lanes, which do the same.
+      subroutine meet_neighbours(self, lanes)
+         import :: batched_transport
+         implicit none (type, external)
+         class(batched_transport), intent(inout) :: self
+         logical, intent(in) :: lanes(:)
+      end subroutine meet_neighbours
    end interface
 
 contains
@@ -150,8 +161,12 @@ contains
 
       records => null()
       self%received = self%received + 1
-      if (self%received > 1) return
-      call self%collect(records)
-      self%side = 1 - self%side
+      if (self%received == 1) then
+         call self%collect(records)
+      else if (any(self%round%goes_on())) then
+         call self%meet(self%round%goes_on())
+      else
+         self%side = 1 - self%side
+      end if
    end subroutine receive
 end module gb_shifter_transports_batched

@@ -106,7 +106,7 @@ contains
       class(buffered_transport), intent(inout) :: self
       integer(i8), intent(in) :: counts(:)
 
-      self%outbox(1, :) = real(counts, dp)
+      self%outbox(1, :) = real(self%round%stated(counts), dp)
    end subroutine dispatch
 
    subroutine receive(self, records)
@@ -126,10 +126,12 @@ contains
       records => null()
       self%received = self%received + 1
       if (self%received > self%route%lanes) return
-      ! A count that was damaged on its way must not lead outside the buffer.
       count = 0
-      associate (stated => boxes(1, self%received))
-         if (stated >= 0 .and. stated <= real(self%route%queue, dp)) count = int(stated, i8)
+      associate (lane => self%received, stated => boxes(1, self%received))
+         ! A count that was damaged on its way must not lead outside the buffer.
+         if (self%round%receives(lane) .and. stated >= 0 .and. stated <= real(self%route%queue + 1, dp)) then
+            call self%round%hear(lane, int(stated, i8), count)
+         end if
       end associate
       records => boxes(2:message_length(self%route, count), self%received)
    end subroutine next_lane

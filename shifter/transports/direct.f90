@@ -26,7 +26,7 @@ module gb_shifter_transports_direct
       type(memory_block) :: window, buffers
       !> By lane and direction.
       type(stream_end), allocatable :: ends(:, :)
-      integer(i8), allocatable :: totals(:, :)
+      integer(i8), allocatable :: stated(:, :)
       type(MPI_Request), allocatable :: announcements(:)
       !> Within a node, packing and refilling are the transfer. A round without particles copies this instead.
       real(dp), allocatable :: stand_in(:)
@@ -45,7 +45,8 @@ contains
       integer :: lane, way, holder
 
       associate (route => self%route, ring => self%route%ring)
-         allocate (self%ends(route%lanes, 2), self%totals(route%lanes, 2), self%announcements(2*route%lanes))
+         allocate (self%ends(route%lanes, 2), self%stated(route%lanes, 2))
+         allocate (self%announcements(2*route%lanes), source=MPI_REQUEST_NULL)
          self%ends%comm = ring%comm
          self%ends%reals = route%reals
          self%ends%peer = reshape([route%to, route%from], shape(self%ends))
@@ -100,7 +101,8 @@ contains
       integer :: lane
 
       do lane = 1, self%route%lanes
-         call MPI_Irecv(self%totals(lane, incoming), 1, MPI_INTEGER8, self%route%from(lane), count_tag, &
+         if (.not. self%round%receives(lane)) cycle
+         call MPI_Irecv(self%stated(lane, incoming), 1, MPI_INTEGER8, self%route%from(lane), count_tag, &
                         self%route%ring%comm, self%announcements(lane))
       end do
    end subroutine expect
@@ -184,21 +186,27 @@ contains
       end if
    end subroutine copy_slot
 
-   !> Tells each lane's far end how many will come.
+   !> Tells each lane's far end how many will come, and hears the same.
    subroutine announce(self, counts)
       class(direct_transport), intent(inout) :: self
       integer(i8), intent(in) :: counts(:)
       integer :: lane
 
-      self%totals(:, outgoing) = counts
+      self%ends%total = 0
+      self%ends%done = 0
+      self%stated(:, outgoing) = self%round%stated(counts)
       do lane = 1, self%route%lanes
-         call MPI_Isend(self%totals(lane, outgoing), 1, MPI_INTEGER8, self%route%to(lane), count_tag, &
+         if (.not. self%round%sends(lane)) cycle
+         self%ends(lane, outgoing)%total = counts(lane)
+         call MPI_Isend(self%stated(lane, outgoing), 1, MPI_INTEGER8, self%route%to(lane), count_tag, &
                         self%route%ring%comm, self%announcements(self%route%lanes + lane))
          call self%route%count_sent(lane, counts(lane))
       end do
       call MPI_Waitall(size(self%announcements), self%announcements, MPI_STATUSES_IGNORE)
-      self%ends%total = self%totals
-      self%ends%done = 0
+      do lane = 1, self%route%lanes
+         if (.not. self%round%receives(lane)) cycle
+         call self%round%hear(lane, self%stated(lane, incoming), self%ends(lane, incoming)%total)
+      end do
    end subroutine announce
 
    !> Which ends can use their next slot. Asking also moves long messages along.

@@ -1,6 +1,7 @@
 !> Two-sided MPI: one message a lane, into a receive that was posted beforehand.
 module gb_shifter_transports_messages
-   use mpi_f08, only: MPI_DOUBLE_PRECISION, MPI_Irecv, MPI_Isend, MPI_Request, MPI_STATUSES_IGNORE, MPI_Waitall
+   use mpi_f08, only: MPI_DOUBLE_PRECISION, MPI_Irecv, MPI_Isend, MPI_Request, MPI_REQUEST_NULL, MPI_STATUSES_IGNORE, &
+                      MPI_Waitall
    use gb_errors, only: error_type
    use gb_kinds, only: dp, i8
    use gb_memory, only: memory_block
@@ -28,7 +29,7 @@ contains
       class(message_transport), intent(inout) :: self
       type(error_type), allocatable, intent(out) :: error
 
-      allocate (self%sends(self%route%lanes), self%receives(self%route%lanes))
+      allocate (self%sends(self%route%lanes), self%receives(self%route%lanes), source=MPI_REQUEST_NULL)
       call self%buffered_transport%open(error)
       if (.not. allocated(error)) call new_boxes(self%inbox, self%inbox_memory, self%route, error)
    end subroutine open_messages
@@ -46,6 +47,7 @@ contains
 
       call self%buffered_transport%expect()
       do lane = 1, self%route%lanes
+         if (.not. self%round%receives(lane)) cycle
          call MPI_Irecv(self%inbox(:, lane), size(self%inbox, 1), MPI_DOUBLE_PRECISION, self%route%from(lane), tag, &
                         self%route%ring%comm, self%receives(lane))
       end do
@@ -58,6 +60,7 @@ contains
 
       call self%buffered_transport%dispatch(counts)
       do lane = 1, self%route%lanes
+         if (.not. self%round%sends(lane)) cycle
          call MPI_Isend(self%outbox(:, lane), message_length(self%route, counts(lane)), MPI_DOUBLE_PRECISION, &
                         self%route%to(lane), tag, self%route%ring%comm, self%sends(lane))
          call self%route%count_sent(lane, counts(lane))

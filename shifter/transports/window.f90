@@ -1,12 +1,13 @@
 !> The batched algorithm on MPI-3 one-sided calls, in one passive epoch that lasts as long as the shifter.
 module gb_shifter_transports_window
    use, intrinsic :: iso_c_binding, only: c_f_pointer, c_ptr
-   use mpi_f08, only: MPI_ADDRESS_KIND, MPI_BYTE, MPI_Comm, MPI_Comm_dup, MPI_Comm_free, MPI_Comm_set_errhandler, &
-                      MPI_DOUBLE_PRECISION, MPI_ERRORS_RETURN, MPI_Fetch_and_op, MPI_INFO_NULL, MPI_INTEGER8, &
-                      MPI_Irecv, MPI_Isend, MPI_MODE_NOCHECK, MPI_Op, MPI_Put, MPI_Query_thread, MPI_REPLACE, &
-                      MPI_Request, MPI_STATUSES_IGNORE, MPI_SUCCESS, MPI_SUM, MPI_THREAD_SERIALIZED, MPI_Waitall, &
-                      MPI_Win, MPI_Win_allocate, MPI_Win_flush, MPI_Win_flush_all, MPI_Win_flush_local, MPI_Win_free, &
-                      MPI_Win_lock_all, MPI_Win_sync, MPI_Win_unlock_all
+   use mpi_f08, only: MPI_ADDRESS_KIND, MPI_Comm, MPI_Comm_dup, MPI_Comm_free, MPI_Comm_set_errhandler, &
+                      MPI_DOUBLE_PRECISION, MPI_ERRORS_RETURN, MPI_Fetch_and_op, MPI_INFO_NULL, MPI_INTEGER, &
+                      MPI_INTEGER8, MPI_Irecv, MPI_Isend, MPI_MODE_NOCHECK, MPI_Op, MPI_Put, MPI_Query_thread, &
+                      MPI_REPLACE, MPI_Request, MPI_REQUEST_NULL, MPI_STATUSES_IGNORE, MPI_SUCCESS, MPI_SUM, &
+                      MPI_THREAD_SERIALIZED, MPI_Waitall, MPI_Win, MPI_Win_allocate, MPI_Win_flush, &
+                      MPI_Win_flush_all, MPI_Win_flush_local, MPI_Win_free, MPI_Win_lock_all, MPI_Win_sync, &
+                      MPI_Win_unlock_all
    use gb_errors, only: decline, error_type
    use gb_group, only: rank_group
    use gb_kinds, only: dp, i8, real_bytes
@@ -28,7 +29,7 @@ module gb_shifter_transports_window
    contains
       procedure :: open => open_window
       procedure :: close => close_window
-      procedure :: deliver, collect
+      procedure :: deliver, collect, meet
    end type window_transport
 
 contains
@@ -98,24 +99,36 @@ contains
    subroutine collect(self, records)
       class(window_transport), intent(inout) :: self
       real(dp), pointer, contiguous, intent(out) :: records(:)
-      type(MPI_Request) :: requests(2*self%route%lanes)
-      integer, asynchronous :: nothing(2)
       integer(i8) :: length
-      integer :: lane
 
       call MPI_Win_flush_all(self%window)
-      nothing = 0
-      associate (route => self%route)
-         do lane = 1, route%lanes
-            call MPI_Irecv(nothing(1), 0, MPI_BYTE, route%from(lane), 0, route%ring%comm, requests(2*lane - 1))
-            call MPI_Isend(nothing(2), 0, MPI_BYTE, route%to(lane), 0, route%ring%comm, requests(2*lane))
-         end do
-      end associate
-      call MPI_Waitall(size(requests), requests, MPI_STATUSES_IGNORE)
+      call self%meet(self%round%sends)
       length = update_length(self, self%route%world%rank, MPI_REPLACE, 0_i8)
       call MPI_Win_sync(self%window)
       records => self%contents(queue_start(self) + 1:queue_start(self) + length)
    end subroutine collect
+
+   !> The message that says "I am here" also says whether there is more to come.
+   subroutine meet(self, lanes)
+      class(window_transport), intent(inout) :: self
+      logical, intent(in) :: lanes(:)
+      type(MPI_Request) :: requests(2*size(lanes))
+      integer, asynchronous :: told(size(lanes)), heard(size(lanes))
+      integer :: lane
+
+      requests = MPI_REQUEST_NULL
+      told = merge(1, 0, self%round%more_out)
+      heard = 0
+      associate (peers => self%route%to, comm => self%route%ring%comm)
+         do lane = 1, size(lanes)
+            if (.not. lanes(lane)) cycle
+            call MPI_Irecv(heard(self%round%back(lane)), 1, MPI_INTEGER, peers(lane), 0, comm, requests(2*lane - 1))
+            call MPI_Isend(told(lane), 1, MPI_INTEGER, peers(lane), 0, comm, requests(2*lane))
+         end do
+      end associate
+      call MPI_Waitall(size(requests), requests, MPI_STATUSES_IGNORE)
+      self%round%more_in = heard == 1
+   end subroutine meet
 
    pure integer(i8) function queue_start(self)
       class(window_transport), intent(in) :: self

@@ -70,7 +70,7 @@ contains
 
       settings = self%settings
       if (settings%queue == 0 .or. shifter == floor_name .or. .not. self%communicates) then
-         settings%queue = fitting_queue(shifter, self%load%torus, self%load%mean_traffic())
+         settings%queue = fitting_queue(shifter, settings%reach, self%load%torus, self%load%mean_traffic())
       end if
    end function settings_for
 

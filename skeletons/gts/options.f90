@@ -12,6 +12,8 @@ module gb_gts_options
    public :: read_gts_options
 
    integer, parameter :: most_reach = 128
+   !> On a rank, as in the paper's largest runs.
+   integer(i8), parameter :: usual_particles = 1500000
 
 contains
 
@@ -23,14 +25,16 @@ contains
 
       call read_decomposition(options, ranks, huge(ranks), settings)
       call options%get("reals", load%reals, "Reals in a particle: 14 in GTS, 12 in GTC.", least=2, most=most_reals)
-      call read_particles(options, ranks, load%reals, 100000_i8, load%particles)
+      call read_particles(options, ranks, load%reals, usual_particles, load%particles)
       call options%get("near", load%near, "The share that moves to each neighbour.", least=0.0_dp, most=0.5_dp)
       call options%get("far", load%far, "The share that moves --reach domains, both ways together.", &
                        least=0.0_dp, most=1.0_dp)
       if (2*load%near + load%far > 1 + epsilon(1.0_dp)) then
          call options%reject("far", "with --near "//str(load%near)//" each way, more than all would move", "0")
       end if
-      call options%get("reach", load%reach, "How many domains the far movers cross.", least=1, most=most_reach)
+      call options%get("reach", load%reach, "How many domains the far movers cross, and the shifters reach.", &
+                       least=1, most=most_reach)
+      settings%reach = load%reach
       call options%get("imbalance", load%imbalance, "The fullest domain holds 1 + X times the mean.", &
                        least=0.0_dp, most=1.0_dp)
 

@@ -68,8 +68,20 @@ contains
       character(*), intent(in) :: shifter
 
       shift = settings%shift
-      if (shift%queue == 0) shift%queue = fitting_queue(shifter, settings%torus, mean_traffic(settings))
+      associate (shortest_domain => settings%slab%grid(3)/settings%torus%domains)
+         shift%reach = int(ceiling_ratio(int(most_planes_crossed(settings), i8), shortest_domain))
+      end associate
+      if (shift%queue == 0) shift%queue = fitting_queue(shifter, shift%reach, settings%torus, mean_traffic(settings))
    end function shift_settings
+
+   !> In one step. A marker's speed along the field never changes.
+   pure integer function most_planes_crossed(settings)
+      type(pic_settings), intent(in) :: settings
+      real(dp) :: scales(3)
+
+      scales = settings%slab%cells_per_length()
+      most_planes_crossed = ceiling(fastest*settings%slab%dt*scales(3))
+   end function most_planes_crossed
 
    pure subroutine add_grid_messages(plan, settings, launch)
       type(plan_type), intent(inout) :: plan
@@ -123,7 +135,7 @@ contains
       associate (slab => settings%slab, torus => settings%torus)
          scales = slab%cells_per_length()
          spread = slab%dt*scales(3)
-         reach = ceiling(fastest*spread)
+         reach = most_planes_crossed(settings)
          allocate (movers(-reach:reach, 0:torus%domains - 1), source=0.0_dp)
          do hop = -reach, reach
             if (hop == 0) cycle

@@ -13,9 +13,11 @@ module test_shifter_oracle
       !> Each particle's domain, not wrapped round; and its angle.
       integer, allocatable :: cell(:)
       real(real64), allocatable :: angle(:)
+      !> Each particle's cell after the last shift.
+      integer, allocatable :: held(:)
       integer(int64) :: state = 1
    contains
-      procedure :: draw, populate, place, impose, mismatch, fingerprint
+      procedure :: draw, populate, place, impose, confine, mismatch, fingerprint
    end type oracle_type
 
 contains
@@ -46,6 +48,7 @@ contains
 
       each = size(store%angle)
       self%cell = [((id - 1)/each, id=1, each*self%domains)]
+      self%held = self%cell
       store%count = each
       do i = 1, each
          store%values(:, i) = values_of(self, self%domain*each + i, size(store%values, 1))
@@ -70,6 +73,21 @@ contains
 
       store%angle(:store%count) = self%angle(nint(store%values(1, :store%count)))
    end subroutine impose
+
+   !> Once a shift: takes back the moves beyond `reach`, unless that is 0, and says whether any was from this domain.
+   subroutine confine(self, reach, stranded_here)
+      class(oracle_type), intent(inout) :: self
+      integer, intent(in) :: reach
+      logical, intent(out) :: stranded_here
+      logical :: stranded(size(self%cell))
+
+      associate (forwards => modulo(self%cell - self%held, self%domains))
+         stranded = reach > 0 .and. forwards > reach .and. self%domains - forwards > reach
+      end associate
+      stranded_here = any(stranded .and. modulo(self%held, self%domains) == self%domain)
+      where (stranded) self%cell = self%held
+      self%held = self%cell
+   end subroutine confine
 
    !> Empty if the store holds exactly this domain's particles, once each and bit for bit.
    function mismatch(self, store) result(fault)

@@ -1,6 +1,7 @@
-!> Drives the library through its public module alone. Arguments: REPEATS POLOIDAL VARIANT...
+!> Drives the library through its public module alone. Arguments: REPEATS POLOIDAL REACH VARIANT...
 !> Prints "variant threads scenario fingerprint fault" for each scenario, at 1 and at 3 threads.
-!> Each repeat has another seed, and after the first they run only the long walk, with fewer particles.
+!> Each repeat has another seed, and after the first they run only the two walks, with fewer particles.
+!> With a REACH above 0, every scenario's moves beyond it must stay put, and be an error on their rank alone.
 module test_shifter_scenarios
    use, intrinsic :: ieee_arithmetic, only: ieee_positive_inf, ieee_quiet_nan, ieee_value
    use, intrinsic :: iso_c_binding, only: c_int
@@ -18,7 +19,7 @@ module test_shifter_scenarios
 
    type :: trial_type
       type(MPI_Comm) :: comm
-      integer :: rank = 0, ranks = 1, seed = 1, poloidal = 1, threads = 1
+      integer :: rank = 0, ranks = 1, seed = 1, poloidal = 1, reach = 0, threads = 1
       character(16) :: variant = ""
       type(particle_store) :: store
       type(particle_shifter) :: shifter
@@ -54,10 +55,12 @@ contains
       read (word, *) repeats
       call get_command_argument(2, word)
       read (word, *) trial%poloidal
+      call get_command_argument(3, word)
+      read (word, *) trial%reach
 
       do seed = 1, repeats
          trial%seed = seed
-         do argument = 3, command_argument_count()
+         do argument = 4, command_argument_count()
             call get_command_argument(argument, trial%variant)
             do threads = 1, 3, 2
                trial%threads = threads
@@ -81,15 +84,14 @@ contains
          call not_a_number(trial)
       end if
       call finish(trial)
-      if (trial%seed > 1 .or. trial%variant == "auto") return
+      if (trial%variant == "auto") return
 
       cramped = shifter_settings(trial%poloidal, toroidal_first=.true., queue=7, batch=3, threaded_puts=.true.)
       if (.not. begin(trial, 2, 60, cramped)) return
-      trial%oracle%cell = trial%oracle%cell + 1
-      call move(trial)
-      if (trial%oracle%domains > 1) call require(trial, trial%shifter%rounds() == 9, "60 by 7 is not 9 rounds")
-      call walk(trial, "full-queue", 3)
+      if (trial%seed == 1) call full_queues(trial)
+      call lopsided_walk(trial)
       call finish(trial)
+      if (trial%seed > 1) return
 
       ! So wide that `direct` has few in a piece, and goes round its slots.
       if (.not. begin(trial, 4096, 40, shifter_settings(trial%poloidal, queue=40))) return
@@ -104,7 +106,7 @@ contains
       type(trial_type), intent(inout) :: trial
       character(*), intent(in) :: name
       integer, intent(in) :: shifts
-      integer :: offsets(100), shift, id, delay
+      integer :: offsets(100), shift, id
 
       offsets = 0
       offsets(:14) = [1, 1, 1, 1, 1, -1, -1, -1, -1, -1, 2, -2, 3, -3]
@@ -114,12 +116,72 @@ contains
             trial%oracle%cell(id) = trial%oracle%cell(id) + offsets(1 + trial%oracle%draw(100))
          end do
          offsets(15:16) = 0
-         delay = trial%oracle%draw(200)
-         if (trial%oracle%draw(trial%ranks) == trial%rank) delay = usleep(delay)
+         call delay_one(trial)
          call move(trial)
       end do
       call report(trial, name)
    end subroutine walk
+
+   subroutine delay_one(trial)
+      type(trial_type), intent(inout) :: trial
+      integer :: delay
+
+      delay = trial%oracle%draw(200)
+      if (trial%oracle%draw(trial%ranks) == trial%rank) delay = usleep(delay)
+   end subroutine delay_one
+
+   !> With 60 particles a rank, and queues of 7.
+   subroutine full_queues(trial)
+      type(trial_type), intent(inout) :: trial
+      logical :: in_pairs
+      integer :: id
+
+      in_pairs = trial%reach > 0 .and. index(trial%variant, "-ms") == 0
+      associate (cell => trial%oracle%cell, domains => trial%oracle%domains)
+         cell = cell + 1
+         call move(trial)
+         if (domains > 1) call require(trial, trial%shifter%rounds() == 9, "60 by 7 is not 9 rounds")
+         cell(:14) = cell(:14) - 1
+         call move(trial)
+         if (domains > 1) then
+            call require(trial, trial%shifter%rounds() == merge(1, 2, in_pairs .and. trial%oracle%domain > 1), &
+                         "two full queues from domain 1 to 0 took the wrong number of rounds")
+         end if
+         cell = 0
+         call move(trial)
+         cell = [(mod(id, domains), id=1, size(cell))]
+         call move(trial)
+      end associate
+      call report(trial, "full-queue")
+   end subroutine full_queues
+
+   !> In each shift a few lanes overflow, each by its own amount, and the others carry little. So some ranks are in
+   !> their fifth round while their neighbours are already delivering the next shift.
+   subroutine lopsided_walk(trial)
+      type(trial_type), intent(inout) :: trial
+      integer :: shift, burst, source, offset, left, id
+
+      associate (oracle => trial%oracle, reach => merge(trial%reach, 3, trial%reach > 0))
+         do shift = 1, 12
+            do id = 1, size(oracle%cell)
+               if (oracle%draw(10) == 0) oracle%cell(id) = oracle%cell(id) + oracle%draw(2*reach + 1) - reach
+            end do
+            do burst = 1, 1 + oracle%domains/4
+               source = oracle%draw(oracle%domains)
+               offset = oracle%draw(2*reach + 1) - reach
+               left = 7 + oracle%draw(28)
+               do id = 1, size(oracle%cell)
+                  if (left == 0 .or. modulo(oracle%held(id), oracle%domains) /= source) cycle
+                  oracle%cell(id) = oracle%held(id) + offset
+                  left = left - 1
+               end do
+            end do
+            call delay_one(trial)
+            call move(trial)
+         end do
+      end associate
+      call report(trial, "lopsided")
+   end subroutine lopsided_walk
 
    subroutine extremes(trial)
       type(trial_type), intent(inout) :: trial
@@ -167,15 +229,16 @@ contains
       type(trial_type), intent(inout) :: trial
       real(real64) :: bad(3)
       character(60) :: message
-      integer :: i
+      integer :: holder, i
 
       bad = [ieee_value(turn, ieee_quiet_nan), ieee_value(turn, ieee_positive_inf), -1e300_real64]
       do i = 1, size(bad)
          trial%oracle%cell(2:) = trial%oracle%cell(2:) + 1
          call trial%oracle%place()
          trial%oracle%angle(1) = bad(i)
-         write (message, "(a, i0, a)") "domain ", modulo(trial%oracle%cell(1), trial%oracle%domains), &
-            " has an angle that is NaN"
+         holder = modulo(trial%oracle%cell(1), trial%oracle%domains)
+         write (message, "(a, i0, a)") "domain ", holder, " has an angle that is NaN"
+         if (trial%reach > 0 .and. holder /= trial%oracle%domain) message = ""
          call shift_and_check(trial, trim(message))
          trial%oracle%cell(1) = trial%oracle%cell(1) + 1
          call move(trial)
@@ -188,6 +251,7 @@ contains
       integer, intent(in) :: reals, particles
       type(shifter_settings), intent(in) :: settings
       type(error_type), allocatable :: error
+      type(shifter_settings) :: with_reach
       integer :: domains
 
       trial%fault = ""
@@ -197,7 +261,9 @@ contains
       trial%oracle%state = 1000*trial%seed + trial%oracle%ring + 1
       call new_particle_store(trial%store, reals, int(particles, int64), error)
       call trial%oracle%populate(trial%store)
-      call new_shifter(trial%shifter, trial%comm, trial%store, trial%variant, error, settings)
+      with_reach = settings
+      with_reach%reach = trial%reach
+      call new_shifter(trial%shifter, trial%comm, trial%store, trial%variant, error, with_reach)
       available = .not. allocated(error)
       if (available) then
          call require(trial, trial%shifter%domain() == trial%oracle%domain, "the domain is wrong")
@@ -227,14 +293,18 @@ contains
       type(trial_type), intent(inout) :: trial
       character(*), intent(in) :: expected_error
       type(error_type), allocatable :: error
-      character(:), allocatable :: fault
+      character(:), allocatable :: expected, fault
+      logical :: stranded_here
 
       call trial%oracle%impose(trial%store)
+      call trial%oracle%confine(trial%reach, stranded_here)
+      expected = expected_error
+      if (stranded_here) expected = "beyond the declared reach"
       call trial%shifter%shift(trial%store, error)
       if (allocated(error)) then
-         call require(trial, len(expected_error) > 0 .and. index(error%message, expected_error) > 0, error%message)
+         call require(trial, len(expected) > 0 .and. index(error%message, expected) > 0, error%message)
       else
-         call require(trial, len(expected_error) == 0, "an error is missing")
+         call require(trial, len(expected) == 0, "an error is missing")
       end if
       fault = trial%oracle%mismatch(trial%store)
       call require(trial, len(fault) == 0, fault)

@@ -12,9 +12,12 @@ from conftest import BUILD, ROOT, environment, is_open_mpi, run_to_end
 PLAIN = ["mpi-ms", "mpi-ss", "rma", "direct"]
 COARRAY = ["caf-atomic", "caf-lock", "caf-ms"]
 SCENARIOS = ["walk", "none-move", "all-move", "far", "all-to-one", "empty-ranks", "boundaries", "nan"]
-WITH_OTHER_SETTINGS = ["full-queue", "wide"]
-# Ranks, and how many of them share a domain.
-SHAPES = [(1, 1), (2, 1), (3, 1), (4, 2), (7, 1), (8, 1), (16, 2)]
+WITH_OTHER_SETTINGS = ["full-queue", "lopsided", "wide"]
+REPEATED = ["walk", "lopsided"]
+ANY_DISTANCE = 0
+# Ranks, how many of them share a domain, and the declared reach.
+SHAPES = [(*shape, ANY_DISTANCE) for shape in [(1, 1), (2, 1), (3, 1), (4, 2), (7, 1), (8, 1), (16, 2)]]
+SHAPES += [(1, 1, 1), (2, 1, 2), (3, 1, 1), (4, 1, 1), (7, 1, 2), (5, 1, 128), (16, 2, 3)]
 # `make soak` asks for many.
 REPEATS = int(os.environ.get("GYROBENCH_SOAK", "1"))
 HAVE_COARRAYS = (BUILD / "tests/shifter-caf").exists()
@@ -29,7 +32,7 @@ def assert_sound_and_alike(outcome, variants, repeats=1):
         for repeat in range(repeats)
         for variant in variants
         for threads in "13"
-        for scenario in (["walk"] if repeat else SCENARIOS + WITH_OTHER_SETTINGS * (variant != "auto"))
+        for scenario in (REPEATED if repeat else SCENARIOS + WITH_OTHER_SETTINGS * (variant != "auto"))
     ]
     assert [row[:3] for row in rows] == [row for _, row in expected]
     fingerprints = defaultdict(set)
@@ -38,30 +41,33 @@ def assert_sound_and_alike(outcome, variants, repeats=1):
     assert {len(found) for found in fingerprints.values()} == {1}
 
 
-@pytest.mark.parametrize(("ranks", "poloidal"), SHAPES)
-def test_every_particle_arrives_once_and_all_variants_agree(launch, ranks, poloidal):
+@pytest.mark.parametrize(("ranks", "poloidal", "reach"), SHAPES)
+def test_every_particle_arrives_once_and_all_variants_agree(launch, ranks, poloidal, reach):
     """The coarray runtime starts MPI here, if there is one."""
     program, variants = ("tests/shifter-caf", PLAIN + COARRAY) if HAVE_COARRAYS else ("tests/shifter", PLAIN)
     checked = REPEATS == 1 and ranks < 16
-    outcome = launch(program, REPEATS, poloidal, *variants, ranks=ranks, checked=checked, timeout=240 + 30 * REPEATS)
+    arguments = [REPEATS, poloidal, reach, *variants]
+    outcome = launch(program, *arguments, ranks=ranks, checked=checked, timeout=240 + 30 * REPEATS)
     assert_sound_and_alike(outcome, variants, REPEATS)
 
 
 def test_a_long_ring_forwards_over_several_rounds(launch):
     variants = ["mpi-ms", "rma", "direct"]
-    assert_sound_and_alike(launch("tests/shifter", 1, 1, *variants, ranks=14), variants)
+    assert_sound_and_alike(launch("tests/shifter", 1, 1, ANY_DISTANCE, *variants, ranks=14), variants)
 
 
-def test_auto_chooses_a_shifter_that_works(launch):
+@pytest.mark.parametrize(("ranks", "reach"), [(3, ANY_DISTANCE), (4, 1)])
+def test_auto_chooses_a_shifter_that_works(launch, ranks, reach):
     variants = ["auto", "rma"]
-    assert_sound_and_alike(launch("tests/shifter", 1, 1, *variants, ranks=3, checked=True), variants)
+    assert_sound_and_alike(launch("tests/shifter", 1, 1, reach, *variants, ranks=ranks, checked=True), variants)
 
 
 def test_refusals_name_their_cause(launch):
-    lines = launch("tests/shifter", 1, 1, "caf-atomic", "mpi", ranks=2, checked=True).stdout.splitlines()
+    lines = launch("tests/shifter", 1, 1, 0, "caf-atomic", "mpi", ranks=2, checked=True).stdout.splitlines()
     assert lines[0].startswith("caf-atomic 1 refused T caf-atomic needs coarrays")
     assert lines[2].startswith("mpi 1 refused F 'mpi' is not one of mpi-ms, mpi-ss,")
-    assert "poloidal is 2, but must divide the 3 ranks" in launch("tests/shifter", 1, 2, "direct", ranks=3).stdout
+    assert "poloidal is 2, but must divide the 3 ranks" in launch("tests/shifter", 1, 2, 0, "direct", ranks=3).stdout
+    assert "the reach is -1, but must be" in launch("tests/shifter", 1, 1, -1, "direct").stdout
 
 
 def test_torus_arithmetic(ask):

@@ -107,9 +107,9 @@ def test_plan_and_record_match_the_calls_seen(launch, ask, order):
         assert particles == pytest.approx(expected, rel=0.06)
         assert record["bytes_sent"] == record["bytes_off_node"] == particles.total() * PARTICLE_BYTES
         assert plan["bytes_sent"] == plan["bytes_off_node"] == sum(expected.values()) * PARTICLE_BYTES
-        (agreement,) = (kind for kind in plan["messages"] if kind["pattern"] == "reduction")
-        reductions = Counter(f"MPI_{message.call}" for message in seen if message.peer < 0)
-        assert reductions == {agreement["operation"]: 10 * agreement["calls_per_step"]}
+        reductions = [kind for kind in plan["messages"] if kind["pattern"] == "reduction"]
+        planned = {kind["operation"]: 10 * kind["calls_per_step"] for kind in reductions}
+        assert Counter(f"MPI_{message.call}" for message in seen if message.peer < 0) == planned
 
 
 def test_an_imbalance_lasts_and_is_planned(launch, ask):
@@ -166,10 +166,11 @@ def test_half_steps(launch, ask):
 
 @pytest.mark.parametrize("program", sorted({"gts", FULLEST}))
 def test_variants_without_a_window_name_the_fix(launch, program):
-    if "Open MPI" not in launch(program, "--variant", "mpi-ss", *QUICK).records[0]["provenance"]["mpi_library"]:
+    small = ["--particles", 2000, *QUICK]
+    if "Open MPI" not in launch(program, "--variant", "mpi-ss", *small).records[0]["provenance"]["mpi_library"]:
         pytest.skip("only Open MPI can be deprived of its windows")
     wanted = ["rma", *COARRAY * (program == "gts-caf"), "mpi-ss"]
-    outcome = launch(program, *named(wanted), *QUICK, ranks=2, env={"OMPI_MCA_osc": "^sm,pt2pt,rdma,ucx"}, expect=2)
+    outcome = launch(program, *named(wanted), *small, ranks=2, env={"OMPI_MCA_osc": "^sm,pt2pt,rdma,ucx"}, expect=2)
     assert all("--mca osc sm,pt2pt" in record["unavailable"] for record in outcome.records[:-1])
     assert outcome.records[-1]["verified"]
     assert outcome.stderr.count("cannot run") == 1
@@ -206,12 +207,25 @@ def test_memory_grows_with_the_particles_as_planned(launch, ask):
     assert [large / small for small, large in zip(*held, strict=True)] == pytest.approx([10, 10], rel=0.3)
 
 
+def test_the_default_is_the_papers_load_and_shifts_on_any_number_of_ranks_above_one(ask):
+    for ranks in (1, 2, 3, 4, 67, 128, 134, 67 * 67):
+        (plan,) = ask("gts", "--plan", "--variant", "mpi-ss", "--ranks", ranks).records
+        assert plan["parameters"]["particles"] == 1_500_000 * ranks
+        assert (plan["lacks"], plan["bytes_sent"] > 0) == (([], True) if ranks > 1 else (["shift"], False))
+
+
+def test_a_run_on_one_domain_says_that_it_has_no_shift(launch):
+    options = ["--variant", "mpi-ss", "--particles", 2000, *QUICK]
+    assert "no-shift" in launch("gts", *options, "--procs", "1,2", ranks=2).records[0]["conditions"]
+    assert "no-shift" not in launch("gts", *options, ranks=2).records[0]["conditions"]
+
+
 def test_plan_of_the_papers_largest_run(ask):
     (plan,) = ask(FULLEST, "--plan", "--variant", "mpi-ss", "--ranks", 131072, "--particles-per-rank", 1500000).records
     assert plan["axes"] == [{"name": "poloidal", "size": 2048}, {"name": "toroidal", "size": 64}]
     assert plan["bytes_sent"] == pytest.approx(131072 * 165000 * PARTICLE_BYTES, rel=1e-8)
     shifts = [(kind["offsets"], kind["count"]) for kind in plan["messages"] if kind["pattern"] == "shift"]
-    assert shifts == [([1, -1], 75000), ([2, -2], 7500), ([3, -3], 0)]
+    assert shifts == [([1, -1], 75000), ([2, -2], 7500)]
 
 
 @pytest.mark.parametrize(

@@ -80,13 +80,21 @@ def test_ranks_without_markers_take_part(launch):
     assert all(record["verified"] and "idle-ranks" in record["conditions"] for record in records)
 
 
+def test_the_shifts_reach_covers_the_fastest_marker_and_no_more(launch):
+    """At 8.5 thermal speeds a marker crosses 8.5 * 0.2 * 17 / (2 pi) = 4.6 planes: three domains of two planes."""
+    options = ["--variant", "mpi-ss", "--grid", "4,4,17", "--procs", "8,1", "--particles", 40000, "--dt", 0.2]
+    outcome = launch("pic", *options, "--steps", 1, ranks=8, spy=True)
+    assert outcome.records[0]["verified"]
+    assert {(m.peer - m.rank) % 8 for m in outcome.messages if m.call == "Isend"} == {1, 2, 3, 5, 6, 7}
+
+
 def test_plan_and_record_match_the_calls_seen(launch, ask):
     options = ["--variant", "mpi-ss", "--grid", "4,16,7", "--procs", "3,2", "--particles", 120000, "--dt", 0.5]
     options += ["--ranks-per-node", 2, "--steps", 1]
     outcome = launch("pic", *options, ranks=6, spy=True)
     (record,), (plan,) = outcome.records, ask("pic", *options, "--plan").records
     kinds = {message["name"]: message for message in plan["messages"]}
-    assert set(kinds) == {"particles-1", "another-round", "ghost charge", "ghost potential", "clone sum", "transpose"}
+    assert set(kinds) == {"particles-1", "ghost charge", "ghost potential", "clone sum", "transpose"}
     seen, calls = Counter(), Counter()
     for message in outcome.messages:
         seen[message.call] += message.bytes // MARKER_BYTES * MARKER_BYTES if message.call == "Isend" else message.bytes
