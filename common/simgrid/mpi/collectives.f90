@@ -38,7 +38,8 @@ module gb_smpi_collectives
          type(MPI_Comm), value :: comm
       end subroutine MPI_Allreduce
 
-      subroutine MPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request) bind(c, name="MPI_Iallreduce")
+      !> In iallreduce.c.
+      subroutine MPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request) bind(c, name="gb_smpi_iallreduce")
          import
          implicit none (type, external)
          !GCC$ attributes no_arg_check :: sendbuf, recvbuf

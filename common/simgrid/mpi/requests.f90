@@ -29,14 +29,6 @@ module gb_smpi_requests
          type(MPI_Status), intent(out), optional :: status
       end subroutine MPI_Wait
 
-      subroutine MPI_Waitall(count, requests, statuses) bind(c, name="MPI_Waitall")
-         import
-         implicit none (type, external)
-         integer(c_int), value :: count
-         type(MPI_Request), intent(inout) :: requests(*)
-         type(MPI_Status), intent(out), optional :: statuses(*)
-      end subroutine MPI_Waitall
-
       integer(c_int) function c_waitany(count, requests, index, status) bind(c, name="MPI_Waitany")
          import
          implicit none (type, external)
@@ -61,6 +53,20 @@ module gb_smpi_requests
    end interface
 
 contains
+
+   !> SMPI's own does not wait for the generalised requests of iallreduce.c, and nor does its MPI_Waitany.
+   subroutine MPI_Waitall(count, requests, statuses)
+      integer, intent(in) :: count
+      type(MPI_Request), intent(inout) :: requests(count)
+      type(MPI_Status), intent(out), optional :: statuses(count)
+      type(MPI_Status) :: status
+      integer :: i
+
+      do i = 1, count
+         call MPI_Wait(requests(i), status)
+         if (present(statuses)) statuses(i) = status
+      end do
+   end subroutine MPI_Waitall
 
    subroutine MPI_Waitany(count, requests, index, status)
       integer, intent(in) :: count
