@@ -7,5 +7,5 @@ bench: set-up
 	@$(IN_VENV) PYTHONPATH=tests python -m speed.bench --wisdom $(BUILD)/bench.wisdom $(BENCH)
 
 # The masking rates of docs/gkv.md, as root. MASKING holds further options, such as --procs 1,2,1,1,1.
-gkv-masking: $(BUILD)/bin/gyrobench-gkv
-	@PYTHONPATH=tests python3 -m speed.masking $(abspath $<) $(MASKING)
+gkv-masking: $(BUILD)/bin/gyrobench-gkv set-up
+	@$(IN_VENV) PYTHONPATH=tests python -m speed.masking $(abspath $<) $(MASKING)

@@ -51,7 +51,7 @@ class Masking:
             yield [title, "`polled`", "", "", "", f"not run: {reason}", "≥ 80%", ""]
             return
         times = found.variants["polled"]
-        on, off = (times.rates(found.on_link, steps) for steps in (times.whole, times.progress_off))
+        on, off = found.rates("polled"), found.rates("polled", progress=False)
         points = [100 * (driven - control) for driven, control in zip(on, off, strict=True)]
         ours = ["`polled`", f"{1e3 * median(times.whole):.0f}"]
         unmasked = f"{1e3 * (median(times.compute) + found.on_link):.0f}"

@@ -1,8 +1,7 @@
 """Measures how much communication each variant hides, on two namespace hosts with a rate-limited link.
 
-The masking rate is (C + T - whole step) / T. C is the variant's step under --only compute, in the launch before the
-whole step's. T is blocking's step under --only communication, or the time that the link needs for the payload.
-The second is stricter: MPI's handshakes can make the two directions take turns, which lengthens the first.
+The masking rate is that of gyrobench.masking. C is the variant's step under --only compute, in the launch before the
+whole step's. T is the time that the link needs for the payload, which no variant's own can be shorter than.
 The link's rate is set so that the payload takes the wanted share of C. A launch's time is its median step after a
 warm-up, and the figures are medians over rounds. Needs root and two idle cores.
 Options that are not listed here go to gyrobench-gkv.
@@ -17,9 +16,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from statistics import median
 
+from gyrobench.masking import CONTROL, Halves, masking_rates
 from testbed.cluster import Cluster, Unavailable
 
-VARIANTS = "blocking,simultaneous,master-spectral,master-dynamic,assistant-dynamic,assistant-static,polled"
+# A host has one core, and so none for the progress thread of an assistant variant.
+VARIANTS = "blocking,simultaneous,master-spectral,master-dynamic,polled"
 CASE = ["--grid", "768,768,4,2,16,1", "--modes", "129,64", "--procs", "2,1,1,1,1", "--scheme", "compact"]
 STEPS = ["--steps", "2", "--warmup", "1"]
 MPI_PHASES = ("transpose", "halo", "reduction", "progress")
@@ -36,16 +37,18 @@ class Times:
     in_mpi: list = field(default_factory=list)
     progress_off: list = field(default_factory=list)
 
-    def rates(self, communication, steps):
-        return [(c + communication - step) / communication for c, step in zip(self.compute, steps, strict=True)]
-
 
 @dataclass
 class Measurement:
     megabits: float
     on_link: float
-    blocking: float
     variants: dict
+
+    def rates(self, variant, *, progress=True):
+        own, control = self.variants[variant], self.variants[CONTROL]
+        sent = [self.on_link] * len(own.compute)
+        steps = own.whole if progress else own.progress_off
+        return masking_rates(Halves(own.compute, sent, steps), Halves(control.compute, sent, control.whole))
 
 
 def measure(program, options, variants, rounds, share=0.75, megabits=None):
@@ -65,17 +68,15 @@ def measure(program, options, variants, rounds, share=0.75, megabits=None):
         for host in range(2):
             cluster.throttle(host, megabits, inbound=False, burst_kib=48)
 
-        # The link sets T, so it does not drift as C does.
-        blocking = step_of(*launch("blocking", "--only", "communication"))
         times = defaultdict(Times)
-        for variant in variants * rounds:
+        for variant in list(dict.fromkeys([CONTROL, *variants])) * rounds:
             times[variant].compute.append(step_of(*launch(variant, "--only", "compute")))
             driven = variant.startswith(("assistant", "polled"))
             whole, *control = launch(variant, "--progress", "on,off" if driven else "on")
             times[variant].whole.append(step_of(whole))
             times[variant].in_mpi.append(sum(whole["phases"].get(name, {"mean": 0})["mean"] for name in MPI_PHASES))
             times[variant].progress_off += map(step_of, control)
-    return Measurement(megabits, megabits_each_way / megabits, blocking, times)
+    return Measurement(megabits, megabits_each_way / megabits, times)
 
 
 def step_of(record):
@@ -85,10 +86,9 @@ def step_of(record):
 def row(name, found):
     times = found.variants[name]
     cells = [f"{1e3 * median(each):.0f}" for each in (times.compute, times.whole, times.in_mpi)]
-    for communication in (found.blocking, found.on_link):
-        rates = times.rates(communication, times.whole)
-        cells.append(f"{median(rates):.0%} ({min(rates):.0%} to {max(rates):.0%})")
-        cells.append(f"{median(times.rates(communication, times.progress_off)):.0%}" if times.progress_off else "")
+    rates = found.rates(name)
+    cells.append(f"{median(rates):.0%} ({min(rates):.0%} to {max(rates):.0%})")
+    cells.append(f"{median(found.rates(name, progress=False)):.0%}" if times.progress_off else "")
     return f"| `{name}` | {' | '.join(cells)} |"
 
 
@@ -109,9 +109,8 @@ def main():
 
     print(shlex.join(CASE + more))
     print(f"Emulated link of {found.megabits:.0f} Mbit/s, on which the payload takes {1e3 * found.on_link:.0f} ms.")
-    print(f"Blocking's communication alone takes {1e3 * found.blocking:.0f} ms.")
-    print("| Variant | C, ms | Step | In MPI | Masked of blocking's T | Progress off | Of the link's | Progress off |")
-    print("|---" * 8 + "|")
+    print("| Variant | C, ms | Step | In MPI | Masked | Progress off |")
+    print("|---" * 6 + "|")
     for name in found.variants:
         print(row(name, found))
 

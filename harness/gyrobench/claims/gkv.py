@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from math import inf
+from statistics import median
 
 from gyrobench.claims._charts import halves, phase, times
 from gyrobench.claims._claim import OR_SIMULATED, Claim, Needs, Paper, Place, Rule, Unit
-from gyrobench.claims._evidence import Evidence, Missing, Reading, by_round, least
+from gyrobench.claims._evidence import Evidence, Missing, Reading, Series, by_round
 from gyrobench.claims._experiment import Experiment, Site
-from gyrobench.programs._gkv_overlap import efficiency, masking_rate
-from gyrobench.statistics import Estimate
+from gyrobench.masking import CONTROL, Halves, masking_rates, shorter_communication
+from gyrobench.programs._gkv_overlap import efficiency
+from gyrobench.statistics import Estimate, estimate
 
 # The send count and the calls a step.
 _TABLE_1 = {
@@ -20,12 +23,11 @@ _TABLE_1 = {
     "halo-mu": (410240, 8),
     "reduction": (25640, 8),
 }
-_CONTROL = "blocking"
 _PHASES = times({"Transposes per step": phase("transpose"), "Halos per step": phase("halo")})
 
 _target = {"grid": [1024, 1024, 96, 96, 32, 2], "procs": [64, 12, 12, 4, 2]}
 TARGET = Experiment(
-    "gkv-table-1", Site.PLAN, "gkv-strong", {"ranks": [73728], "variants": [_CONTROL], "options": _target}
+    "gkv-table-1", Site.PLAN, "gkv-strong", {"ranks": [73728], "variants": [CONTROL], "options": _target}
 )
 MAPPING = (
     Experiment(
@@ -42,7 +44,7 @@ MASKING = Experiment(
     "gkv-masking-cluster",
     Site.CLUSTER,
     "gkv-breakdown",
-    {"variants": [_CONTROL, "master-dynamic"], "options": {"trace": False}},
+    {"variants": [CONTROL, "master-dynamic"], "options": {"trace": False}},
     halves,
 )
 LINK = Experiment("gkv-masking-link", Site.LINK, "gkv-masking", plots=halves)
@@ -67,22 +69,20 @@ def _cut(name: str, evidence: Evidence) -> Reading:
     return by_round(lambda old, new: 1 - new / old, before, after)
 
 
+def _halves(variant: str, evidence: Evidence) -> list[Series]:
+    parts = {"C": "compute", "T": "communication", "step": False}
+    return [evidence.series(f"{variant}'s {label}", variant=variant, only=only) for label, only in parts.items()]
+
+
 def _masking(variant: str, evidence: Evidence) -> Reading:
-    """A long T would flatter the variant. So would whatever the control, which overlaps nothing, seems to mask."""
-    sent = least(evidence.series(f"{name}'s T", variant=name, only="communication") for name in (variant, _CONTROL))
-    (computed, step), (control_computed, control_step) = (
-        (evidence.series("C", variant=name, only="compute"), evidence.series("step", variant=name, only=False))
-        for name in (variant, _CONTROL)
-    )
-    error = by_round(masking_rate, control_computed, sent, control_step)
-    excess = max(0, error.value.median)
-    found = by_round(lambda c, t, whole: masking_rate(c, t, whole) - excess, computed, sent, step)
-    return replace(
-        found,
-        basis=f"{found.basis}; {_CONTROL}'s rate {Unit.SHARE.spell(error.value.median)}",
-        points=found.points + error.points,
-        doubt="communication took longer than the computation that was to hide it" * (sent.median > computed.median),
-    )
+    series = _halves(variant, evidence), _halves(CONTROL, evidence)
+    own, control = (Halves(*(each.samples for each in parts)) for parts in series)
+    rate = estimate(masking_rates(own, control))
+    assert rate  # no series is empty
+    used = list(chain(*series))
+    too_long = median(shorter_communication(own, control)) > median(own.compute)
+    doubt = "communication took longer than the computation that was to hide it" if too_long else ""
+    return Reading(rate, ", ".join(map(str, used)), tuple(each.measurement for each in used), doubt)
 
 
 def _efficiency_lost(evidence: Evidence) -> Reading:
@@ -96,7 +96,7 @@ _MAPPED = f"{_ON_K} K's own all-to-all and its default placement are not simulat
 _ON_A_TORUS = Needs(512, places=OR_SIMULATED, remark="on a torus that the machine file describes")
 _RATE = "masking rate, (C + T − step) / T"
 _STRICT = (
-    f"Our T is the shorter of the variant's and {_CONTROL}'s. {_CONTROL.capitalize()} overlaps nothing, so any "
+    f"Our T is the shorter of the variant's and {CONTROL}'s. {CONTROL.capitalize()} overlaps nothing, so any "
     "positive rate of its own is error, and is taken off."
 )
 

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from statistics import median
 
 from matplotlib.figure import Figure
 
+from gyrobench.masking import CONTROL, Halves, masking_rates, shorter_communication
 from gyrobench.report import charts
 from gyrobench.report.blocks import Block, Paragraph, Plot, Section, Table
 from gyrobench.report.views import Timed, View, views_of
-from gyrobench.results import Measurement, Results
-from gyrobench.statistics import Estimate
+from gyrobench.results import Measurement, Results, step_time
+from gyrobench.statistics import Estimate, estimate
 from gyrobench.units import format_seconds, time_unit
 
 # In the order of the paper's stacks. Computation is pale and communication strong.
@@ -24,19 +26,18 @@ PHASE_COLOURS = {
     "update": "#d4d4d4",
     "progress": "#c4500a",
 }
-_BASELINE = "blocking"
-_NO_OVERLAP = (_BASELINE, "simultaneous")
+_NO_OVERLAP = (CONTROL, "simultaneous")
 _BREAKDOWN = (
     "As Fig. 4 of the GKV paper: the master thread's time in each phase, as a mean over ranks. Strong colours are its "
     "time in MPI, of which progress is its polls between tasks. Where the study has runs of each half, the hatched "
     "part is the communication that overlap hid."
 )
 _MASKING = (
-    "The masking rate is (C + T − step) / T (equation 7). T is blocking's step under --only communication, as in the "
-    "paper. Unlike there, C is each variant's own step under --only compute, since a pipeline can also compute "
-    "faster, and that is not masking. Where a variant's own T is smaller, part of its rate is cheaper messages and "
-    "not overlap. Blocking overlaps nothing, so its rate shows the error. The range takes C, T and the step at the "
-    "ends of their intervals. The ideal for a master that communicates is C + T / threads (equation 9)."
+    "The masking rate is (C + T − step) / T (equation 7), as a median over rounds of launches. C is the variant's own "
+    "step under --only compute, since a pipeline can also compute faster, and that is not masking. T is the shorter "
+    "of its own step and blocking's under --only communication. Blocking overlaps nothing, so whatever it seems to "
+    "mask is error, and is taken off. A step that is longer than C + T masks 0%; its range may be negative. The ideal "
+    "for a master that communicates is C + T / threads (equation 9)."
 )
 _NO_HALVES = (
     'For masking rates, add only = [false, "compute", "communication"] to the study\'s [vary], and have blocking '
@@ -46,10 +47,6 @@ _SCALING = (
     "From m to n cores, each variant against itself: the parallel efficiency m Tm / (n Tn) (equation 8), and the "
     "parallel fraction that Amdahl's law implies (equation 10)."
 )
-
-
-def masking_rate(compute: float, communication: float, step: float) -> float:
-    return (compute + communication - step) / communication
 
 
 def ideal_step(compute: float, communication: float, threads: int) -> float:
@@ -69,24 +66,26 @@ def parallel_fraction(m: int, time_m: float, n: int, time_n: float) -> float | N
 class _Overlap:
     compute: float
     communication: float
-    rate: float
-    least: float
-    most: float
+    rate: Estimate
+
+    @property
+    def share(self) -> float:
+        return max(0, self.rate.median)
 
 
-def _half(results: Results, point: Timed, **axes: str) -> Estimate | None:
-    found = results.beside(point.measurement, **axes)
-    return found.time if found else None
+def _halves(results: Results, whole: Measurement) -> Halves | None:
+    parts = (results.beside(whole, only="compute"), results.beside(whole, only="communication"), whole)
+    times = [list(filter(None, map(step_time, part.records))) for part in parts if part]
+    return Halves(*times) if len(times) == len(parts) else None
 
 
 def _overlap(results: Results, point: Timed) -> _Overlap | None:
-    c = _half(results, point, only="compute")
-    t = _half(results, point, only="communication", variant=_BASELINE)
-    if not c or not t or not point.measurement.records[0].get("bytes_sent"):
+    baseline = results.beside(point.measurement, variant=CONTROL)
+    own, control = _halves(results, point.measurement), baseline and _halves(results, baseline)
+    if not own or not control or not point.measurement.records[0].get("bytes_sent"):
         return None
-    ends = [(c.low, point.time.high), (c.high, point.time.low)]
-    rates = [masking_rate(compute, sent, step) for compute, step in ends for sent in (t.low, t.high)]
-    return _Overlap(c.median, t.median, masking_rate(c.median, t.median, point.time.median), min(rates), max(rates))
+    rate = estimate(masking_rates(own, control))
+    return _Overlap(median(own.compute), median(shorter_communication(own, control)), rate) if rate else None
 
 
 def sections(results: Results) -> Iterator[Section]:
@@ -95,9 +94,9 @@ def sections(results: Results) -> Iterator[Section]:
             continue
         blocks: list[Block] = [Plot(view.heading("cost breakdown"), _BREAKDOWN, partial(_draw_breakdown, view))]
         if rows := list(_masking_rows(view)):
-            header = ["At", "Variant", "C", "T", "Own T", "Step", "Ideal", "Masking rate", "Range", "Conditions"]
+            header = ["At", "Variant", "C", "T", "Step", "Ideal", "Masking rate", "Range", "Conditions"]
             blocks.append(Table(header, rows, _MASKING))
-        elif not results.select(only="compute") or not results.select(only="communication", variant=_BASELINE):
+        elif not results.select(only="compute") or not results.select(only="communication", variant=CONTROL):
             blocks.append(Paragraph(_NO_HALVES))
         if view.scales and not view.weak and (rows := list(_scaling_rows(view))):
             header = ["Variant", "m", "n", "Tm", "Tn", "Efficiency", "Parallel fraction", "Conditions"]
@@ -110,12 +109,10 @@ def _masking_rows(view: View) -> Iterator[list[str]]:
         for curve, point in view.at(x):
             if found := _overlap(view.results, point):
                 ideal = ideal_step(found.compute, found.communication, point.measurement.point.threads)
-                own = _half(view.results, point, only="communication")
-                seconds = (found.compute, found.communication, own.median if own else None, point.time.median, ideal)
-                times = [format_seconds(each) if each else "" for each in seconds]
-                spread = f"{found.least:.0%} to {found.most:.0%}" if point.time.count > 1 else "one launch"
+                times = map(format_seconds, (found.compute, found.communication, point.time.median, ideal))
+                spread = f"{found.rate.low:.0%} to {found.rate.high:.0%}" if found.rate.count > 1 else "one launch"
                 conditions = ", ".join(point.measurement.conditions)
-                yield [view.place(x), curve.label, *times, f"{found.rate:.0%}", spread, conditions]
+                yield [view.place(x), curve.label, *times, f"{found.share:.0%}", spread, conditions]
 
 
 def _cores(measurement: Measurement) -> int:
@@ -146,10 +143,10 @@ def _draw_breakdown(view: View) -> Figure:
             if seconds := point.measurement.estimate(f"phases.{phase}.mean"):
                 axes.barh(row, seconds.median / length, 0.7, left=start, color=colour, label=phase)
                 start += seconds.median / length
-        if curve.variant not in _NO_OVERLAP and (found := _overlap(view.results, point)) and found.rate > 0:
-            hidden = min(1, found.rate) * found.communication / length
+        if curve.variant not in _NO_OVERLAP and (found := _overlap(view.results, point)) and found.share > 0:
+            hidden = min(1, found.share) * found.communication / length
             axes.barh(row, hidden, 0.7, left=start, fill=False, hatch="////", linewidth=0.5, label="hidden")
-            axes.annotate(f" {found.rate:.0%}", (start + hidden, row), va="center")
+            axes.annotate(f" {found.share:.0%}", (start + hidden, row), va="center")
     charts.name_rows(axes, [curve.label for curve, _ in pairs])
     axes.set(xlabel=f"Time per step ({unit})", xlim=(0, 1.08 * axes.dataLim.xmax if axes.patches else 1))
     charts.add_legend(figure)

@@ -5,6 +5,7 @@ from math import prod
 
 import pytest
 
+from gyrobench.masking import Halves, masking_rates
 from gyrobench.programs import _gkv_overlap as overlap
 from gyrobench.programs import find_program
 from gyrobench.report.blocks import Attachment, Plot, Table
@@ -15,7 +16,15 @@ def test_the_papers_own_figures():
     times = (73728, 9.127, 589824, 1.485)
     assert f"{overlap.efficiency(*times):.1%}" == "76.8%"
     assert f"{overlap.parallel_fraction(*times):.5%}" == "99.99994%"
-    assert overlap.masking_rate(3, 2, overlap.ideal_step(3, 2, threads=8)) == 0.875
+    ideal = Halves([3], [2], [overlap.ideal_step(3, 2, threads=8)])
+    assert masking_rates(ideal, control=Halves([3], [2], [5])) == [0.875]
+
+
+def test_neither_a_long_communication_nor_the_controls_error_counts_as_masking():
+    control = Halves([3, 3, 3], [4, 4, 4], [5, 5, 5])
+    assert masking_rates(control, control) == [0, 0, 0]
+    assert masking_rates(Halves([3, 3], [2, 2], [4, 5]), control) == [0.5, 0]
+    assert masking_rates(Halves([3], [8], [4]), control) == [0.25]
 
 
 @pytest.mark.parametrize("factor", [1, 2, 6, 16, 35, 4096])
@@ -42,9 +51,9 @@ def test_the_report_has_masking_rates_a_breakdown_and_a_timeline(launch, tmp_pat
     (results,) = load_results(tmp_path / "runs.jsonl")
     blocks = [block for section in results.program.sections(results) for block in section.blocks]
     (table,) = (block for block in blocks if isinstance(block, Table))
-    assert [row[1:8] for row in table.rows] == [
-        ["polled", "1.00 s", "500 ms", "900 ms", "1.10 s", "1.50 s", "80%"],
-        ["blocking", "1.20 s", "500 ms", "500 ms", "1.60 s", "1.70 s", "20%"],
+    assert [row[1:7] for row in table.rows] == [
+        ["polled", "1.00 s", "500 ms", "1.10 s", "1.50 s", "60%"],
+        ["blocking", "1.20 s", "500 ms", "1.60 s", "1.70 s", "0%"],
     ]
     breakdown, timeline = (block.draw().axes[0] for block in blocks if isinstance(block, Plot))
     bars = [container.get_label() for container in breakdown.containers]
