@@ -15,7 +15,7 @@ module gb_progress
    !> A poll can cost a system call, so tasks shorter than this share one.
    integer, parameter :: microseconds_between_polls = 200
    integer(i8), parameter :: most_rounds = 8
-   !> A thread that may share a core naps between polls, since each waking costs the computation. A pinned one spins.
+   !> A thread that may share a core naps between polls, since each waking costs the computation.
    integer, parameter :: microseconds_per_nap = 500
 
    type :: transfer_handle
@@ -84,10 +84,12 @@ contains
    end subroutine use_polling
 
    !> From now on a thread drives the transfers. The engine must stay where it is until it is freed.
-   subroutine use_thread(self, cpu, error)
+   !> One that `has_core` to itself spins.
+   subroutine use_thread(self, cpu, error, has_core)
       class(progress_engine), intent(inout), target :: self
       integer, intent(in) :: cpu
       type(error_type), allocatable, intent(out) :: error
+      logical, intent(in) :: has_core
       type(progress_engine), pointer :: plain
       integer(c_int), allocatable :: cpus(:)
 
@@ -96,7 +98,7 @@ contains
       plain => self
       allocate (cpus, source=assistant_cpus(cpu))
       self%assistant = gb_assistant_start(c_funloc(assist), c_loc(plain), size(cpus), cpus, &
-                                          merge(microseconds_per_nap, 0, cpu == any_cpu))
+                                          merge(0, microseconds_per_nap, has_core))
       if (c_associated(self%assistant)) return
       if (cpu == any_cpu) call decline(error, "cannot start a progress thread")
       if (cpu /= any_cpu) call decline(error, "cannot start a progress thread on CPU "//str(cpu))

@@ -2,7 +2,7 @@
 module gb_progress_cpus
    use mpi_f08, only: MPI_Allreduce, MPI_IN_PLACE, MPI_LOGICAL, MPI_LOR
    use gb_group, only: rank_group
-   use gb_machine, only: allowed_cpus, count_cores, most_cpus
+   use gb_machine, only: allowed_cpus, count_cores, cpu_quota, most_cpus
 !$ use omp_lib, only: omp_get_num_places, omp_get_place_num_procs, omp_get_place_proc_ids
    implicit none (type, external)
    private
@@ -46,21 +46,19 @@ contains
    end function cpus_of_places
 
    !> Collective. Whether a rank, or a node, has too few cores to give each progress thread one of its own.
-   !> False where the compute threads alone share cores, which the survey of the site reports.
    logical function assistant_crowds_cores(cpu, threads, world) result(crowds)
       integer, intent(in) :: cpu, threads
       type(rank_group), intent(in) :: world
       logical :: used(0:most_cpus - 1)
       integer, allocatable :: own(:)
 
-      crowds = .false.
       used = allowed_cpus()
-      if (world%any(threads > count_cores(used))) return
       allocate (own, source=assistant_cpus(cpu))
       used(pack(own, own < most_cpus)) = .true.
       crowds = count_cores(used) <= threads
       call MPI_Allreduce(MPI_IN_PLACE, used, size(used), MPI_LOGICAL, MPI_LOR, world%node_comm)
       if (count_cores(used) < world%node_size*(threads + 1)) crowds = .true.
+      if (cpu_quota("") < world%node_size*(threads + 1)) crowds = .true.
       crowds = world%any(crowds)
    end function assistant_crowds_cores
 end module gb_progress_cpus

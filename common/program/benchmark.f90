@@ -42,6 +42,8 @@ module gb_benchmark
 
       ! Set before `set_up`.
       type(rank_group) :: world
+      !> Whether a role_tuner chooses the variant. It passes over one that `set_up` declines.
+      logical :: tuning = .false.
       ! Set before `check`.
       type(timing) :: measured
 

@@ -50,10 +50,12 @@ contains
       type(plan_type) :: plan
       integer(i8) :: bytes_before, bytes_set_up
       real(dp) :: started
+      integer :: i
 
       allocate (outcome%conditions, source=site%conditions)
       allocate (bench, source=model)
       bench%world = session%world
+      bench%tuning = variant%role == role_tuner
       call bench%phases%reset()
       allocate (bench%conditions(0), bench%limits(0))
 
@@ -100,7 +102,10 @@ contains
       end associate
 
       call add_planned_conditions(outcome%conditions, plan)
-      outcome%conditions = [outcome%conditions, bench%conditions]
+      do i = 1, size(bench%conditions)
+         if (position_in(outcome%conditions, bench%conditions(i)%text) > 0) cycle
+         call append(outcome%conditions, bench%conditions(i)%text)
+      end do
       outcome%results = bench%results
       if (variant%role == role_tuner) outcome%chosen = name
       call bench%tear_down()

@@ -5,9 +5,9 @@ import re
 import shlex
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from gyrobench import host
 from gyrobench.errors import InputError, unknown
@@ -91,6 +91,8 @@ class Machine(Settings):
     link_gb_per_second: _Bandwidth = 5
     hop_microseconds: Annotated[float, Numeric, Field(gt=0, le=1e6)] = 0.1
     node_gb_per_second: _Bandwidth = 10
+    _spares_cores: bool = PrivateAttr(default=False)
+    _spreads_out: bool = PrivateAttr(default=False)
 
     @property
     def simulated(self) -> bool:
@@ -162,9 +164,26 @@ class Machine(Settings):
     def cores(self) -> int:
         return self.nodes * self.cores_per_node
 
+    def with_spare_cores(self, *, spread_out: bool) -> Self:
+        """Ranks get a core for a progress thread where a node has one left. `spread_out` takes more nodes for it."""
+        machine = self.model_copy()
+        machine._spares_cores, machine._spreads_out = True, spread_out
+        return machine
+
+    def holds_spare_cores(self, ranks: int, threads: int) -> bool:
+        return ranks <= self.nodes * (self.cores_per_node // (threads + 1))
+
+    def ranks_to_fill_node(self, threads: int) -> int:
+        wide = self.cores_per_node // (threads + 1)
+        return wide if self._spreads_out and wide else self.cores_per_node // threads
+
+    def cores_per_rank(self, ranks: int, threads: int) -> int:
+        spare = self._spares_cores and self.ranks_per_node(ranks, threads) * (threads + 1) <= self.cores_per_node
+        return threads + 1 if spare else threads
+
     def ranks_per_node(self, ranks: int, threads: int) -> int:
         """Nodes are filled one after another. Ranks that do not fit are spread over all of them."""
-        return min(ranks, max(self.cores_per_node // threads, -(-ranks // self.nodes)))
+        return min(ranks, max(self.ranks_to_fill_node(threads), -(-ranks // self.nodes)))
 
 
 def shipped_machines() -> dict[str, Path]:

@@ -68,6 +68,18 @@ def _variables(study: Study, point: Point) -> dict[str, str]:
     return study.environment | varied
 
 
+def machine_for(study: Study, program: Program, machine: Machine) -> Machine:
+    """If one variant has a progress thread, all get a core for it, so that they compete at equal cores.
+
+    Ranks spread over more nodes for that only if the largest launch can, lest a node's load change along a curve.
+    """
+    if machine.simulated or not any(program.has_progress_thread(name, study.options) for name in study.variants):
+        return machine
+    widths = [threads for threads in study.threads if threads < machine.cores_per_node]
+    fits = all(machine.holds_spare_cores(study.counts[-1], threads) for threads in widths)
+    return machine.with_spare_cores(spread_out=fits or bool(study.nodes))
+
+
 def ranks_at(study: Study, machine: Machine, count: int, threads: int) -> int:
     """`count` is one of the study's rank or node counts."""
     if not study.nodes:
@@ -76,7 +88,7 @@ def ranks_at(study: Study, machine: Machine, count: int, threads: int) -> int:
         raise InputError(f"the study needs {count} nodes, and there are {machine.nodes}; see 'nodes' in a machine file")
     if threads > machine.cores_per_node:
         raise InputError(f"a rank of {threads} threads does not fit a node of {machine.cores_per_node} cores")
-    return count * (machine.cores_per_node // threads)
+    return count * machine.ranks_to_fill_node(threads)
 
 
 def expand(study: Study, executables: Executables, launcher: Launcher) -> Expansion:

@@ -21,6 +21,13 @@ _OPTIONAL |= dict.fromkeys(("parameters", "phases", "results", "provenance", "po
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 
 
+def lacks_progress_core(record: Record) -> bool:
+    """Whether a progress thread took its time from the computation."""
+    assisted = str(dig(record, "results.chosen") or record["variant"]).startswith("assistant-")
+    running = dig(record, "parameters.progress") != "off"
+    return assisted and running and "threads-share-core" in (record.get("conditions") or ())
+
+
 def status_of(record: Record) -> Status:
     if "wrong" in record:
         return "wrong"

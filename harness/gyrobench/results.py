@@ -13,7 +13,7 @@ from gyrobench.errors import InputError
 from gyrobench.options import described, spelled
 from gyrobench.points import Point
 from gyrobench.programs import Program, program_or_plain
-from gyrobench.records import Record, Status, dig, read_json, read_lines, read_records, status_of
+from gyrobench.records import Record, Status, dig, lacks_progress_core, read_json, read_lines, read_records, status_of
 from gyrobench.statistics import Estimate, estimate
 from gyrobench.store import LAUNCHES, PROBLEMS, RECORDS, SWEEP
 from gyrobench.units import counted
@@ -74,6 +74,11 @@ class Measurement:
     @property
     def role(self) -> str:
         return str(self.records[0].get("role", "variant")) if self.records else "variant"
+
+    @property
+    def handicapped(self) -> bool:
+        """Such a time is shown, but never ranked."""
+        return any(map(lacks_progress_core, self.records))
 
     @cached_property
     def conditions(self) -> list[str]:

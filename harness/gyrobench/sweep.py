@@ -13,7 +13,7 @@ from gyrobench.launch import Launch
 from gyrobench.launchers import find_launcher
 from gyrobench.machine import Machine
 from gyrobench.options import Options, described
-from gyrobench.points import Case, Point, expand, ranks_at
+from gyrobench.points import Case, Point, expand, machine_for, ranks_at
 from gyrobench.programs import find_program
 from gyrobench.records import Record, status_of
 from gyrobench.store import INPUTS, LAUNCHES, PROBLEMS, Store, altered, locked, problem
@@ -47,6 +47,7 @@ class Sweep:
         self.study = study
         self.folder = folder
         self.program = find_program(study.program)
+        machine = machine_for(study, self.program, machine)
         self.executables = Executables(self.program, machine.environment, machine.simulated)
         if elsewhere:
             self.executables.assume_all_built()

@@ -71,6 +71,7 @@ contains
 
       call self%schedule%set_up(self%problem, variant, self%world, self%launch%threads, self%computes, &
                                 self%communicates, error)
+      if (self%tuning) call self%schedule%require_own_cores(error)
       call self%schedule%report(self%results)
       call self%schedule%add_conditions(self%conditions)
       if (allocated(error) .or. .not. self%computes) return

@@ -112,6 +112,7 @@ contains
       type(error_type), allocatable, intent(out) :: error
 
       call self%run%set_up(variant, self%world, self%launch%threads, self%seed, self%communicates, error)
+      if (self%tuning) call self%run%schedule%require_own_cores(error)
       call self%run%schedule%add_conditions(self%conditions)
       ! The first sample has opened the connections.
       self%measured%opens_launch = .false.

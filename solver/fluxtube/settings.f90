@@ -1,5 +1,6 @@
 !> The solver's options. Each case has its own defaults.
 module gb_fluxtube_settings
+   use gb_fluxtube_checkpoint, only: saved_modes
    use gb_fluxtube_tube, only: tube_type
    use gb_gkv_schedule_problem, only: problem_type
    use gb_kinds, only: dp, i8, pi
@@ -38,6 +39,8 @@ contains
       self%problem%nonlinear = self%case == "nonlinear"
       self%problem%fields = merge(2, 1, self%tube%beta > 0)
       self%problem%mu_halo = self%tube%collisions > 0
+      call options%text("restart", self%restart, "FILE", "Continue from a checkpoint, with its modes, on any ranks.")
+      if (len(self%restart) > 0) self%problem%modes = saved_modes(self%restart)
       call self%problem%read_options(options, ranks, with_terms=.false.)
       call options%parameters%set("fields", self%problem%fields)
       call options%parameters%set("mu_halo", trim(merge("on ", "off", self%problem%mu_halo)))
@@ -171,7 +174,6 @@ contains
       call options%text("history", self%history, "FILE", "Write energies and fluxes against time, as CSV.")
       call options%text("snapshot", self%snapshot, "FILE", "Write the final potential, as CSV.")
       call options%text("checkpoint", self%checkpoint, "FILE", "Save the state now and then, and at the end.")
-      call options%text("restart", self%restart, "FILE", "Continue from a checkpoint, on any ranks.")
       options%shapes_work = .false.
       call options%get("checkpoint-every", self%checkpoint_seconds, "Seconds between checkpoints.", 0.0_dp, 1.0e9_dp)
       options%shapes_work = .true.

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from gyrobench.machine import load_machine
+from gyrobench.options import arguments
 from gyrobench.report.blocks import Paragraph
 from gyrobench.report.sections.placement import sections
 from gyrobench.results import load_results
@@ -35,8 +36,9 @@ def test_the_gkv_sweep_has_todays_messages_and_the_model_foresees_it(ask):
     for record in records.values():
         assert record["placement"]["predicted_seconds"] == pytest.approx(record["step_seconds"][0], rel=0.15)
         if record["placement"]["name"] == "linear":
-            grid, procs = (",".join(map(str, record["parameters"][key])) for key in ("grid", "procs"))
-            (plan,) = ask("gkv", "--plan", "--grid", grid, "--procs", procs, "--variant", record["variant"]).records
+            study = load_study("simulated-gkv-mapping")
+            size = {key: study.options[key] for key in ("grid", "modes")} | study.at[record["ranks"]]
+            (plan,) = ask("gkv", "--plan", *arguments(size), "--variant", record["variant"]).records
             assert plan["bytes_sent"] == record["bytes_sent"]
             mapper = Mapper(Plan.from_json(plan), load_machine(Path("k-torus")).allocation_for(record["ranks"], 1))
             assert mapper.place("linear").prediction.seconds == pytest.approx(record["placement"]["predicted_seconds"])

@@ -11,7 +11,7 @@ CASES = {
     "transpose": "--grid 50,37",
     "nemorb": "--grid 2,32,32 --procs 8,2 --fftw-effort estimate",
     "gyro": "--grid 16,4,4,2,2 --procs 4,4 --transpose pipelined --fftw-effort estimate",
-    "gkv": "--grid 12,12,4,4,4,2 --procs 2,2,2,1,2 --fftw-effort estimate",
+    "gkv": "--grid 12,12,4,4,4,2 --procs 2,2,2,2,1 --fftw-effort estimate",
     "gts": "--particles-per-rank 500 --procs 8,2",
 }
 REASONS = ("SimGrid cannot simulate a shared window", "coarrays", "built without", "needs MPI_THREAD_SERIALIZED")
@@ -79,3 +79,23 @@ def test_a_rank_map_takes_as_long_as_the_same_host_file(simulate, tmp_path):
 def test_without_the_simulator_a_program_says_how_to_start_it():
     done = subprocess.run([BUILD / "simgrid/bin/gyrobench-gts"], capture_output=True, text=True, timeout=60)
     assert (done.returncode, "--machine" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("ranks", [2, 7, 16])
+def test_a_non_blocking_sum_takes_as_long_as_a_blocking_one(simulate, ranks):
+    options = f"--grid 16,16,4,4,4,{ranks} --procs 1,1,1,1,{ranks} --variant blocking,polled --fftw-effort estimate"
+    blocking, non_blocking = simulate("gkv", options, allocation_of("torus:4x4"), ranks)
+    assert non_blocking["verified"]
+    assert non_blocking["step_seconds"] == pytest.approx(blocking["step_seconds"], rel=1e-3)
+
+
+@pytest.mark.parametrize("grid", ["1024,1024", "1021,1031"], ids=["even", "uneven"])
+def test_a_non_blocking_all_to_all_takes_as_long_as_a_blocking_one(simulate, grid):
+    """Without its progress thread, which cannot be simulated, an assistant variant differs in its calls.
+
+    It also has several transposes under way at once, which gains nothing with messages as large as these.
+    ."""
+    options = f"--grid {grid},2,2,1,1 --procs 8,1,1,1,1 --variant blocking,assistant-static --progress off"
+    options += " --only communication"
+    blocking, non_blocking = simulate("gkv", options, allocation_of("torus:4x2"), 8, fold=True)
+    assert non_blocking["step_seconds"] == pytest.approx(blocking["step_seconds"], rel=0.02)

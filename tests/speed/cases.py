@@ -5,7 +5,7 @@ from dataclasses import replace
 from speed.ratios import Case, Ratio, limit, result, step
 
 EXCHANGES = ("xor", "alltoall", "shared", "pipelined", "direct")
-PIPELINED = ("master-spectral", "master-dynamic", "assistant-dynamic", "assistant-static", "polled")
+PIPELINED = ("master-spectral", "master-dynamic", "polled")  # two ranks on two cores leave none for an assistant
 
 AUTO = Ratio("`auto`", step("auto"), "the best", step(*EXCHANGES), "time", 1.1)
 DIRECT_FFTW = Ratio("`direct`", step("direct"), "`fftw`", step("fftw"), "speed", 3)

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 
 TIMEOUT = 600
+SHORT_OF_CORES = {"oversubscribed", "threads-share-core"}
 
 
 def matching(records, variant, parameters):
@@ -91,9 +92,7 @@ class Case:
             words += [*self.options.split(), *more.split(), "--output", output]
             gyrobench(*words, *([] if self.program == "gts" else ["--wisdom", wisdom]))
             records = [json.loads(line) for line in output.read_text().splitlines()]
-        # Two cores leave none for an assistant thread, whose cost is then part of what is measured.
-        unassisted = [record for record in records if not record["variant"].startswith("assistant")]
-        if conditions := {condition for record in unassisted for condition in record["conditions"]}:
+        if conditions := {condition for record in records for condition in record["conditions"]} & SHORT_OF_CORES:
             sys.exit(f"{self.program} ran {', '.join(sorted(conditions))}; the targets need two whole cores")
         return records
 

@@ -24,6 +24,7 @@ class PlannedJob:
     nodes: int
     ranks_per_node: int
     threads: int
+    cores_per_rank: int
     minutes: int  # enough for every launch to time out
     launches: list[tuple[Case, list[str]]]  # with their variants, in order
 
@@ -35,20 +36,21 @@ class PlannedJob:
 def plan_jobs(sweep: Sweep, queued: Mapping[str, int], failed: Collection[str]) -> list[PlannedJob]:
     """`queued` counts, by point, the launches in jobs that may still run. `failed` points broke their last launch."""
     launcher, machine = sweep.launcher, sweep.launcher.machine
-    groups: dict[tuple[int, int, int], list[tuple[Case, list[str]]]] = defaultdict(list)
+    groups: dict[tuple[int, int, int, int], list[tuple[Case, list[str]]]] = defaultdict(list)
     for turn, case, variants in _missing_launches(sweep, queued, failed):
         needs = launcher.resources(case.setup.ranks, case.setup.threads)
         # An allocation's place in the network shifts all of its timings alike, so a point must see several.
-        groups[turn % machine.spread, needs.nodes, needs.threads].append((case, variants))
+        groups[turn % machine.spread, needs.nodes, needs.threads, needs.cores_per_rank].append((case, variants))
 
     each = sweep.study.timeout + GRACE_SECONDS
     most = _launches_a_job(sweep, each) or sum(map(len, groups.values()))
     jobs = []
-    for (_, nodes, threads), launches in sorted(groups.items()):
+    for (_, nodes, threads, cores), launches in sorted(groups.items()):
         per_node = max(launcher.resources(case.setup.ranks, threads).ranks_per_node for case, _ in launches)
         for first in range(0, len(launches), most):
             share = launches[first : first + most]
-            jobs.append(PlannedJob(nodes, per_node, threads, ceil((_START_SECONDS + each * len(share)) / 60), share))
+            minutes = ceil((_START_SECONDS + each * len(share)) / 60)
+            jobs.append(PlannedJob(nodes, per_node, threads, cores, minutes, share))
     if len(jobs) > MOST_JOBS:
         raise InputError(
             f"the study needs {len(jobs):,} jobs, and the limit is {MOST_JOBS:,}; lower its 'timeout', or split it"

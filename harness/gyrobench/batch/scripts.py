@@ -60,7 +60,7 @@ def draft_job(
 
     directives, start = "", "" if movable else shlex.quote(str(folder))
     if scheduler:
-        shape = {key: getattr(plan, key) for key in ("nodes", "ranks_per_node", "threads", "minutes")}
+        shape = {key: getattr(plan, key) for key in ("nodes", "ranks_per_node", "threads", "cores_per_rank", "minutes")}
         site = {key: getattr(machine, key) for key in ("cores_per_node", "account", "partition")}
         site["hosts"] = machine.named_hosts()[: plan.nodes]
         walltime = clock(60 * plan.minutes)

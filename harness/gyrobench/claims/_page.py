@@ -73,9 +73,8 @@ def _ours(claim: Claim, observation: Observation) -> str:
 def deciding_command(claim: Claim) -> str:
     experiment = claim.experiments[0]
     machine = {Site.CLUSTER: " --machine site.toml", Site.LINK: " --link hosts.toml"}.get(experiment.site, "")
-    assistants = " --assistant-cpus 32,33" * experiment.assistants
     real_only = " --no-simulate" * any(each.site is Site.SIMULATION for each in claim.experiments)
-    return f"gyrobench reproduce {claim.name}{machine}{assistants}{real_only}"
+    return f"gyrobench reproduce {claim.name}{machine}{real_only}"
 
 
 def deciding_machine(claim: Claim) -> str:

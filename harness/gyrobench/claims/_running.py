@@ -93,15 +93,15 @@ def _shortfalls(experiment: Experiment, machine: Machine, means: Means) -> Itera
         yield f"its {ranks} ranks would cross no network; give several nodes, and lower 'cores_per_node'"
     if experiment.torus and not machine.allocation_for(ranks, a_node).network.title.startswith("torus"):
         yield "it needs a torus; see 'network' in a machine file"
-    if experiment.assistants and not means.assistant_cpus:
-        yield "its progress threads need cores of their own; name them with --assistant-cpus"
+    if experiment.assistants and not (means.assistant_cpus or machine.holds_spare_cores(ranks, threads)):
+        yield "its progress threads need cores of their own; give more nodes, or name some with --assistant-cpus"
 
 
 def _sweep(experiment: Experiment, machine: Machine, means: Means, out: Path) -> Sweep:
     study = experiment.study
     if means.launches:
         study = study.model_copy(update={"launches": means.launches})
-    if experiment.assistants:
+    if experiment.assistants and means.assistant_cpus:
         study = study.model_copy(update={"options": {**study.options, "assistant_cpus": means.assistant_cpus}})
     sweep = Sweep(study, machine, out / experiment.name)
     try:

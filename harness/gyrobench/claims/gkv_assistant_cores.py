@@ -34,7 +34,7 @@ def _dynamic_lag(evidence: Evidence) -> Reading:
 
 
 _FX100 = "On a Fujitsu FX100 with 2 assistant cores a node, for about 10 billion points on 432 ranks of 16 threads."
-_NEEDS = Needs(432, 16, remark="with a spare core for each rank; the command's 32,33 suit 'cores_per_node = 32'")
+_NEEDS = Needs(432, 16, remark="with a spare core for each rank")
 
 PAPER = Paper(
     "gkv-assistant-cores",

@@ -46,6 +46,9 @@ def command(
         _start(Command(words, site.environment), timeout, dry_run)
     if not dry_run:
         site.check_direct()
+    variants = spelled(options.get("variant", "all")).split(",")
+    if not site.simulated and any(executables.program.has_progress_thread(each, options) for each in variants):
+        site = site.with_spare_cores(spread_out=site.holds_spare_cores(ranks, threads))
     launcher = find_launcher(site)
     launcher.check_fits(ranks, threads)
     shared = site.scratch_parent() if "placement" in options else None

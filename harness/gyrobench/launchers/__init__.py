@@ -39,6 +39,7 @@ class Command:
 class Resources:
     ranks: int
     threads: int
+    cores_per_rank: int  # its threads', and perhaps one for a progress thread
     ranks_per_node: int
     oversubscribed: bool
     bound: bool
@@ -83,7 +84,8 @@ class Launcher(ABC):
     def resources(self, ranks: int, threads: int) -> Resources:
         per_node = self.machine.ranks_per_node(ranks, threads)
         oversubscribed = per_node * threads > self.machine.cores_per_node
-        return Resources(ranks, threads, per_node, oversubscribed, self.machine.bind and not oversubscribed)
+        cores = self.machine.cores_per_rank(ranks, threads)
+        return Resources(ranks, threads, cores, per_node, oversubscribed, self.machine.bind and not oversubscribed)
 
     def check_fits(self, ranks: int, threads: int) -> None:
         """A study meant for a cluster must not bring a laptop down, nor one too large for it wait in a queue."""

@@ -18,7 +18,7 @@ class Intel(Launcher):
         if not resources.bound:
             return variables | {"I_MPI_PIN": "0"}
         # A domain counts hardware threads, so only "auto" is sure to give whole cores.
-        return variables | {"I_MPI_PIN_DOMAIN": "core" if resources.threads == 1 else "auto"}
+        return variables | {"I_MPI_PIN_DOMAIN": "core" if resources.cores_per_rank == 1 else "auto"}
 
 
 LAUNCHER = Intel

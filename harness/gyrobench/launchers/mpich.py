@@ -10,7 +10,7 @@ class Mpich(Launcher):
     signatures = ("HYDRA",)
 
     def flags(self, resources: Resources, exported: Sequence[str]) -> list[str]:
-        binding = f"core:{resources.threads}" if resources.bound else "none"
+        binding = f"core:{resources.cores_per_rank}" if resources.bound else "none"
         return ["-n", str(resources.ranks), "-ppn", str(resources.ranks_per_node), "-bind-to", binding]
 
 

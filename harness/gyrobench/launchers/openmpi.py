@@ -14,7 +14,7 @@ class OpenMpi(Launcher):
         # Left alone, it pins each of one or two ranks to a single core, which that rank's threads then share.
         mapping = f"ppr:{resources.ranks_per_node}:node"
         if resources.bound:
-            placement = ["--map-by", f"{mapping}:PE={resources.threads}", "--bind-to", "core"]
+            placement = ["--map-by", f"{mapping}:PE={resources.cores_per_rank}", "--bind-to", "core"]
         else:
             placement = ["--map-by", mapping + ":OVERSUBSCRIBE" * resources.oversubscribed, "--bind-to", "none"]
         return ["-n", str(resources.ranks), *placement, *(word for name in exported for word in ("-x", name))]

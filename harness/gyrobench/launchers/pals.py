@@ -12,8 +12,8 @@ class Pals(Launcher):
 
     def flags(self, resources: Resources, exported: Sequence[str]) -> list[str]:
         return [
-            *("-n", str(resources.ranks), "--ppn", str(resources.ranks_per_node), "--depth", str(resources.threads)),
-            *("--cpu-bind", "depth" if resources.bound else "none"),
+            *("-n", str(resources.ranks), "--ppn", str(resources.ranks_per_node)),
+            *("--depth", str(resources.cores_per_rank), "--cpu-bind", "depth" if resources.bound else "none"),
         ]
 
 

@@ -16,7 +16,7 @@ class Srun(Launcher):
             f"--ntasks={resources.ranks}",
             f"--ntasks-per-node={resources.ranks_per_node}",
             # Since Slurm 22.05, srun does not take this from the job's header.
-            f"--cpus-per-task={resources.threads}",
+            f"--cpus-per-task={resources.cores_per_rank}",
             "--distribution=block:block",
             *(["--threads-per-core=1", "--cpu-bind=cores"] if resources.bound else ["--cpu-bind=none"]),
             *(["--overcommit"] if resources.oversubscribed else []),

@@ -99,6 +99,10 @@ class Program:
         """Variables that a variant needs. Variants that need different ones never share a launch."""
         return {}
 
+    def has_progress_thread(self, variant: str, options: Options) -> bool:
+        """Whether the variant, which may be "all", starts a thread for which the launcher should bind a core."""
+        return False
+
     def smoke_cases(self) -> Iterable[SmokeCase]:
         return [SmokeCase(1), SmokeCase(2), SmokeCase(3, threads=2)]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from math import gcd
 from typing import TYPE_CHECKING
 
 from gyrobench.options import Options, integers, process_grid
@@ -14,8 +15,8 @@ if TYPE_CHECKING:
     from gyrobench.report.blocks import Section
     from gyrobench.results import Results
 
-# Axes of the process grid, in the order that breaks a tie: z, v, mu, xy. There are only so many species.
-_GROWING = (1, 2, 3, 0)
+# Nxy, Nz, Nv and Nmu of the paper's Table 1. There are only so many species.
+_PAPERS_PROCS = (64, 12, 12, 4)
 
 
 def _prime_factors(number: int) -> Iterator[int]:
@@ -34,6 +35,22 @@ def _unaliased(size: int) -> int:
     return (size - 1) // 3 + 1
 
 
+def _default_modes(nx: int, ny: int) -> tuple[int, int]:
+    """As skeletons/gkv/schedule/defaults.f90 chooses them."""
+    most = _unaliased(ny)
+    candidates = range(most, (7 * most - 1) // 10, -1)
+    return 2 * _unaliased(nx) - 1, max(candidates, key=lambda nky: min(gcd(nx, nky), _PAPERS_PROCS[0]))
+
+
+def _axis_to_grow(procs: list[int], factor: int, nx: int) -> int:
+    """First xy, v, z and mu get a split each; then the axis that is furthest short of the paper's proportions.
+
+    A split xy grows only while Nxy divides nx, which keeps the transposes even.
+    """
+    axes = [0, 2, 1, 3] if procs[0] == 1 or nx % (procs[0] * factor) == 0 else [2, 1, 3]
+    return min(axes, key=lambda axis: procs[axis] / _PAPERS_PROCS[axis] if procs[axis] > 1 else 0)
+
+
 class Gkv(Program):
     name = "gkv"
     plans_ffts = True
@@ -44,20 +61,27 @@ class Gkv(Program):
     method_options = ("scheme", "progress")
 
     def grow(self, options: Options, base_ranks: int, ranks: int) -> Options:
-        """Each prime factor of the added ranks goes to the axis that has the fewest, and that axis grows with it."""
+        """Each prime factor of the added ranks goes to one axis, which grows with it."""
         grid = integers(options, "grid", "nx,ny,nz,nv,nmu,ns")
         alone = base_ranks == 1 and not options.get("procs")
         procs = [1] * 5 if alone else process_grid(options, "Nxy,Nz,Nv,Nmu,Ns", base_ranks)
-        nkx, nky = 2 * _unaliased(grid[0]) - 1, _unaliased(grid[1])
+        nkx, nky = _default_modes(grid[0], grid[1])
         if options.get("modes"):
             nkx, nky = integers(options, "modes", "nkx,nky")
         for factor in sorted(_prime_factors(whole_factor(base_ranks, ranks)), reverse=True):
-            axis = min(_GROWING, key=procs.__getitem__)
+            axis = _axis_to_grow(procs, factor, grid[0])
             procs[axis] *= factor
             grid[axis + 1] *= factor
             if axis == 0:
-                nky = min(nky * factor, _unaliased(grid[1]))
+                nky *= factor
+                if nky > _unaliased(grid[1]):
+                    grid[1] = 3 * nky
         return {**options, "grid": grid, "modes": [nkx, nky], "procs": procs}
+
+    def has_progress_thread(self, variant: str, options: Options) -> bool:
+        """One that `assistant_cpus` places has its core already."""
+        assisted = variant in ("all", "auto") or variant.startswith("assistant-")
+        return assisted and options.get("progress") != "off" and not options.get("assistant_cpus")
 
     def smoke_cases(self) -> Iterable[SmokeCase]:
         quick = {"grid": [8, 10, 5, 4, 4, 1], "steps": 1, "warmup": 1, "fftw_effort": "estimate"}
@@ -70,7 +94,7 @@ class Gkv(Program):
         ]
 
     def demo_studies(self, capacity: Capacity) -> Mapping[str, Study]:
-        options = {"grid": [48, 48, 4, 4, 8, 1], "procs": [0, 1, 1, 1, 1], "steps": 3, "warmup": 1, "trace": True}
+        options = {"grid": [96, 72, 4, 8, 10, 1], "procs": [0, 1, 1, 1, 1], "steps": 3, "warmup": 1, "trace": True}
         strong = Study(
             title="GKV step, strong scaling",
             program=self.name,

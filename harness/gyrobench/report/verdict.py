@@ -6,12 +6,14 @@ from gyrobench.units import counted, format_seconds
 
 
 def verdict(view: View, x: float) -> str:
-    ranked = [(curve, point) for curve, point in view.at(x) if curve.ranked]
+    ranked = view.ranking(x)
+    unranked = ", ".join(curve.label for curve, point in view.at(x) if point.measurement.handicapped)
+    aside = f" Not ranked, since the progress thread had no core of its own: {unranked}." if unranked else ""
     if not ranked:
-        return f"At {view.place(x)}, only a limit was timed."
+        return f"At {view.place(x)}, {'no winner is named' if unranked else 'only a limit was timed'}.{aside}"
     conditions = dict.fromkeys(condition for _, point in ranked for condition in point.measurement.conditions)
     caveat = f" ({', '.join(conditions)})" if conditions else ""
-    return f"At {view.place(x)}{caveat}, {_judgement(ranked)}."
+    return f"At {view.place(x)}{caveat}, {_judgement(ranked)}.{aside}"
 
 
 def distances_to_limits(view: View, x: float) -> list[str]:
@@ -21,7 +23,7 @@ def distances_to_limits(view: View, x: float) -> list[str]:
     return [
         f"At {view.place(x)}, {curve.label} takes {point.time.median / limit.median:.2f} times as long as "
         f"the limit '{name}', {format_seconds(limit.median)}."
-        for curve, point in [pair for pair in view.at(x) if pair[0].ranked][:1]
+        for curve, point in view.ranking(x)[:1]
         for name, limit in limits.items()
     ]
 

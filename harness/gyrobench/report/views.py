@@ -80,6 +80,10 @@ class View:
         """Fastest first."""
         return sorted(self._places.get(x, ()), key=lambda pair: pair[1].time.median)
 
+    def ranking(self, x: float) -> list[tuple[Curve, Timed]]:
+        """Those that compete, fastest first: no limit, and no variant whose progress thread lacked a core."""
+        return [(curve, point) for curve, point in self.at(x) if curve.ranked and not point.measurement.handicapped]
+
     def place(self, x: float) -> str:
         if self.axis in _RESOURCES:
             return f"{x:.0f} {self.axis[:-1] if x == 1 else self.axis}"
@@ -89,7 +93,7 @@ class View:
         """The fastest ranked curve at the smallest count. One base for all, lest a slow start pass for good scaling."""
         if not self.scales or self.unequal_work:
             return None
-        return next((pair for pair in self.at(self.xs[0]) if pair[0].ranked), None)
+        return next(iter(self.ranking(self.xs[0])), None)
 
     def speedup(self, point: Timed, base: Timed) -> Estimate:
         """Under weak scaling, the gain in work a second."""

@@ -46,6 +46,11 @@ contains
       most(axis_z:axis_v) = max(1_i8, most(axis_z:axis_v)/ghost_width)
       if (problem%mu_halo) most(axis_mu) = max(1_i8, most(axis_mu)/ghost_width)
       plan%most_busy_ranks = product(most)
+      if (problem%nonlinear) call plan%note_operation("transpose", problem%procs(axis_xy))
+      call plan%note_operation("z-halo", problem%procs(axis_z))
+      call plan%note_operation("v-halo", problem%procs(axis_v))
+      if (problem%mu_halo) call plan%note_operation("mu-halo", problem%procs(axis_mu))
+      call plan%note_operation("field-sum", product(problem%procs(axis_v:)))
 
       pool%only_counts = .true.
       call new_job_set(jobs, problem, first, style%pieces(problem, first), merge(launch%threads, 0, computes), pool)

@@ -1,6 +1,8 @@
 !> The size of a flux-tube problem, its decomposition, and the options that tune a schedule.
 module gb_gkv_schedule_problem
    use gb_fft_options, only: read_fft_options
+   use gb_gkv_schedule_defaults, only: axis_mu, axis_s, axis_v, axis_xy, axis_z, default_modes, default_procs, &
+                                       ghost_width, unaliased_modes
    use gb_kinds, only: dp, i8
    use gb_options, only: option_set
    use gb_process_grid, only: read_process_grid
@@ -9,17 +11,13 @@ module gb_gkv_schedule_problem
    private
    public :: problem_type, axis_xy, axis_z, axis_v, axis_mu, axis_s, axis_names, ghost_width
 
-   !> The axes of the process grid.
-   integer, parameter :: axis_xy = 1, axis_z = 2, axis_v = 3, axis_mu = 4, axis_s = 5
    character(2), parameter :: axis_names(5) = ["xy", "z ", "v ", "mu", "s "]
-   !> For fourth-order differences.
-   integer, parameter :: ghost_width = 2
 
    !> A program may change the defaults before `read_options`.
    type :: problem_type
-      !> nx, ny (the FFT sizes), nz, nv, nmu, ns.
-      integer(i8) :: grid(6) = [32, 32, 8, 8, 8, 2]
-      !> kx runs from -(nkx - 1)/2 to (nkx - 1)/2, and ky from 0 to nky - 1. By default, all that do not alias.
+      !> nx, ny (the FFT sizes), nz, nv, nmu, ns. The default is past the cache of any workstation.
+      integer(i8) :: grid(6) = [96, 72, 12, 12, 10, 2]
+      !> kx runs from -(nkx - 1)/2 to (nkx - 1)/2, and ky from 0 to nky - 1. 0 leaves them to the grid.
       integer(i8) :: modes(2) = 0
       integer :: procs(5) = 1
       integer :: fields = 2
@@ -126,8 +124,8 @@ contains
          self%grid = usual
       end if
 
-      unaliased = [2*((self%grid(1) - 1)/3) + 1, (self%grid(2) - 1)/3 + 1]
-      if (any(self%modes == 0) .or. options%given("grid")) self%modes = unaliased
+      unaliased = unaliased_modes(self%grid(1), self%grid(2))
+      if (any(self%modes < 1 .or. self%modes > unaliased)) self%modes = default_modes(self%grid(1), self%grid(2))
       call options%get("modes", self%modes, "nkx,nky", "Modes kept: kx of both signs, ky from 0.", least=1)
       if (mod(self%modes(1), 2_i8) == 0) then
          call options%reject("modes", "nkx counts 0 and both signs, so it is odd", str(unaliased))
@@ -154,48 +152,14 @@ contains
       end do
    end subroutine check_blocks
 
-   !> Each prime factor goes to the species while they divide, and likewise to mu if that has no halo. Then it goes to
-   !> the longest block of mu, v and z while that stays twice as long as its ghosts, then to xy: halos cost less than
-   !> transposes.
    pure function chosen_procs(self, ranks) result(procs)
       type(problem_type), intent(in) :: self
       integer, intent(in) :: ranks
       integer :: procs(5)
-      integer(i8) :: blocks(5)
-      integer :: left, factor, axis
+      integer :: axis
 
-      procs = 1
-      left = ranks
-      do while (left > 1)
-         factor = largest_prime_factor(left)
-         left = left/factor
-         blocks = self%extents()/(int(procs, i8)*factor)
-         axis = axis_xy + maxloc(blocks(axis_z:axis_mu), dim=1, back=.true.)
-         if (mod(self%grid(6), int(procs(axis_s), i8)*factor) == 0) then
-            axis = axis_s
-         else if (.not. self%mu_halo .and. mod(self%grid(5), int(procs(axis_mu), i8)*factor) == 0) then
-            axis = axis_mu
-         else if (blocks(axis) < merge(2*ghost_width, ghost_width, blocks(axis_xy) > 0)) then
-            axis = axis_xy
-         end if
-         procs(axis) = procs(axis)*factor
-      end do
+      procs = default_procs(ranks, self%grid(1), self%extents(), is_differenced(self, [(axis, axis=1, size(procs))]))
    end function chosen_procs
-
-   pure integer function largest_prime_factor(number) result(factor)
-      integer, intent(in) :: number
-      integer :: divisor
-
-      factor = number
-      divisor = 2
-      do while (divisor <= factor/divisor)
-         if (mod(factor, divisor) == 0) then
-            factor = factor/divisor
-         else
-            divisor = divisor + 1
-         end if
-      end do
-   end function largest_prime_factor
 
    subroutine read_cpus(self, options)
       type(problem_type), intent(inout) :: self

@@ -56,7 +56,7 @@ module gb_gkv_schedule_schedule
       integer, private :: threads = 1, chunk = 0
       logical, private :: traced = .false., crowded = .false.
    contains
-      procedure :: set_up, refresh, evaluate, step, steepest, poison_buffers, report, add_conditions
+      procedure :: set_up, refresh, evaluate, step, steepest, poison_buffers, report, add_conditions, require_own_cores
       procedure :: free => free_schedule
    end type schedule_type
 
@@ -90,12 +90,12 @@ contains
               self%jobs%spectral%fields_in%part_length) > huge(0)) then
          call decline(error, "a transpose holds more than 2^31 elements a rank; use more ranks or a longer pipeline")
       end if
-      if (.not. allocated(error)) call start_engine(self, problem, world, communicates, error)
-      call world%agree(error)
-      if (allocated(error)) return
       if (problem%progress .and. communicates .and. self%style%mover == by_assistant) then
          self%crowded = assistant_crowds_cores(assistant_cpu(problem, world), threads, world)
       end if
+      if (.not. allocated(error)) call start_engine(self, problem, world, communicates, error)
+      call world%agree(error)
+      if (allocated(error)) return
 
       call make_timetable(self%table, problem, self%style, self%jobs%pieces)
       self%table = pack(self%table, merge(communicates, computes, is_message(self%table%job)))
@@ -121,7 +121,9 @@ contains
       allocate (self%engine)
       if (.not. problem%progress) return
       if (self%style%mover == by_polling .and. communicates) call self%engine%use_polling(self%threads, error)
-      if (self%style%mover == by_assistant) call self%engine%use_thread(assistant_cpu(problem, world), error)
+      if (self%style%mover == by_assistant) then
+         call self%engine%use_thread(assistant_cpu(problem, world), error, has_core=.not. self%crowded)
+      end if
    end subroutine start_engine
 
    pure integer function assistant_cpu(problem, world) result(cpu)
@@ -325,6 +327,14 @@ contains
 
       if (self%crowded) call append(conditions, "threads-share-core")
    end subroutine add_conditions
+
+   !> For a tuner, which must not rank a progress thread that takes its time from the computation.
+   subroutine require_own_cores(self, error)
+      class(schedule_type), intent(in) :: self
+      type(error_type), allocatable, intent(inout) :: error
+
+      if (self%crowded .and. .not. allocated(error)) call decline(error, "its progress thread has no core of its own")
+   end subroutine require_own_cores
 
    !> Collective.
    subroutine free_schedule(self)

@@ -15,7 +15,7 @@ module gb_fluxtube_checkpoint
    use gb_system, only: append_to_file
    implicit none (type, external)
    private
-   public :: progress_type, check_checkpoint_path, save_checkpoint, load_checkpoint, checksum
+   public :: progress_type, check_checkpoint_path, save_checkpoint, load_checkpoint, saved_modes, checksum
 
    !> What a run knows besides h.
    type :: progress_type
@@ -103,6 +103,24 @@ contains
       close (file)
       call fail(error, "'"//path//"' is not a checkpoint that this version can read")
    end subroutine open_checkpoint
+
+   !> Zeros if the file does not say. Loading it then tells what is wrong with it.
+   function saved_modes(path) result(modes)
+      character(*), intent(in) :: path
+      integer(i8) :: modes(2)
+      character(*), parameter :: label = " --modes "
+      character(description_length) :: description
+      type(error_type), allocatable :: error
+      integer :: file, status
+
+      modes = 0
+      call open_checkpoint(path, file, error)
+      if (allocated(error)) return
+      read (file, iostat=status) description
+      close (file)
+      if (status == 0) read (description(index(description, label) + len(label):), *, iostat=status) modes
+      if (status /= 0) modes = 0
+   end function saved_modes
 
    pure integer(i8) function header_bytes(rows)
       integer, intent(in) :: rows

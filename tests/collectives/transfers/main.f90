@@ -108,7 +108,7 @@ contains
       integer :: left
 
       call connect(halo, periodic=.true.)
-      if (by_thread) call engine%use_thread(any_cpu, error)
+      if (by_thread) call engine%use_thread(any_cpu, error, has_core=.false.)
       if (.not. by_thread) call engine%use_polling(2, error)
       call expect(.not. allocated(error), "an engine")
       handle%it => halo

@@ -107,7 +107,7 @@ def test_a_wrong_transpose_halo_or_sum_fails_the_check(launch, procs, variant, c
     [
         (["--modes", "20,5"], "odd"),
         (["--grid", "32,32,8,8,8,2", "--modes", "23,11"], "would alias on FFTs of 32,32; try --modes 21,11"),
-        (["--procs", "1,5,1,1,1"], "the halo in z is 2 points wide"),
+        (["--procs", "1,7,1,1,1"], "the halo in z is 2 points wide"),
         (["--procs", "1,1,1,8,1"], "the halo in mu"),
         (["--grid", "99999,99999,8,8,8,2"], "--grid"),
         (["--grid", "32,32,8"], "nx,ny,nz,nv,nmu,ns"),

@@ -93,7 +93,7 @@ def _table(view: View, phases: list[str]) -> Table:
 def _joint_gains(view: View, phases: list[str]) -> Iterator[Paragraph]:
     """Of the best variant and placement together, over each other variant's linear one: as the GKV paper counts."""
     for x in view.xs:
-        ranked = [(curve, point) for curve, point in view.at(x) if curve.ranked]
+        ranked = view.ranking(x)
         for (best_curve, best), (curve, point) in product(ranked[:1], ranked[1:]):
             linear = dig(point.measurement.records[0], "placement.name") == "linear"
             if linear and curve.variant != best_curve.variant:
