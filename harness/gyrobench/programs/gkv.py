@@ -94,7 +94,7 @@ class Gkv(Program):
         ]
 
     def demo_studies(self, capacity: Capacity) -> Mapping[str, Study]:
-        options = {"grid": [96, 72, 4, 8, 10, 1], "procs": [0, 1, 1, 1, 1], "steps": 3, "warmup": 1, "trace": True}
+        options = {"grid": [96, 72, 4, 8, 8, 1], "procs": [0, 1, 1, 1, 1], "steps": 2, "warmup": 1, "trace": True}
         strong = Study(
             title="GKV step, strong scaling",
             program=self.name,
