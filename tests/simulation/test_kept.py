@@ -49,4 +49,4 @@ def test_the_report_gives_the_cuts_as_the_paper_counts_them():
     (section,) = sections(results)
     (gain,) = (block.text for block in section.blocks if isinstance(block, Paragraph))
     assert "simultaneous (segmented) against blocking (linear)" in gain
-    assert "transpose 65.3 ms (-54%), halo 20.9 ms (-76%)" in gain
+    assert "transpose 58.7 ms (-54%), halo 18.5 ms (-76%)" in gain

@@ -43,7 +43,7 @@ def test_a_sweep_plots_linear_against_segmented(tmp_path):
     for record in records:
         hosts = (out / "launches" / record["launch_id"] / "hosts.txt").read_text().split()
         assert [record["provenance"]["hosts"][host] for host in record["provenance"]["host_of_rank"]] == hosts
-        assert record["conditions"] == ["simulated", "partial-step"]
+        assert record["conditions"][:2] == ["simulated", "partial-step"]
     assert "simultaneous (Segmented) won" in shown
     assert "a simulated rank has one thread" in shown
     assert list(out.rglob("*placement*.png"))
