@@ -37,6 +37,21 @@ class Run:
         return definition | ({"before": self.before.definition} if self.before else {})
 
 
+def _stands_for(run: Run, launches: list[Record]) -> bool:
+    """Of launches with one definition. An option left to its default counts with the value that their records show."""
+    shown = [record["parameters"] for each in launches for record in each["records"] if "parameters" in record]
+    first, *others = shown or [{}]
+    shared = {key: value for key, value in first.items() if all(other.get(key) == value for other in others)}
+
+    def completed(kept: Record, wanted: Record) -> Record:
+        kept = kept | {"options": {key: shared[key] for key in wanted["options"] if key in shared} | kept["options"]}
+        if "before" in kept and "before" in wanted:
+            kept["before"] = completed(kept["before"], wanted["before"])
+        return kept
+
+    return completed(launches[0]["run"], run.definition) == run.definition
+
+
 def kept_form(file: Path) -> str:
     return b64encode(file.read_bytes()).decode() if file.suffix == ".bin" else file.read_text()
 
@@ -54,11 +69,11 @@ class Kept:
 
     def machines(self, runs: Iterable[Run]) -> list["Kept"]:
         """A view for each machine on which any of these was launched."""
-        names = {line["machine"] for run in runs for line in self._lines(run) if line["run"] == run.definition}
+        names = {line["machine"] for run in runs for line in self._own_lines(run)}
         return [Kept(self.folder, name) for name in sorted(names)]
 
     def launches(self, run: Run) -> list[Record]:
-        return [line for line in self._lines(run) if line["run"] == run.definition and self._shows(run, line)]
+        return [line for line in self._own_lines(run) if self._shows(run, line)]
 
     def all_records(self, run: Run) -> list[Record]:
         return [record for launch in self.launches(run) for record in launch["records"]]
@@ -102,6 +117,14 @@ class Kept:
 
     def _path(self, run: Run) -> Path:
         return self.folder / f"{run.name}.jsonl"
+
+    def _own_lines(self, run: Run) -> list[Record]:
+        lines = self._lines(run)
+        alike: dict[str, list[Record]] = {}
+        for line in lines:
+            alike.setdefault(repr(line["run"]), []).append(line)
+        own = {definition for definition, launches in alike.items() if _stands_for(run, launches)}
+        return [line for line in lines if repr(line["run"]) in own]
 
     def _lines(self, run: Run) -> list[Record]:
         lines = read_lines(self._path(run))

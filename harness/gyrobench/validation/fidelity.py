@@ -14,6 +14,8 @@ _SHIFTERS = ("mpi-ms", "mpi-ss", "direct")
 _EXCHANGES = ("alltoall", "xor", "direct")
 # With one thread a rank, and no core to spare for a progress thread.
 _SCHEDULES = ("blocking", "master-dynamic", "polled")
+_SPECTRUM = "pruned"
+_PIC = {"barriers": True, "ring_points": 4, "spectrum": _SPECTRUM}
 _FILTER_MESSAGES = ("transpose", "clone sum")
 _SHIFT_MESSAGES = ("particles", "forwarded", "another-round")
 
@@ -37,16 +39,16 @@ def _pairs(full: bool) -> Iterator[tuple[str, Pair]]:
     # In full, the paper's 750,000 a rank: with a load that fits in the cache, the skeleton outruns the solver.
     shift = {"procs": [2, 1], "particles": 1_500_000 if full else 100_000}
     skeleton = run("shift", "gts", _SHIFTERS, {**shift, "near": near, "far": 0})
-    solver = run("shift", "pic", _SHIFTERS, {**shift, "kz": kz, "dt": dt, "case": "nonlinear", "barriers": True})
+    solver = run("shift", "pic", _SHIFTERS, {**shift, **_PIC, "kz": kz, "dt": dt, "case": "nonlinear"})
     yield "GTS skeleton against the particle solver", Pair(skeleton, solver, 0.02, elsewhere=_FILTER_MESSAGES)
 
     for name, procs, exchanges in (("transposes", [2, 1], _EXCHANGES), ("clones", [1, 2], _EXCHANGES[-1:])):
         grid = ([64, 512, 64] if name == "transposes" else [32, 512, 64]) if full else [8, 32, 16]
-        field: dict[str, object] = {"procs": procs, "grid": grid, "fftw_effort": "estimate"}
+        field: dict[str, object] = {"procs": procs, "grid": grid, "fftw_effort": "estimate", "spectrum": _SPECTRUM}
         if full:
             field["warmup"] = 4  # the skeleton's first few transposes and sums take up to half as long again
         skeleton = run(name, "nemorb", exchanges, {**field, "band": 10**6})  # a slab has no diagonal filter
-        markers = {"particles": 200_000 if full else 50_000, "kx": 0.1, "ky": 0.01, "dt": 0.1, "barriers": True}
+        markers = {"particles": 200_000 if full else 50_000, "kx": 0.1, "ky": 0.01, "dt": 0.1, **_PIC}
         solver = run(name, "pic", ("direct",), {**field, **markers, "transpose": list(exchanges)})
         pair = Pair(skeleton, solver, solver_choice="transpose", elsewhere=_SHIFT_MESSAGES)
         yield f"NEMORB skeleton against the particle solver, with {name}", pair
@@ -56,5 +58,6 @@ def _pairs(full: bool) -> Iterator[tuple[str, Pair]]:
         grid = [32, 32, 16, 8, 4, 1] if full else [12, 12, 4, 8, 4, 1]
         tube = {"procs": procs, "grid": grid, "fftw_effort": "estimate"}
         skeleton = run(f"split-{axis}", "gkv", _SCHEDULES, {**tube, "fields": 1, "mu_halo": "off"})
-        solver = run(f"split-{axis}", "fluxtube", _SCHEDULES, {**tube, "case": "nonlinear", "sample_every": 1000})
+        physics = {"case": "nonlinear", "dissipation": 0.1, "sample_every": 1000}
+        solver = run(f"split-{axis}", "fluxtube", _SCHEDULES, {**tube, **physics})
         yield f"GKV skeleton against the flux-tube solver, split in {axis}", Pair(skeleton, solver)

@@ -34,7 +34,7 @@ _TURBULENCE: Options = {
 # Every term and every message at once, at an amplitude where the bracket matters.
 _EVERYTHING: Options = {
     **{"grid": [12, 10, 8, 8, 5, 2], "ky": 0.3, "kx": 0.5, "beta": 0.01, "mass_ratio": 25, "collisions": 0.05},
-    **{"amplitude": 1, "warmup": 0, "steps": 4, "sample_every": 1, "fftw_effort": "estimate"},
+    **{"dissipation": 0.1, "amplitude": 1, "warmup": 0, "steps": 4, "sample_every": 1, "fftw_effort": "estimate"},
 }
 
 

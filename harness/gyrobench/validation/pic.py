@@ -24,7 +24,7 @@ _SCANNED = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _OTHERS = {"oblique": SlabWave(kx=0.4, ky=0.4), "hot-ions": SlabWave(kz=0.5, rlt=14, rln=0, tau=2)}
 # Strongly nonlinear, on a grid that no rank count divides. Markers cross up to two domains in a step.
 _SHORT = {"case": "nonlinear", "grid": [5, 9, 7], "mode": [1, 1, 1], "amplitude": 0.5, "particles": 3001, "kz": 3}
-_SHORT |= {"dt": 0.1, "warmup": 0, "steps": 6}
+_SHORT |= {"dt": 0.1, "warmup": 0, "steps": 6, "ring_points": 4, "spectrum": "pruned"}
 
 
 def topics(tier: Tier) -> Iterator[Topic]:
@@ -48,7 +48,7 @@ def _linear_run(name: str, wave: SlabWave, tier: Tier) -> Run:
     """The field keeps only the longest waves, so that few markers suffice."""
     oblique = wave.kx > 0
     options = {**vars(wave), "kx": wave.kx or 0.5, "grid": [8 if oblique else 1, 16, 16], "mode": [int(oblique), 1, 1]}
-    options |= {"l_max": int(oblique), "m_max": 1, "n_max": 1, "ring_points": 8, "warmup": 0}
+    options |= {"l_max": int(oblique), "m_max": 1, "n_max": 1, "ring_points": 8, "spectrum": "pruned", "warmup": 0}
     dt = 0.05 / wave.kz
     steps = 100 * ceil(_E_FOLDINGS / (100 * dt * wave.omega().imag))
     # A slow wave has a narrow resonance, which takes more markers to resolve.
