@@ -1,11 +1,8 @@
 /* The operating-system calls that Fortran lacks. Internal; bound in system.f90. */
 #define _GNU_SOURCE
-#include <errno.h>
-#include <fcntl.h>
 #include <sched.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <time.h>
@@ -71,35 +68,4 @@ void gb_utc_now(char text[21])
     time_t now = time(NULL);
     struct tm utc;
     strftime(text, 21, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
-}
-
-static int write_all(int file, const char *text, int64_t length)
-{
-    while (length > 0) {
-        ssize_t written = write(file, text, length);
-        if (written < 0 && errno != EINTR)
-            return -1;
-        if (written > 0) {
-            text += written;
-            length -= written;
-        }
-    }
-    return 0;
-}
-
-/* Appends, on a line of its own even after a cut-off one. Returns NULL, or the cause of a failure.
-   Fortran's buffered output can miss a full disk. */
-const char *gb_append(const char *path, const char *text, int64_t length)
-{
-    int file = open(path, O_RDWR | O_CREAT | O_APPEND, 0666);
-    if (file < 0)
-        return strerror(errno);
-    char last = '\n';
-    off_t end = lseek(file, 0, SEEK_END);
-    if (length > 0 && end > 0 && pread(file, &last, 1, end - 1) != 1)
-        last = '\n';
-    int cause = (last != '\n' && write_all(file, "\n", 1)) || write_all(file, text, length) ? errno : 0;
-    if (close(file) != 0 && cause == 0)
-        cause = errno;
-    return cause ? strerror(cause) : NULL;
 }

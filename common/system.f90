@@ -1,15 +1,14 @@
-!> The operating system: files, environment, clock, aligned memory.
+!> The operating system: its own files, environment, clock, aligned memory.
 module gb_system
    use, intrinsic :: iso_c_binding, only: c_associated, c_char, c_f_pointer, c_int, c_int64_t, c_null_char, c_ptr, &
                                           c_size_t
-   use gb_errors, only: error_type, fail
    use gb_kinds, only: i8
    use gb_text, only: append, string
    implicit none (type, external)
    private
    public :: allocate_aligned, free_aligned, return_freed_memory, mark_allowed_cpus
    public :: environment_value, list_environment, utc_now, from_c
-   public :: read_lines, first_line, append_to_file, free_disk_bytes
+   public :: read_lines, first_line, free_disk_bytes
 
    ! C strings are assumed-size arrays.
    ! allow(assumed-size)
@@ -55,13 +54,6 @@ module gb_system
          implicit none (type, external)
          character(kind=c_char), intent(out) :: text(21)
       end subroutine gb_utc_now
-
-      type(c_ptr) function gb_append(path, text, length) bind(c)
-         import :: c_char, c_int64_t, c_ptr
-         implicit none (type, external)
-         character(kind=c_char), intent(in) :: path(*), text(*)
-         integer(c_int64_t), value :: length
-      end function gb_append
 
       integer(c_size_t) function strlen(text) bind(c)
          import :: c_ptr, c_size_t
@@ -145,16 +137,6 @@ contains
       line = ""
       if (size(lines) > 0) line = lines(1)%text
    end function first_line
-
-   !> Empty text only proves that the file can be written.
-   subroutine append_to_file(path, text, error)
-      character(*), intent(in) :: path, text
-      type(error_type), allocatable, intent(out) :: error
-      type(c_ptr) :: cause
-
-      cause = gb_append(path//c_null_char, text, len(text, i8))
-      if (c_associated(cause)) call fail(error, "cannot write to '"//path//"': "//from_c(cause))
-   end subroutine append_to_file
 
    !> Negative if unknown.
    integer(i8) function free_disk_bytes(path)

@@ -1,11 +1,14 @@
 !> How hard FFTW plans, and the wisdom that saves it from planning again at the next launch.
 module gb_fft_planner
    use, intrinsic :: iso_c_binding, only: c_associated, c_int, c_null_char, c_ptr
-   use gb_errors, only: error_type, fail
-   use gb_fftw, only: FFTW_ESTIMATE, FFTW_MEASURE, FFTW_PATIENT, fftw_export_wisdom_to_filename, &
-                      fftw_export_wisdom_to_string, fftw_import_wisdom_from_filename, fftw_import_wisdom_from_string
+   use, intrinsic :: iso_fortran_env, only: error_unit
+   use gb_errors, only: error_type
+   use gb_fftw, only: FFTW_ESTIMATE, FFTW_MEASURE, FFTW_PATIENT, fftw_export_wisdom_to_string, &
+                      fftw_import_wisdom_from_string
+   use gb_files, only: check_replaceable, read_file, replace_file, stored_bytes
    use gb_group, only: rank_group
-   use gb_system, only: append_to_file, free_aligned, from_c
+   use gb_system, only: free_aligned, from_c
+   use gb_wisdom_text, only: is_sound_wisdom, wisdom_opening
    implicit none (type, external)
    private
    public :: effort_flag, load_wisdom, save_wisdom
@@ -20,58 +23,67 @@ contains
       if (effort == "patient") effort_flag = FFTW_PATIENT
    end function effort_flag
 
-   !> Collective. Only rank 0 reads. An empty path, a new file, or wisdom from another FFTW means planning afresh.
+   !> Collective. Only rank 0 reads. No file, a damaged one, or wisdom from another FFTW means planning afresh.
    subroutine load_wisdom(path, group, error)
       character(*), intent(in) :: path
       type(rank_group), intent(in) :: group
       type(error_type), allocatable, intent(out) :: error
       character(:), allocatable :: wisdom
-      type(c_ptr) :: exported
       integer(c_int) :: accepted
 
       if (len(path) == 0) return
-      wisdom = ""
       if (group%rank == 0) then
-         call check_wisdom_file(path, error)
-         if (.not. allocated(error)) accepted = fftw_import_wisdom_from_filename(path//c_null_char)
-         exported = fftw_export_wisdom_to_string()
-         if (c_associated(exported)) wisdom = from_c(exported)
-         call free_aligned(exported)
+         call import_file(path, error)
+         wisdom = known_wisdom()
       end if
       call group%agree(error)
       call group%broadcast(wisdom, 0)
       if (group%rank /= 0) accepted = fftw_import_wisdom_from_string(wisdom//c_null_char)
    end subroutine load_wisdom
 
-   !> Saving replaces the file, so it must hold nothing else.
-   subroutine check_wisdom_file(path, error)
+   subroutine import_file(path, error)
       character(*), intent(in) :: path
       type(error_type), allocatable, intent(out) :: error
-      character(5) :: opening
-      integer :: file, status, bytes
+      character(:), allocatable :: wisdom
+      integer(c_int) :: accepted
 
-      call append_to_file(path, "", error)
+      call check_replaceable(path, wisdom_opening, "FFTW's wisdom", error)
       if (.not. allocated(error)) then
-         inquire (file=path, size=bytes)
-         if (bytes == 0) return
-         opening = ""
-         open (newunit=file, file=path, action="read", access="stream", iostat=status)
-         if (status == 0) then
-            read (file, iostat=status) opening
-            if (status /= 0) opening = ""
-            close (file)
-         end if
-         if (opening /= "(fftw") call fail(error, "'"//path//"' holds something other than FFTW's wisdom")
+         if (stored_bytes(path) == 0) return
+         call read_file(path, wisdom, error)
       end if
-      if (allocated(error)) error%message = "--wisdom: "//error%message//"; try a new file, such as fftw.wisdom"
-   end subroutine check_wisdom_file
+      if (allocated(error)) then
+         error%message = "--wisdom: "//error%message//"; try a new file, such as fftw.wisdom"
+      else if (is_sound_wisdom(wisdom)) then
+         accepted = fftw_import_wisdom_from_string(wisdom//c_null_char)
+      else
+         write (error_unit, "(a)") "--wisdom: '"//path//"' is damaged, so FFTW plans afresh"
+      end if
+   end subroutine import_file
 
-   !> Rank 0's. A failure costs only the next launch's planning time.
-   subroutine save_wisdom(path, group)
+   function known_wisdom() result(wisdom)
+      character(:), allocatable :: wisdom
+      type(c_ptr) :: exported
+
+      wisdom = ""
+      exported = fftw_export_wisdom_to_string()
+      if (c_associated(exported)) wisdom = from_c(exported)
+      call free_aligned(exported)
+   end function known_wisdom
+
+   !> Collective. Saves rank 0's. An earlier error stays.
+   subroutine save_wisdom(path, group, error)
       character(*), intent(in) :: path
       type(rank_group), intent(in) :: group
-      integer(c_int) :: written
+      type(error_type), allocatable, intent(inout), optional :: error
+      type(error_type), allocatable :: failure
 
-      if (len(path) > 0 .and. group%rank == 0) written = fftw_export_wisdom_to_filename(path//c_null_char)
+      if (len(path) == 0) return
+      if (group%rank == 0) call replace_file(path, known_wisdom(), failure)
+      if (.not. present(error)) return
+      call group%agree(failure)
+      if (allocated(error) .or. .not. allocated(failure)) return
+      failure%message = "--wisdom: "//failure%message
+      call move_alloc(failure, error)
    end subroutine save_wisdom
 end module gb_fft_planner

@@ -3,6 +3,7 @@ module gb_driver
    use, intrinsic :: iso_fortran_env, only: error_unit
    use gb_benchmark, only: benchmark, role_tuner, variant_entry
    use gb_errors, only: error_type, fail
+   use gb_files, only: append_to_file, print_line
    use gb_kinds, only: dp, i8
    use gb_measure, only: list_contenders, measure, measurement
    use gb_options, only: command_arguments
@@ -12,7 +13,7 @@ module gb_driver
    use gb_request, only: read_request, request_type
    use gb_session, only: launched_size, session_type
    use gb_site, only: site_type, survey_site
-   use gb_system, only: append_to_file, utc_now
+   use gb_system, only: utc_now
    use gb_table, only: print_heading, print_row
    use gb_text, only: position_in, string
    implicit none (type, external)
@@ -44,7 +45,7 @@ contains
       else if (allocated(error)) then
          continue
       else if (request%wants_plan) then
-         if (session%rank == 0) call print_plans(request, name)
+         if (session%rank == 0) call print_plans(request, name, error)
       else
          call session%check_size(request%expected_ranks, error)
          if (.not. allocated(error)) call session%read_rank_map(request%rank_map, error)
@@ -76,7 +77,7 @@ contains
          print "(a, /)", "Usage: [mpirun -n N] gyrobench-"//name//" [options]", summary
          print "(a)", (request%help(i)%text, i=1, size(request%help))
          print "(/, a)", "A choice (a|b) may also be a list, or all. Threads come from OMP_NUM_THREADS."
-         print "(a)", "Exit status: 0 no check failed, 1 a result was wrong, 2 bad input."
+         print "(a)", "Exit status: 0 no check failed, 1 a result was wrong, 2 bad input or a failed write."
       else if (request%wants_version) then
          print "(a)", "gyrobench-"//name//" "//version//" ("//commit()//")"
       else
@@ -85,9 +86,10 @@ contains
       end if
    end subroutine answer
 
-   subroutine print_plans(request, name)
+   subroutine print_plans(request, name, error)
       type(request_type), intent(in) :: request
       character(*), intent(in) :: name
+      type(error_type), allocatable, intent(out) :: error
       type(string), allocatable :: contenders(:)
       type(plan_type) :: plan
       integer :: c, v
@@ -102,7 +104,8 @@ contains
                else
                   call one%bench%plan(variant%name, plan)
                end if
-               print "(a)", plan_line(name, variant%name, one%bench%launch, one%parameters, plan)
+               call print_line(plan_line(name, variant%name, one%bench%launch, one%parameters, plan), error)
+               if (allocated(error)) return
             end associate
          end do
       end do
@@ -131,13 +134,15 @@ contains
                call measure(outcome, one%bench, variant, session, site, opens_launch=position == 1)
                if (session%rank == 0) then
                   call print_row(variant, one%label, outcome)
-                  call store(request, record_line(launch, variant, position, one%parameters, outcome), write_error)
+                  call store(request, record_line(launch, variant, position, one%parameters, outcome), &
+                             outcome%verdict%lost_file, write_error)
                end if
                if (.not. allocated(outcome%error)) ran = ran + 1
                call judge(outcome, variant%name//one%label, request%named, status, error)
             end associate
             call session%world%agree(write_error)
             if (allocated(write_error)) then
+               if (allocated(error)) write_error%message = error%message//". Also "//write_error%message
                call move_alloc(write_error, error)
                return
             end if
@@ -202,17 +207,23 @@ contains
       end if
    end subroutine judge
 
-   subroutine store(request, line, error)
+   !> A variant that lost a file is not stored, so that whoever reads the records does not take it for a success.
+   subroutine store(request, line, lost_file, error)
       type(request_type), intent(in) :: request
       character(*), intent(in) :: line
+      type(error_type), allocatable, intent(in) :: lost_file
       type(error_type), allocatable, intent(out) :: error
 
-      if (len(request%output) == 0) return
-      call append_to_file(request%output, line//new_line(line), error)
+      if (allocated(lost_file)) then
+         error = lost_file
+      else if (len(request%output) > 0) then
+         call append_to_file(request%output, line//new_line(line), error)
+         if (allocated(error)) error%message = "--output: "//error%message
+      end if
       ! The measurement may have cost hours of a large machine.
-      if (allocated(error)) then
+      if (allocated(error) .and. len(request%output) > 0) then
          print "(a)", line
-         error%message = "--output: "//error%message//"; the record is on standard output"
+         error%message = error%message//"; the record is on standard output"
       end if
    end subroutine store
 

@@ -2,15 +2,14 @@
 module gb_rank_map
    use mpi_f08, only: MPI_Get_processor_name, MPI_MAX_PROCESSOR_NAME
    use gb_errors, only: error_type, fail
+   use gb_files, only: read_file
    use gb_group, only: rank_group
-   use gb_kinds, only: i8, mib
    use gb_text, only: str
    implicit none (type, external)
    private
    public :: find_mapped_rank
 
    character, parameter :: line_end = achar(10)
-   integer(i8), parameter :: largest_file = 256*mib
 
 contains
 
@@ -20,10 +19,16 @@ contains
       type(rank_group), intent(in) :: launched
       integer, intent(out) :: rank
       type(error_type), allocatable, intent(out) :: error
-      character(:), allocatable :: entries
+      character(:), allocatable :: text, entries
 
       rank = -1
-      if (launched%rank == 0) call read_entries(path, launched%size, entries, error)
+      if (launched%rank == 0) call read_file(path, text, error)
+      call launched%agree(error)
+      if (allocated(error)) then
+         error%message = "--rank-map: "//error%message
+         return
+      end if
+      if (launched%rank == 0) call read_entries(plain(text), launched%size, entries, error)
       call launched%agree(error)
       if (.not. allocated(error)) then
          call launched%broadcast(entries, 0)
@@ -102,16 +107,18 @@ contains
    end function short_name
 
    !> One word a line, each with its line end. Blank lines and what follows # are left out.
-   subroutine read_entries(path, ranks, entries, error)
-      character(*), intent(in) :: path
+   subroutine read_entries(text, ranks, entries, error)
+      character(*), intent(in) :: text
       integer, intent(in) :: ranks
       character(:), allocatable, intent(out) :: entries
       type(error_type), allocatable, intent(out) :: error
-      character(:), allocatable :: text, word
+      character(:), allocatable :: word
       integer :: first, last, filled, count
 
-      call read_whole(path, text, error)
-      if (allocated(error)) return
+      if (index(text, achar(0)) > 0) then
+         call fail(error, "it is not UTF-8 text")
+         return
+      end if
       allocate (character(len(text)) :: entries)
       word = ""
       filled = 0
@@ -137,33 +144,17 @@ contains
    end subroutine read_entries
 
    !> With plain line ends and blanks, and without a byte-order mark.
-   subroutine read_whole(path, text, error)
-      character(*), intent(in) :: path
-      character(:), allocatable, intent(out) :: text
-      type(error_type), allocatable, intent(out) :: error
+   pure function plain(typed) result(text)
+      character(*), intent(in) :: typed
+      character(:), allocatable :: text
       character(*), parameter :: byte_order_mark = char(239)//char(187)//char(191)
-      character(256) :: cause
-      integer(i8) :: bytes
-      integer :: file, status, i
+      integer :: i
 
-      open (newunit=file, file=path, action="read", status="old", access="stream", iostat=status, iomsg=cause)
-      if (status == 0) then
-         inquire (file, size=bytes)
-         allocate (character(merge(bytes, 0_i8, bytes > 0 .and. bytes <= largest_file)) :: text)
-         read (file, iostat=status, iomsg=cause) text
-         close (file)
-      end if
-      if (status /= 0) then
-         call fail(error, "cannot read it: "//trim(adjustl(cause(index(cause, ":", back=.true.) + 1:))))
-      else if (bytes > largest_file .or. index(text, achar(0)) > 0) then
-         call fail(error, "it is not UTF-8 text of at most 256 MiB")
-      else
-         text = text//line_end
-         if (index(text, byte_order_mark) == 1) text(:3) = ""
-         do i = 1, len(text)
-            if (text(i:i) == achar(13)) text(i:i) = line_end
-            if (text(i:i) == achar(9)) text(i:i) = " "
-         end do
-      end if
-   end subroutine read_whole
+      text = typed//line_end
+      if (index(text, byte_order_mark) == 1) text(:3) = ""
+      do i = 1, len(text)
+         if (text(i:i) == achar(13)) text(i:i) = line_end
+         if (text(i:i) == achar(9)) text(i:i) = " "
+      end do
+   end function plain
 end module gb_rank_map

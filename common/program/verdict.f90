@@ -17,6 +17,8 @@ module gb_verdict
       !> A run that was never checked is not verified.
       logical :: checked = .false.
       type(error_type), allocatable :: wrong
+      !> The first file that could not be written. It fails the launch, but says nothing against the answer.
+      type(error_type), allocatable :: lost_file
    contains
       procedure :: require, require_within, combine
    end type verdict_type
@@ -58,6 +60,7 @@ contains
 
       if (allocated(self%wrong)) self%wrong%message = "on rank "//str(group%rank)//", "//self%wrong%message
       call group%agree(self%wrong)
+      call group%agree(self%lost_file)
       self%checksum = group%total(self%checksum)
       self%error_norm = group%largest(self%error_norm)
       self%checked = group%any(self%checked)

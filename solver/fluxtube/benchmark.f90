@@ -164,7 +164,7 @@ contains
          call verdict%require(abs(history%imbalance()) <= most_imbalance, "the free-energy balance is off by " &
                               //str(history%imbalance())//"; try a finer grid in z and v, or a smaller --courant " &
                               //"or --sample-every")
-         if (allocated(run%lost_file)) call verdict%require(.false., run%lost_file%message)
+         if (allocated(run%lost_file)) call move_alloc(run%lost_file, verdict%lost_file)
       end associate
    end subroutine check
 

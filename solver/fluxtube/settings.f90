@@ -1,6 +1,7 @@
 !> The solver's options. Each case has its own defaults.
 module gb_fluxtube_settings
-   use gb_fluxtube_checkpoint, only: saved_modes
+   use gb_files, only: same_file
+   use gb_fluxtube_checkpoint, only: recall_defaults
    use gb_fluxtube_tube, only: tube_type
    use gb_gkv_schedule_problem, only: problem_type
    use gb_kinds, only: dp, i8, pi
@@ -35,19 +36,21 @@ contains
       call options%choice("case", self%case, "linear|zonal|nonlinear", &
                           "One unstable mode, the decay of a zonal flow, or turbulence. Each has its own defaults.")
       call choose_defaults(self, options%given("steps"))
+      call read_files(self, options)
+      if (len(self%restart) > 0) then
+         call recall_defaults(self%restart, trim(self%case), self%problem%grid, self%problem%modes, &
+                              self%tube%dissipation)
+      end if
       call read_plasma(self%tube, options)
       self%problem%nonlinear = self%case == "nonlinear"
       self%problem%fields = merge(2, 1, self%tube%beta > 0)
       self%problem%mu_halo = self%tube%collisions > 0
-      call options%text("restart", self%restart, "FILE", "Continue from a checkpoint, with its modes, on any ranks.")
-      if (len(self%restart) > 0) self%problem%modes = saved_modes(self%restart)
       call self%problem%read_options(options, ranks, with_terms=.false.)
       call options%parameters%set("fields", self%problem%fields)
       call options%parameters%set("mu_halo", trim(merge("on ", "off", self%problem%mu_halo)))
       call take_grid(self, options)
       call read_box(self, options)
       call read_course(self, options)
-      call read_files(self, options)
    end subroutine read_settings
 
    pure subroutine choose_defaults(self, steps_given)
@@ -65,8 +68,9 @@ contains
          self%sample_every = 2
          if (.not. steps_given) self%end_time = 100
       case default
-         self%problem%grid = [24, 16, 12, 16, 6, 1]
-         self%tube = tube_type(ky_step=0.1_dp, kx_step=0.125_dp)
+         ! With fewer points in v, or less dissipation, turbulence misses the free-energy balance by over 1%.
+         self%problem%grid = [24, 16, 12, 32, 6, 1]
+         self%tube = tube_type(ky_step=0.1_dp, kx_step=0.125_dp, dissipation=0.5_dp)
       end select
    end subroutine choose_defaults
 
@@ -167,35 +171,28 @@ contains
       call options%get("sample-every", self%sample_every, "Steps between rows of the history.", least=1)
    end subroutine read_course
 
-   pure subroutine read_files(self, options)
+   subroutine read_files(self, options)
       type(settings_type), intent(inout) :: self
       type(option_set), intent(inout) :: options
 
       call options%text("history", self%history, "FILE", "Write energies and fluxes against time, as CSV.")
       call options%text("snapshot", self%snapshot, "FILE", "Write the final potential, as CSV.")
       call options%text("checkpoint", self%checkpoint, "FILE", "Save the state now and then, and at the end.")
+      call options%text("restart", self%restart, "FILE", "Continue from a checkpoint, on any ranks.")
       options%shapes_work = .false.
       call options%get("checkpoint-every", self%checkpoint_seconds, "Seconds between checkpoints.", 0.0_dp, 1.0e9_dp)
       options%shapes_work = .true.
       call options%parameters%set("restarted", len(self%restart) > 0)
 
-      if (same(self%history, self%snapshot) .or. same(self%history, self%checkpoint) &
-          .or. same(self%history, self%restart)) then
+      if (any([same_file(self%history, self%snapshot), same_file(self%history, self%checkpoint), &
+               same_file(self%history, self%restart)])) then
          call options%reject("history", "another option names the same file", "history.csv")
-      else if (same(self%snapshot, self%checkpoint) .or. same(self%snapshot, self%restart)) then
+      else if (any([same_file(self%snapshot, self%checkpoint), same_file(self%snapshot, self%restart)])) then
          call options%reject("snapshot", "another option names the same file", "snapshot.csv")
-      else if (same(self%checkpoint, self%restart) .and. .not. options%given("variant")) then
+      else if (all([same_file(self%checkpoint, self%restart), .not. options%given("variant")])) then
          call options%reject("variant", "with one file for --restart and --checkpoint, each variant would continue " &
                              //"the one before", "polled")
       end if
-
-   contains
-
-      pure logical function same(path, other)
-         character(*), intent(in) :: path, other
-
-         same = len(path) > 0 .and. path == other
-      end function same
    end subroutine read_files
 
    !> The options that a restart must repeat. The gradients and the dissipation may change on the way.

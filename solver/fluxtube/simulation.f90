@@ -4,10 +4,11 @@ module gb_fluxtube_simulation
    use, intrinsic :: iso_fortran_env, only: output_unit
    use gb_errors, only: error_type
    use gb_fluxtube_budget, only: add_up, budget_type, measure_budget
-   use gb_fluxtube_checkpoint, only: check_checkpoint_path, load_checkpoint, progress_type, save_checkpoint
+   use gb_fluxtube_checkpoint, only: check_checkpoint_path, check_restart_path, load_checkpoint, progress_type, &
+                                     save_checkpoint
    use gb_fluxtube_history, only: energy_column, frequency_column, growth_column, ion_flux_column, step_column
    use gb_fluxtube_kernels, only: all_terms, gyrokinetic_kernels, new_kernels, only_sinks
-   use gb_fluxtube_output, only: begin_history, begin_snapshot, extend_history, write_snapshot
+   use gb_fluxtube_output, only: begin_history, check_snapshot_path, extend_history, write_snapshot
    use gb_fluxtube_pace, only: advection_frequency, linear_frequency, time_step
    use gb_fluxtube_settings, only: settings_type
    use gb_fluxtube_start, only: perturb
@@ -31,7 +32,7 @@ module gb_fluxtube_simulation
       !> Of the latest sample.
       type(budget_type) :: budget
       real(dp) :: dt = 0
-      !> The first failure to write a file. The run goes on.
+      !> The first failure to write a file. The run goes on, since a later checkpoint may still succeed.
       type(error_type), allocatable :: lost_file
       type(rank_group), private :: world
       !> Without, steps can be timed but mean nothing.
@@ -59,6 +60,8 @@ contains
 
       self%world = world
       self%communicates = communicates
+      if (len(self%settings%restart) > 0) call check_restart_path(self%settings%restart, world, error)
+      if (allocated(error)) return
       associate (settings => self%settings, state => self%schedule%state)
          self%linear_frequency = linear_frequency(settings%tube)
          call self%schedule%set_up(settings%problem, variant, world, threads, .true., communicates, error)
@@ -91,10 +94,9 @@ contains
 
       associate (settings => self%settings)
          if (len(settings%checkpoint) > 0) call check_checkpoint_path(settings%checkpoint, error)
-         if (len(settings%snapshot) > 0 .and. .not. allocated(error)) call begin_snapshot(settings%snapshot, error)
+         if (len(settings%snapshot) > 0 .and. .not. allocated(error)) call check_snapshot_path(settings%snapshot, error)
          if (len(settings%history) == 0 .or. allocated(error)) return
-         call begin_history(settings%history, error)
-         if (.not. allocated(error)) call extend_history(settings%history, self%progress%history, 1, error)
+         call begin_history(settings%history, self%progress%history, error)
       end associate
    end subroutine begin_files
 
@@ -205,7 +207,7 @@ contains
          call history%add(real(self%progress%steps, dp), self%progress%time, self%budget, complex_frequency(self))
          self%spent = .not. is_bounded(self) .or. self%has_converged()
          if (len(self%settings%history) == 0 .or. self%world%rank /= 0) return
-         call extend_history(self%settings%history, history, history%rows, error)
+         call extend_history(self%settings%history, history, error)
       end associate
       call note(self, error)
    end subroutine sample

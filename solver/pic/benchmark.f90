@@ -169,13 +169,12 @@ contains
          ! A wrong state must not replace a good checkpoint.
          wrong = world%any(allocated(verdict%wrong))
          if (len(settings%checkpoint) > 0 .and. .not. wrong) then
-            call write_checkpoint(settings%checkpoint, self%store, slab, settings%torus, self%done, world, error)
+            call write_checkpoint(settings%checkpoint, self%store, slab, settings%torus, self%done, world, &
+                                  verdict%lost_file)
          end if
-         if (world%rank == 0 .and. len(settings%history) > 0 .and. .not. allocated(error)) then
-            call self%history%save(settings%history, error)
-         end if
+         if (world%rank == 0 .and. len(settings%history) > 0) call self%history%save(settings%history, error)
       end associate
-      if (allocated(error)) call verdict%require(.false., error%message)
+      if (.not. allocated(verdict%lost_file)) call move_alloc(error, verdict%lost_file)
    end subroutine check
 
    subroutine tear_down(self)

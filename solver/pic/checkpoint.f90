@@ -1,8 +1,9 @@
 !> The markers in a file. They are the whole state: the field follows from them.
 !> The file is a heading, then a count and a digest for each rank, then each rank's markers in their order.
 module gb_pic_checkpoint
-   use, intrinsic :: iso_c_binding, only: c_char, c_int, c_null_char
+   use mpi_f08, only: MPI_DOUBLE_PRECISION, MPI_Gather, MPI_INTEGER8, MPI_Recv, MPI_Ssend, MPI_STATUS_IGNORE
    use gb_errors, only: error_type, fail
+   use gb_files, only: begin_draft, check_replaceable, draft_type, open_to_read, reader_type, stored_bytes
    use gb_group, only: rank_group
    use gb_hash, only: hash
    use gb_kinds, only: dp, i8, real_bytes
@@ -10,27 +11,25 @@ module gb_pic_checkpoint
    use gb_pic_slab, only: share_type, slab_type
    use gb_shifter_store, only: particle_store
    use gb_shifter_torus, only: torus_type
-   use gb_system, only: append_to_file
    use gb_text, only: str
    implicit none (type, external)
    private
-   public :: check_checkpoint_file, write_checkpoint, read_checkpoint
+   public :: check_checkpoint_file, write_checkpoint, read_checkpoint, recall_markers
 
    character(16), parameter :: magic = "gyrobench-pic 1"//achar(10)
    !> A run continues only if these are as they were.
    character(11), parameter :: fact_names(*) = [character(11) :: "grid", "grid", "grid", "l-max", "m-max", "n-max", &
       "kx", "ky", "kz", "rlt", "rln", "tau", "dt", "ring-points", "particles", "seed", "case"]
-   integer(i8), parameter :: heading_bytes = len(magic) + 8*(size(fact_names) + 4), entry_bytes = 16
+   integer(i8), parameter :: facts_bytes = real_bytes*size(fact_names), numbers_bytes = 32, entry_bytes = 16
+   integer(i8), parameter :: heading_bytes = len(magic) + facts_bytes + numbers_bytes
    integer(i8), parameter :: marker_bytes = (marker_reals - 1)*real_bytes, chunk = 4096
+   character(*), parameter :: damaged = "is cut short or damaged"
 
-   ! allow(assumed-size)
-   interface
-      integer(c_int) function c_rename(old, new) bind(c, name="rename")
-         import :: c_char, c_int
-         implicit none (type, external)
-         character(kind=c_char), intent(in) :: old(*), new(*)
-      end function c_rename
-   end interface
+   type :: heading_type
+      real(dp) :: facts(size(fact_names)) = 0
+      !> The steps done; and the domains, the clones and the order of the ranks that wrote the file.
+      integer(i8) :: done = 0, layout(3) = 0
+   end type heading_type
 
 contains
 
@@ -60,26 +59,12 @@ contains
    subroutine check_checkpoint_file(path, error)
       character(*), intent(in) :: path
       type(error_type), allocatable, intent(out) :: error
-      character(len(magic)) :: opening
-      integer(i8) :: bytes
-      integer :: file, status
 
-      call append_to_file(path, "", error)
-      if (.not. allocated(error)) then
-         inquire (file=path, size=bytes)
-         if (bytes == 0) return
-         open (newunit=file, file=path, action="read", access="stream", iostat=status)
-         if (status == 0) then
-            read (file, iostat=status) opening
-            close (file)
-         end if
-         if (status /= 0) opening = ""
-         if (opening /= magic) call fail(error, "'"//path//"' holds something other than a checkpoint")
-      end if
+      call check_replaceable(path, magic, "a checkpoint", error)
       if (allocated(error)) error%message = "--checkpoint: "//error%message//"; try a new file, such as state.chk"
    end subroutine check_checkpoint_file
 
-   !> Collective. Ranks write in turn, which any shared file system allows. An older file stays until all have.
+   !> Collective. Rank 0 writes, and the others send it their markers in turn.
    subroutine write_checkpoint(path, store, slab, torus, done, world, error)
       character(*), intent(in) :: path
       type(particle_store), intent(in) :: store
@@ -88,39 +73,62 @@ contains
       integer(i8), intent(in) :: done
       type(rank_group), intent(in) :: world
       type(error_type), allocatable, intent(out) :: error
-      character(200) :: cause
-      integer(i8) :: digest, written
-      integer :: turn, file, status
+      real(dp), allocatable :: markers(:, :)
+      integer(i8), allocatable :: entries(:, :)
+      type(draft_type) :: draft
+      type(rank_group) :: own
+      integer(i8) :: digest, first, length
+      integer :: rank
 
+      ! No message of the shifter's can be taken for one of these.
+      call world%split(0, world%rank, own)
       digest = 0
       call digest_more(digest, store%values(:, :store%count))
-      written = 0
-      do turn = 0, world%size - 1
-         if (turn == world%rank) call write_own_part()
-         written = written + world%total(merge(store%count, 0_i8, turn == world%rank))
-      end do
-      call world%agree(error)
-      if (world%rank == 0 .and. .not. allocated(error)) then
-         status = c_rename(path//".partial"//c_null_char, path//c_null_char)
-         if (status /= 0) call fail(error, "--checkpoint: cannot rename '"//path//".partial', which is complete")
+      allocate (entries(2, 0:own%size - 1), markers(marker_reals - 1, chunk))
+      call MPI_Gather([store%count, digest], 2, MPI_INTEGER8, entries, 2, MPI_INTEGER8, 0, own%comm)
+      if (own%rank == 0) then
+         call begin_draft(draft, path)
+         call draft%write_text(magic)
+         call draft%write_array(facts_of(slab), facts_bytes)
+         call draft%write_array([integer(i8) :: done, torus%domains, torus%rings, merge(1, 0, torus%toroidal_first)], &
+                                numbers_bytes)
+         call draft%write_array(entries, own%size*entry_bytes)
+         call draft%write_array(store%values(:, :store%count), store%count*marker_bytes)
+         do rank = 1, own%size - 1
+            do first = 0, entries(1, rank) - 1, chunk
+               call MPI_Recv(markers, size(markers), MPI_DOUBLE_PRECISION, rank, 0, own%comm, MPI_STATUS_IGNORE)
+               call draft%write_array(markers, min(chunk, entries(1, rank) - first)*marker_bytes)
+            end do
+         end do
+         call draft%commit(error)
+      else
+         do first = 0, store%count - 1, chunk
+            length = min(chunk, store%count - first)
+            call MPI_Ssend(store%values(:, first + 1:first + length), int(length)*size(markers, 1), &
+                           MPI_DOUBLE_PRECISION, 0, 0, own%comm)
+         end do
       end if
+      call own%free()
       call world%agree(error)
-
-   contains
-
-      subroutine write_own_part()
-         open (newunit=file, file=path//".partial", action="write", access="stream", &
-               status=merge("replace", "old    ", turn == 0), iostat=status, iomsg=cause)
-         if (status == 0 .and. turn == 0) write (file, iostat=status, iomsg=cause) magic, facts_of(slab), done, &
-            int([torus%domains, torus%rings, merge(1, 0, torus%toroidal_first)], i8)
-         if (status == 0) write (file, pos=1 + heading_bytes + turn*entry_bytes, iostat=status, iomsg=cause) &
-            store%count, digest
-         if (status == 0) write (file, pos=1 + heading_bytes + world%size*entry_bytes + written*marker_bytes, &
-                                 iostat=status, iomsg=cause) store%values(:, :store%count)
-         if (status == 0) close (file, iostat=status, iomsg=cause)
-         if (status /= 0) call fail(error, "--checkpoint: cannot write to '"//path//".partial': "//trim(cause))
-      end subroutine write_own_part
+      if (allocated(error)) error%message = "--checkpoint: "//error%message
    end subroutine write_checkpoint
+
+   !> Leaves both alone unless the file is a whole checkpoint. If it is not, read_checkpoint says why.
+   subroutine recall_markers(path, particles, ring_points)
+      character(*), intent(in) :: path
+      integer(i8), intent(inout) :: particles
+      integer, intent(inout) :: ring_points
+      type(error_type), allocatable :: error
+      type(reader_type) :: file
+      type(heading_type) :: heading
+
+      call open_to_read(file, path)
+      call read_heading(file, stored_bytes(path), heading, error)
+      call file%close(error)
+      if (allocated(error)) return
+      particles = nint(fact(heading, "particles"), i8)
+      ring_points = nint(fact(heading, "ring-points"))
+   end subroutine recall_markers
 
    !> Takes this share's markers from the ranks that may have held them. On the same ranks, the order is kept.
    !> Not collective: the caller agrees on the error.
@@ -131,101 +139,146 @@ contains
       type(share_type), intent(in) :: share
       integer(i8), intent(out) :: done
       type(error_type), allocatable, intent(out) :: error
-      integer(i8), allocatable :: entries(:, :)
-      type(torus_type) :: torus
-      type(share_type) :: old
-      integer(i8) :: position
-      integer :: file, status, rank
+      type(reader_type) :: file
+      type(heading_type) :: heading
 
-      open (newunit=file, file=path, action="read", access="stream", status="old", iostat=status)
-      if (status /= 0) then
-         call fail(error, "--restart: cannot read '"//path//"'; try a file that --checkpoint wrote")
-         return
-      end if
-      call read_heading(file, slab, torus, done, entries, error)
-      if (.not. allocated(error)) then
-         position = 1 + heading_bytes + size(entries, 2)*entry_bytes
-         do rank = 0, size(entries, 2) - 1
-            old = slab%share_of(torus, rank)
-            if (old%first < share%first + share%planes .and. share%first < old%first + old%planes &
-                .and. (old%clones /= share%clones .or. old%clone == share%clone)) then
-               call read_markers(file, position, entries(1, rank), entries(2, rank), store, share, error)
-               if (allocated(error)) exit
-            end if
-            position = position + entries(1, rank)*marker_bytes
-         end do
-      end if
-      close (file)
-      if (allocated(error)) error%message = "--restart: '"//path//"' "//error%message
+      call open_to_read(file, path)
+      call read_heading(file, stored_bytes(path), heading, error)
+      if (.not. allocated(error)) call compare_facts(heading, facts_of(slab), error)
+      if (.not. allocated(error)) call read_share(file, heading, store, slab, share, error)
+      done = heading%done
+      if (allocated(error)) error%message = "'"//path//"' "//error%message
+      call file%close(error)
+      if (allocated(error)) error%message = "--restart: "//error%message
    end subroutine read_checkpoint
 
-   subroutine read_heading(file, slab, torus, done, entries, error)
-      integer, intent(in) :: file
-      type(slab_type), intent(in) :: slab
-      type(torus_type), intent(out) :: torus
-      integer(i8), intent(out) :: done
-      integer(i8), allocatable, intent(out) :: entries(:, :)
-      type(error_type), allocatable, intent(out) :: error
-      character(len(magic)) :: opening
-      real(dp) :: facts(size(fact_names))
-      integer(i8) :: layout(3), bytes
-      integer :: status, changed
+   pure real(dp) function fact(heading, name)
+      type(heading_type), intent(in) :: heading
+      character(*), intent(in) :: name
 
-      read (file, iostat=status) opening, facts, done, layout
-      if (status /= 0) opening = ""
+      fact = heading%facts(findloc(fact_names == name, .true., dim=1))
+   end function fact
+
+   !> `bytes` is the file's length, which must be what the heading implies.
+   subroutine read_heading(file, bytes, heading, error)
+      type(reader_type), intent(inout) :: file
+      integer(i8), intent(in) :: bytes
+      type(heading_type), intent(out) :: heading
+      type(error_type), allocatable, intent(out) :: error
+      character(:), allocatable :: opening
+      integer(i8) :: numbers(4), i
+
+      call file%read_text(opening, len(magic))
       if (opening /= magic) then
          call fail(error, "is not a checkpoint of this program; try a file that --checkpoint wrote")
          return
       end if
-      changed = findloc(abs(facts - facts_of(slab)) <= 0, .false., dim=1)
-      if (changed > 0) then
-         call fail(error, "was made with another --"//trim(fact_names(changed))//"; try "//hint(facts, changed))
-         return
-      end if
-
-      call fail(error, "is cut short or damaged")
-      inquire (unit=file, size=bytes)
-      if (done < 0 .or. any(layout(:2) < 1 .or. layout(:2) > [slab%grid(3), 2_i8**24])) return
-      if (bytes /= heading_bytes + product(layout(:2))*entry_bytes + slab%particles*marker_bytes) return
-      torus = torus_type(int(layout(1)), int(layout(2)), layout(3) == 1)
-      allocate (entries(2, 0:product(layout(:2)) - 1))
-      read (file, iostat=status) entries
-      if (status /= 0 .or. any(entries(1, :) < 0 .or. entries(1, :) > slab%particles)) return
-      if (sum(entries(1, :)) == slab%particles) deallocate (error)
+      call file%read_array(heading%facts, facts_bytes)
+      call file%read_array(numbers, numbers_bytes)
+      call fail(error, damaged)
+      if (.not. file%whole) return
+      heading%done = numbers(1)
+      heading%layout = numbers(2:)
+      if (heading%done < 0 .or. any(heading%layout(:2) < 1 .or. heading%layout(:2) > 2_i8**24)) return
+      if (.not. all(abs(heading%facts) <= 2.0_dp**46) .or. fact(heading, "particles") < 1) return
+      if (all(nint(fact(heading, "ring-points"), i8) /= [(4*i, i=1, 16)])) return
+      if (bytes == heading_bytes + product(heading%layout(:2))*entry_bytes &
+          + nint(fact(heading, "particles"), i8)*marker_bytes) deallocate (error)
    end subroutine read_heading
 
-   pure function hint(facts, changed)
-      real(dp), intent(in) :: facts(:)
-      integer, intent(in) :: changed
-      character(:), allocatable :: hint
+   !> Names every option that must change, so that one more try is enough.
+   pure subroutine compare_facts(heading, wanted, error)
+      type(heading_type), intent(in) :: heading
+      real(dp), intent(in) :: wanted(:)
+      type(error_type), allocatable, intent(out) :: error
+      character(:), allocatable :: advice
+      logical :: changed(size(wanted))
+      integer :: i
 
-      select case (fact_names(changed))
+      changed = abs(heading%facts - wanted) > 0
+      if (.not. any(changed)) return
+      ! The highest harmonics follow the grid, unless they are given.
+      if (any(changed(:3))) changed(:6) = [.true., .false., .false., .true., .true., .true.]
+      advice = ""
+      do i = 1, size(changed)
+         if (changed(i)) advice = advice//" --"//trim(fact_names(i))//" "//as_typed(heading, fact_names(i))
+      end do
+      call fail(error, "was made with other options; try"//advice)
+   end subroutine compare_facts
+
+   pure function as_typed(heading, name) result(text)
+      type(heading_type), intent(in) :: heading
+      character(*), intent(in) :: name
+      character(:), allocatable :: text
+      integer(i8), parameter :: most_seed_sought = 10**6
+      integer(i8) :: seed
+
+      select case (name)
       case ("seed")
-         hint = "that run's"
+         ! The file holds only its hash.
+         do seed = 0, most_seed_sought
+            if (hash(seed, 0_i8) == nint(fact(heading, name), i8)) exit
+         end do
+         text = str(seed)
+         if (seed > most_seed_sought) text = "(as in that run's record)"
       case ("case")
-         hint = "--case "//trim(merge("nonlinear", "linear   ", facts(changed) > 0))
+         text = trim(merge("nonlinear", "linear   ", fact(heading, name) > 0))
+      case ("grid", "l-max", "m-max", "n-max", "ring-points", "particles")
+         text = str(nint(pack(heading%facts, fact_names == name), i8))
       case default
-         hint = "--"//trim(fact_names(changed))//" "//str(pack(facts, fact_names == fact_names(changed)))
+         text = str(fact(heading, name))
       end select
-   end function hint
+   end function as_typed
 
-   subroutine read_markers(file, position, count, expected_digest, store, share, error)
-      integer, intent(in) :: file
-      integer(i8), intent(in) :: position, count, expected_digest
+   subroutine read_share(file, heading, store, slab, share, error)
+      type(reader_type), intent(inout) :: file
+      type(heading_type), intent(in) :: heading
+      type(particle_store), intent(inout) :: store
+      type(slab_type), intent(in) :: slab
+      type(share_type), intent(in) :: share
+      type(error_type), allocatable, intent(out) :: error
+      integer(i8), allocatable :: entries(:, :)
+      type(torus_type) :: torus
+      type(share_type) :: old
+      integer(i8) :: position
+      integer :: rank
+
+      allocate (entries(2, 0:product(heading%layout(:2)) - 1), source=0_i8)
+      call file%read_array(entries, size(entries, 2)*entry_bytes)
+      call fail(error, damaged)
+      if (heading%layout(1) > slab%grid(3) .or. any(entries(1, :) < 0 .or. entries(1, :) > slab%particles)) return
+      if (sum(entries(1, :)) /= slab%particles) return
+      deallocate (error)
+
+      torus = torus_type(int(heading%layout(1)), int(heading%layout(2)), heading%layout(3) == 1)
+      position = heading_bytes + size(entries, 2)*entry_bytes
+      do rank = 0, size(entries, 2) - 1
+         old = slab%share_of(torus, rank)
+         if (old%first < share%first + share%planes .and. share%first < old%first + old%planes &
+             .and. (old%clones /= share%clones .or. old%clone == share%clone)) then
+            call file%seek(position)
+            call read_markers(file, entries(1, rank), entries(2, rank), store, share, error)
+            if (allocated(error)) return
+         end if
+         position = position + entries(1, rank)*marker_bytes
+      end do
+   end subroutine read_share
+
+   subroutine read_markers(file, count, expected_digest, store, share, error)
+      type(reader_type), intent(inout) :: file
+      integer(i8), intent(in) :: count, expected_digest
       type(particle_store), intent(inout) :: store
       type(share_type), intent(in) :: share
       type(error_type), allocatable, intent(out) :: error
       real(dp), allocatable :: markers(:, :)
       integer(i8) :: first, length, digest, i
-      integer :: status
 
       allocate (markers(marker_reals - 1, chunk))
       digest = 0
-      status = 0
       do first = 0, count - 1, chunk
          length = min(chunk, count - first)
-         read (file, pos=position + first*marker_bytes, iostat=status) markers(:, :length)
-         if (status /= 0) exit
+         call file%read_array(markers, length*marker_bytes)
+         if (.not. file%whole) exit
          call digest_more(digest, markers(:, :length))
          do i = 1, length
             if (.not. share%owns(int(markers(number, i), i8), markers(z, i))) cycle
@@ -235,6 +288,6 @@ contains
             store%values(:, store%count) = markers(:, i)
          end do
       end do
-      if (status /= 0 .or. digest /= expected_digest) call fail(error, "is cut short or damaged")
+      if (.not. file%whole .or. digest /= expected_digest) call fail(error, damaged)
    end subroutine read_markers
 end module gb_pic_checkpoint

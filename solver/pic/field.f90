@@ -165,7 +165,7 @@ contains
       call move_alloc(filter, self%filter)
       call connect_filter(self%filter, trim(settings%transpose), self%torus, effort_flag(settings%fftw_effort), error)
       call world%agree(error)
-      call save_wisdom(settings%wisdom, world)
+      call save_wisdom(settings%wisdom, world, error)
    end subroutine new_field_solver
 
    subroutine allocate_arrays(self, nx, ny, planes, threads, error)

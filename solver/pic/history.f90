@@ -1,13 +1,13 @@
 !> The seeded wave and the field's energy at each step, and the growth rate and frequency that follow from them.
 module gb_pic_history
-   use gb_errors, only: error_type, fail
+   use gb_errors, only: error_type
+   use gb_files, only: begin_draft, check_replaceable, draft_type
    use gb_group, only: rank_group
    use gb_json, only: json_object
    use gb_kinds, only: dp, i8, pi
    use gb_pic_field, only: field_solver
    use gb_pic_slab, only: share_type, slab_type
    use gb_reduction, only: sum_over
-   use gb_system, only: append_to_file, first_line
    implicit none (type, external)
    private
    public :: history_type, sample_type, take_sample, check_history_file
@@ -109,15 +109,8 @@ contains
    subroutine check_history_file(path, error)
       character(*), intent(in) :: path
       type(error_type), allocatable, intent(out) :: error
-      integer(i8) :: bytes
 
-      call append_to_file(path, "", error)
-      if (.not. allocated(error)) then
-         inquire (file=path, size=bytes)
-         if (bytes > 0) then
-            if (first_line(path) /= heading) call fail(error, "'"//path//"' holds something other than a history")
-         end if
-      end if
+      call check_replaceable(path, heading//new_line(heading), "a history", error)
       if (allocated(error)) error%message = "--history: "//error%message//"; try a new file, such as history.csv"
    end subroutine check_history_file
 
@@ -125,15 +118,17 @@ contains
       class(history_type), intent(in) :: self
       character(*), intent(in) :: path
       type(error_type), allocatable, intent(out) :: error
-      character(200) :: cause
-      integer :: file, status, i
+      type(draft_type) :: draft
+      character(80) :: row
+      integer :: i
 
-      open (newunit=file, file=path, action="write", status="replace", iostat=status, iomsg=cause)
-      if (status == 0) then
-         write (file, "(a, /, (es0.9e3, 3(',', es0.9e3)))", iostat=status, iomsg=cause) heading, &
-            (self%samples(i)%time, self%samples(i)%mode, self%samples(i)%energy, i=1, self%count)
-         if (status == 0) close (file, iostat=status, iomsg=cause)
-      end if
-      if (status /= 0) call fail(error, "--history: cannot write to '"//path//"': "//trim(cause))
+      call begin_draft(draft, path)
+      call draft%write_text(heading//new_line(heading))
+      do i = 1, self%count
+         write (row, "(es0.9e3, 3(',', es0.9e3))") self%samples(i)%time, self%samples(i)%mode, self%samples(i)%energy
+         call draft%write_text(trim(row)//new_line(row))
+      end do
+      call draft%commit(error)
+      if (allocated(error)) error%message = "--history: "//error%message
    end subroutine save
 end module gb_pic_history

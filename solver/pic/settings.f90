@@ -2,10 +2,12 @@
 module gb_pic_settings
    use gb_exchange_options, only: exchange_choices
    use gb_fft_options, only: read_fft_options
+   use gb_files, only: same_file
    use gb_gts_shared, only: read_decomposition, read_particles, read_transfers
    use gb_kinds, only: dp, i8
    use gb_nemorb_factory, only: spectra
    use gb_options, only: option_set
+   use gb_pic_checkpoint, only: recall_markers
    use gb_pic_markers, only: marker_reals
    use gb_pic_slab, only: slab_type
    use gb_shifter_route, only: shifter_settings, torus_for
@@ -18,6 +20,8 @@ module gb_pic_settings
    !> Keep every byte count within 64 bits, and a plan quick.
    integer(i8), parameter :: most_points = 2**14
    real(dp), parameter :: most_planes_a_step = 16, most_points_in_all = 2.0_dp**56
+   !> On one rank, 300 markers for each harmonic of the default field. With half as many, noise spoils the rates.
+   integer(i8), parameter :: usual_markers = 40000
 
    type :: pic_settings
       type(slab_type) :: slab
@@ -25,7 +29,7 @@ module gb_pic_settings
       type(shifter_settings) :: shift
       character(18) :: transpose = "xor"
       !> A measured plan may differ between launches, and with it the last bits of the answer.
-      character(8) :: spectrum = "pruned", fftw_effort = "estimate"
+      character(8) :: spectrum = "partial", fftw_effort = "estimate"
       !> Whether ranks meet before the shift and the field solve, so that neither is charged for a late arrival.
       logical :: barriers = .false.
       character(:), allocatable :: wisdom, history, checkpoint, restart
@@ -39,22 +43,51 @@ contains
       type(option_set), intent(inout) :: options
       integer, intent(inout) :: ranks
 
+      call read_files(settings, options)
       call read_grid(settings%slab, options)
       call read_ranks(settings, options, ranks)
-      call read_particles(options, ranks, marker_reals, 20000_i8, settings%slab%particles)
+      call read_markers(settings, options, ranks)
       call read_physics(settings%slab, options)
       call read_methods(settings, options)
-
-      call options%text("history", settings%history, "FILE", "Write the mode's amplitude and the energy, as CSV.")
-      call options%text("checkpoint", settings%checkpoint, "FILE", "Save the markers after the last step.")
-      call options%text("restart", settings%restart, "FILE", "Continue from a checkpoint, on any ranks.")
-      if (len(settings%restart) > 0 .and. settings%restart == settings%checkpoint) then
-         call options%reject("checkpoint", "would replace the file that each variant starts from", "another.chk")
-      end if
       if (options%given("only")) then
          call options%reject("only", "a solver cannot leave out half of its step", "compute with gyrobench-gts")
       end if
    end subroutine read_pic_settings
+
+   subroutine read_files(settings, options)
+      type(pic_settings), intent(inout) :: settings
+      type(option_set), intent(inout) :: options
+
+      call options%text("history", settings%history, "FILE", "Write the mode's amplitude and the energy, as CSV.")
+      call options%text("checkpoint", settings%checkpoint, "FILE", "Save the markers after the last step.")
+      call options%text("restart", settings%restart, "FILE", "Continue from a checkpoint, on any ranks.")
+      if (same_file(settings%restart, settings%checkpoint)) then
+         call options%reject("checkpoint", "would replace the file that each variant starts from", "another.chk")
+      else if (same_file(settings%history, settings%checkpoint)) then
+         call options%reject("history", "--checkpoint names the same file", "history.csv")
+      end if
+   end subroutine read_files
+
+   !> A restart has the checkpoint's markers and orbits, unless options ask for others.
+   subroutine read_markers(settings, options, ranks)
+      type(pic_settings), intent(inout) :: settings
+      type(option_set), intent(inout) :: options
+      integer, intent(in) :: ranks
+      integer(i8) :: saved
+
+      associate (slab => settings%slab)
+         call read_particles(options, ranks, marker_reals, usual_markers, slab%particles)
+         saved = slab%particles
+         if (len(settings%restart) > 0) call recall_markers(settings%restart, saved, slab%ring_points)
+         if (options%given("particles-per-rank") .and. saved /= slab%particles) then
+            call options%reject("particles", "--restart has "//str(saved)//" markers, and --particles-per-rank gives " &
+                                //str(slab%particles), str(saved)//" in its place")
+         else if (.not. options%given("particles")) then
+            slab%particles = saved
+            call options%parameters%set("particles", saved)
+         end if
+      end associate
+   end subroutine read_markers
 
    subroutine read_grid(slab, options)
       type(slab_type), intent(inout) :: slab

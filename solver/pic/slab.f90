@@ -17,7 +17,7 @@ module gb_pic_slab
       real(dp) :: rlt = 20, rln = 2, tau = 1, dt = 0.05_dp, amplitude = 1e-3_dp
       logical :: nonlinear = .false.
       !> Points on a gyro-orbit: a multiple of 4.
-      integer :: ring_points = 4
+      integer :: ring_points = 8
    contains
       procedure :: cells_per_length, smoothing, response, share_of, domain_of
    end type slab_type

@@ -82,7 +82,7 @@ def test_a_rank_map_moves_ranks_between_nodes_and_keeps_the_answer(launch, tmp_p
         ("1\n1\n", "no line says 0; list each of 0 to 1"),
         ("elsewhere\nelsewhere\n", "so that name needs as many lines"),
         ("rank 0=a slot=0\n", "is not one host or one number"),
-        (None, "cannot read it: No such file"),
+        (None, "/map': No such file"),
     ],
 )
 def test_a_bad_rank_map_is_refused_once(launch, tmp_path, text, message):

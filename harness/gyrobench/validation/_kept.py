@@ -41,7 +41,7 @@ def _stands_for(run: Run, launches: list[Record]) -> bool:
     """Of launches with one definition. An option left to its default counts with the value that their records show."""
     shown = [record["parameters"] for each in launches for record in each["records"] if "parameters" in record]
     first, *others = shown or [{}]
-    shared = {key: value for key, value in first.items() if all(other.get(key) == value for other in others)}
+    shared = {key: value for key, value in first.items() if all(other.get(key, value) == value for other in others)}
 
     def completed(kept: Record, wanted: Record) -> Record:
         kept = kept | {"options": {key: shared[key] for key in wanted["options"] if key in shared} | kept["options"]}

@@ -1,79 +1,59 @@
 !> The history and the snapshot, as CSV.
 module gb_fluxtube_output
-   use gb_errors, only: error_type, fail
+   use gb_errors, only: error_type
+   use gb_files, only: append_to_file, check_replaceable, replace_file
    use gb_fluxtube_budget, only: add_up
    use gb_fluxtube_history, only: column_names, history_type
    use gb_fluxtube_tables, only: table_set
    use gb_group, only: rank_group
    use gb_kinds, only: dp
-   use gb_system, only: append_to_file
    implicit none (type, external)
    private
-   public :: begin_history, extend_history, begin_snapshot, write_snapshot
+   public :: begin_history, extend_history, check_snapshot_path, write_snapshot
 
-   character(*), parameter :: newline = new_line("a")
+   character(*), parameter :: newline = new_line("a"), snapshot_heading = "z,kx,ky,real,imaginary"//newline
 
 contains
 
-   subroutine begin_history(path, error)
-      character(*), intent(in) :: path
-      type(error_type), allocatable, intent(out) :: error
-      character(:), allocatable :: heading
-      integer :: i
-
-      heading = trim(column_names(1))
-      do i = 2, size(column_names)
-         heading = heading//","//trim(column_names(i))
-      end do
-      call begin_table("history", path, heading, error)
-   end subroutine begin_history
-
-   subroutine begin_snapshot(path, error)
-      character(*), intent(in) :: path
-      type(error_type), allocatable, intent(out) :: error
-
-      call begin_table("snapshot", path, "z,kx,ky,real,imaginary", error)
-   end subroutine begin_snapshot
-
-   !> Replaces an earlier table of the same kind, and nothing else.
-   subroutine begin_table(option, path, heading, error)
-      character(*), intent(in) :: option, path, heading
-      type(error_type), allocatable, intent(out) :: error
-      character(min(len(heading), 16)) :: opening
-      integer :: file, status, bytes
-
-      call append_to_file(path, "", error)
-      if (.not. allocated(error)) inquire (file=path, size=bytes)
-      if (.not. allocated(error) .and. bytes /= 0) then
-         opening = ""
-         open (newunit=file, file=path, access="stream", iostat=status)
-         if (status == 0) then
-            read (file, iostat=status) opening
-            if (status == 0 .and. opening == heading(:len(opening))) then
-               rewind (file)
-               endfile (file)
-            end if
-            close (file)
-         end if
-         if (opening /= heading(:len(opening))) call fail(error, "'"//path//"' holds something other than a "//option)
-      end if
-      if (.not. allocated(error)) call append_to_file(path, heading//newline, error)
-      if (allocated(error)) error%message = "--"//option//": "//error%message//"; try a new file, such as run.csv"
-   end subroutine begin_table
-
-   subroutine extend_history(path, history, first_row, error)
+   !> Replaces an earlier history with the rows so far, which a restart brings.
+   subroutine begin_history(path, history, error)
       character(*), intent(in) :: path
       type(history_type), intent(in) :: history
-      integer, intent(in) :: first_row
+      type(error_type), allocatable, intent(out) :: error
+      character(:), allocatable :: text
+      integer :: i
+
+      text = trim(column_names(1))
+      do i = 2, size(column_names)
+         text = text//","//trim(column_names(i))
+      end do
+      call check_replaceable(path, text, "a history", error)
+      text = text//newline
+      if (history%rows > 0) text = text//as_csv(history%table(:, :history%rows))
+      if (.not. allocated(error)) call replace_file(path, text, error)
+      if (allocated(error)) error%message = "--history: "//error%message//"; try a new file, such as history.csv"
+   end subroutine begin_history
+
+   !> By its latest row.
+   subroutine extend_history(path, history, error)
+      character(*), intent(in) :: path
+      type(history_type), intent(in) :: history
       type(error_type), allocatable, intent(out) :: error
 
-      if (first_row <= history%rows) call append_rows(path, history%table(:, first_row:history%rows), error)
+      call append_to_file(path, as_csv(history%table(:, history%rows:history%rows)), error)
+      if (allocated(error)) error%message = "--history: "//error%message
    end subroutine extend_history
 
-   subroutine append_rows(path, rows, error)
+   subroutine check_snapshot_path(path, error)
       character(*), intent(in) :: path
-      real(dp), intent(in) :: rows(:, :)
       type(error_type), allocatable, intent(out) :: error
+
+      call check_replaceable(path, snapshot_heading, "a snapshot", error)
+      if (allocated(error)) error%message = "--snapshot: "//error%message//"; try a new file, such as snapshot.csv"
+   end subroutine check_snapshot_path
+
+   pure function as_csv(rows) result(text)
+      real(dp), intent(in) :: rows(:, :)
       integer, parameter :: width = 17
       character(:), allocatable :: text
       character(width) :: number
@@ -92,8 +72,8 @@ contains
             filled = filled + len_trim(number) + 1
          end do
       end do
-      call append_to_file(path, text(:filled), error)
-   end subroutine append_rows
+      text = text(:filled)
+   end function as_csv
 
    !> Collective. A single mode is given at every z, and turbulence at the z nearest the outboard midplane.
    subroutine write_snapshot(path, t, potential, world, error)
@@ -122,6 +102,7 @@ contains
          end do
       end associate
       call add_up(world, flat)
-      if (world%rank == 0) call append_rows(path, rows, error)
+      if (world%rank == 0) call replace_file(path, snapshot_heading//as_csv(rows), error)
+      if (allocated(error)) error%message = "--snapshot: "//error%message
    end subroutine write_snapshot
 end module gb_fluxtube_output

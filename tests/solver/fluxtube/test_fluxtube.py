@@ -120,11 +120,26 @@ def test_a_lost_message_is_a_wrong_result(solve, fault, calls, procs):
 
 def test_the_free_energy_balance_converges_with_the_grid(solve):
     options = "--ky 0.3 --kx 0.5 --amplitude 3 --collisions 0.02 --beta 0.005 --mass-ratio 4 --vmax 5 --time 0.5"
+    options += " --dissipation 0.1"
     coarse, fine = (
         abs(solve(f"{options} --grid 8,8,{n},{2 * n},6,2").records[0]["results"]["imbalance"]) for n in (8, 16)
     )
     assert fine < 1e-3
     assert fine < coarse / 4
+
+
+def test_the_default_turbulence_keeps_its_free_energy_balance(solve):
+    """From a large amplitude, so that it saturates soon. With nv = 16, or a dissipation of 0.1, it is 3% off."""
+    (record,) = solve("--amplitude 10 --time 4 --sample-every 5").records
+    assert abs(record["results"]["imbalance"]) < 0.01
+    assert (record["parameters"]["grid"][3], record["parameters"]["dissipation"]) == (32, 0.5)
+
+
+def test_a_restart_takes_the_checkpoints_grid_and_dissipation(solve, tmp_path):
+    solve(f"--grid 32,8,4,8,4,1 --steps 1 --dissipation 0.3 --checkpoint {tmp_path / 'state'}")
+    for given, expected in ("", 0.3), ("--dissipation 0.2", 0.2):
+        (record,) = solve(f"--steps 1 {given} --restart {tmp_path / 'state'}").records
+        assert (record["parameters"]["grid"], record["parameters"]["dissipation"]) == ([32, 8, 4, 8, 4, 1], expected)
 
 
 def test_a_linear_run_that_never_settles_gives_no_rates(solve):
@@ -165,6 +180,22 @@ def test_ranks_that_own_nothing_share_a_checkpoint(solve, tmp_path):
     assert parts["checksum"] == pytest.approx(whole["checksum"], rel=1e-12)
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        f"{EVERYTHING} --shear -0.3 --turns 2 --field-form gx",
+        f"{ADIABATIC} --shear 0",
+        "--case linear --grid 1,1,24,8,4,1 --kx -0.1",
+        "--case zonal --grid 1,1,8,12,5,1",
+    ],
+)
+def test_a_refused_restart_works_once_its_advice_is_followed(solve, tmp_path, saved):
+    solve(f"{saved} --steps 1 --checkpoint {tmp_path / 'state'}")
+    restart = f"--grid 8,8,4,8,4,1 --steps 1 --restart {tmp_path / 'state'}"
+    advice = solve(restart, expect=2).stderr.partition("; try ")[2].splitlines()[0]
+    assert solve(f"{restart} {advice}").records[0]["results"]["time_steps"] == 2
+
+
 def test_bad_files_are_refused_and_left_alone(solve, tmp_path):
     state, other = tmp_path / "state", tmp_path / "other"
     solve(f"{ADIABATIC} --steps 1 --checkpoint {state}")
@@ -175,7 +206,7 @@ def test_bad_files_are_refused_and_left_alone(solve, tmp_path):
         ("--restart", sound[:-8] + np.float64(0.5).tobytes(), "checksum"),
         ("--q 2 --restart", sound, "another problem; try --case nonlinear --grid 10,7,9,8,5,1"),
         ("--restart", b"", "not a checkpoint"),
-        ("--checkpoint", b"my notes", "not a checkpoint"),
+        ("--checkpoint", b"my notes", "something other than a checkpoint"),
         ("--history", sound, "something other than a history"),
         ("--snapshot", b"my notes", "something other than a snapshot"),
     ]:
@@ -201,7 +232,7 @@ def test_bad_files_are_refused_and_left_alone(solve, tmp_path):
         ("--time nan", "--time 'nan'"),
         ("--only communication", "gyrobench-gkv"),
         ("--case linear --only compute", "--steps"),
-        ("--history a --checkpoint a", "same file"),
+        ("--history a --checkpoint ./a", "same file"),
         ("--restart a --checkpoint a", "try --variant"),
         ("--collisions 0.1 --procs 1,1,1,4,1", "the halo in mu"),
     ],

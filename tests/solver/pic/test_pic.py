@@ -8,6 +8,7 @@ from scipy.special import i0e
 from scipy.stats import kstest
 
 from conftest import BUILD
+from gyrobench.validation._slab import SlabWave
 
 GRID, K, KEPT = np.array([5, 9, 7]), np.array([0.7, 0.4, 3.0]), np.array([1, 2, 2])
 RLT, RLN, TAU, DT, MARKERS = 20, 2, 0.6, 0.1, 1501
@@ -126,7 +127,7 @@ def test_a_fault_in_transit_is_caught_and_saves_nothing(launch, tmp_path, fault,
     (record,) = launch("pic", *options, ranks=2, fault=fault, fault_calls=calls, expect=1, timeout=60).records
     assert not record["verified"]
     assert any(words in record["wrong"] for words in cause.split("|"))
-    assert saved.read_bytes() == b""
+    assert not saved.exists()
 
 
 def test_a_linear_run_ends_before_it_overflows(launch, tmp_path):
@@ -137,6 +138,47 @@ def test_a_linear_run_ends_before_it_overflows(launch, tmp_path):
     rows = np.loadtxt(history, delimiter=",", skiprows=1)
     assert len(rows) == len(record["step_seconds"]) + 3 < 100000
     assert rows[-1] == pytest.approx([record["results"]["time"], *answer(record)[2:], answer(record)[1]])
+
+
+def test_the_defaults_give_the_wave_of_the_dispersion_relation(launch):
+    (record,) = launch("pic", "--variant", "mpi-ss").records
+    # Four points on an orbit put the frequency 1% off, and half the markers put both rates 20% off.
+    assert record["results"]["growth_rate"] == pytest.approx(SlabWave().omega().imag, rel=0.005)
+    assert record["results"]["frequency"] == pytest.approx(SlabWave().omega().real, rel=0.005)
+    assert record["parameters"]["spectrum"] == "partial"
+
+
+@pytest.mark.parametrize(("procs", "lacking"), [("1,2", {"no-shift", "no-transpose"}), ("2,1", set())])
+def test_one_domain_is_said_to_lack_the_shift_and_the_transpose(launch, procs, lacking):
+    (record,) = launch("pic", *CASE, "--steps", 1, "--procs", procs, ranks=2).records
+    assert {each for each in record["conditions"] if each.startswith("no-")} == lacking
+
+
+def test_a_restart_takes_the_checkpoints_markers_and_orbits(launch, tmp_path):
+    state, quick = tmp_path / "state", ["--variant", "mpi-ms", "--warmup", 0]
+    saved = ["--particles-per-rank", 5000, "--ring-points", 4]
+    (whole,) = launch("pic", *quick, *saved, "--steps", 2, ranks=2).records
+    launch("pic", *quick, *saved, "--steps", 1, "--checkpoint", state, ranks=2, checked=True)
+    (rest,) = launch("pic", *quick, "--steps", 1, "--restart", state, ranks=3, checked=True).records
+    assert (rest["parameters"]["particles"], rest["parameters"]["ring_points"]) == (10000, 4)
+    assert answer(rest) == pytest.approx(answer(whole), rel=1e-11)
+    refusal = launch("pic", *quick, *saved, "--restart", state, expect=2).stderr
+    assert "try --particles 10000 in its place" in refusal
+
+
+@pytest.mark.parametrize(
+    ("saved", "asked"),
+    [
+        ("--grid 8,8,8 --m-max 1 --l-max 1 --seed 4711 --case nonlinear --ky 0.0003 --rln -1 --dt 0.01", ""),
+        ("", "--grid 4,8,8 --kx 1 --ky 1 --kz 2 --rlt 3 --tau 2 --ring-points 12 --particles 99 --seed 0"),
+    ],
+)
+def test_a_refused_restart_works_once_its_advice_is_followed(launch, tmp_path, saved, asked):
+    state, quick = tmp_path / "state", ["--variant", "mpi-ms", "--steps", 1]
+    launch("pic", *quick, "--particles", 300, *saved.split(), "--checkpoint", state)
+    restart = [*quick, *asked.split(), "--restart", state]
+    advice = launch("pic", *restart, expect=2, checked=True).stderr.partition("; try ")[2].splitlines()[0]
+    assert launch("pic", *restart, *advice.split()).records[0]["verified"]
 
 
 def test_bad_files_are_refused_and_left_alone(launch, tmp_path):
@@ -168,7 +210,8 @@ def test_bad_files_are_refused_and_left_alone(launch, tmp_path):
         "--dt 100",
         "--ring-points 6",
         "--only compute",
-        "--checkpoint a --restart a",
+        "--checkpoint a --restart ./a",
+        "--history a --checkpoint a",
     ],
 )
 def test_bad_options_are_refused_by_name(ask, options):
