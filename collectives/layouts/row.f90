@@ -27,6 +27,11 @@ module gb_layouts_row
       integer(i8) :: ranks, divisor, period, inverse
    end type congruence
 
+   !> The values of a that a pair of ranks may share are k/scale, for k from `first` to `last` by `step`.
+   type :: candidates
+      integer(i8) :: first, last, step, scale
+   end type candidates
+
 contains
 
    !> Values of a that are `ranks` apart go with the same b and the same c, so each such family is one patch.
@@ -35,7 +40,8 @@ contains
       integer, intent(in) :: from, to
       type(patch_type), allocatable :: patches(:)
       type(congruence) :: rule
-      integer(i8) :: a, b, c, extent(3), source(4), target(4)
+      type(candidates) :: search
+      integer(i8) :: k, a, b, c, extent(3), source(4), target(4)
       integer :: made
 
       ! On a long row most blocks are empty, and counting is far cheaper than making room for every family.
@@ -46,9 +52,11 @@ contains
       rule = congruence_of(self)
       source = strides(self%inner, self%nc, block_size(self%na*self%nb, self%ranks, from), self%input_whole_first)
       target = strides(self%inner, self%nb, block_size(self%nc*self%na, self%ranks, to), self%output_whole_first)
-      allocate (patches(min(self%na, rule%ranks)/rule%divisor + 1))
+      search = candidates_for(self, rule, from, to)
+      allocate (patches(search%last/search%step + 1))
       made = 0
-      do a = mod(int(to, i8), rule%divisor), min(self%na, rule%ranks) - 1, rule%divisor
+      do k = search%first, search%last, search%step
+         a = k/search%scale
          call find_family(self, rule, from, to, a, b, c, extent)
          if (any(extent == 0)) cycle
          made = made + 1
@@ -67,15 +75,31 @@ contains
       class(row_layout), intent(in) :: self
       integer, intent(in) :: from, to
       type(congruence) :: rule
-      integer(i8) :: a, b, c, extent(3)
+      type(candidates) :: search
+      integer(i8) :: k, b, c, extent(3)
 
       rule = congruence_of(self)
+      search = candidates_for(self, rule, from, to)
       total = 0
-      do a = mod(int(to, i8), rule%divisor), min(self%na, rule%ranks) - 1, rule%divisor
-         call find_family(self, rule, from, to, a, b, c, extent)
+      do k = search%first, search%last, search%step
+         call find_family(self, rule, from, to, k/search%scale, b, c, extent)
          total = total + product(extent)*self%inner*self%outer
       end do
    end function block_elements
+
+   !> The shorter of two lists: the a that the sender holds, or those that the receiver does.
+   pure type(candidates) function candidates_for(self, rule, from, to) result(search)
+      class(row_layout), intent(in) :: self
+      type(congruence), intent(in) :: rule
+      integer, intent(in) :: from, to
+
+      if (self%nb*rule%divisor < rule%ranks) then
+         search = candidates(first=from, last=min(self%na, rule%ranks)*self%nb - 1, step=rule%ranks, scale=self%nb)
+      else
+         search = candidates(first=mod(int(to, i8), rule%divisor), last=min(self%na, rule%ranks) - 1, &
+                             step=rule%divisor, scale=1)
+      end if
+   end function candidates_for
 
    !> The first b and c that go with this a, and how many values a, b and c take.
    pure subroutine find_family(self, rule, from, to, a, b, c, extent)
@@ -88,6 +112,7 @@ contains
       b = modulo(from - self%nb*a, rule%ranks)
       c = modulo((to - a)/rule%divisor*rule%inverse, rule%period)
       extent = lattice_points([a, b, c], [rule%ranks, rule%ranks, rule%period], [self%na, self%nb, self%nc])
+      if (mod(to - a, rule%divisor) /= 0) extent = 0
    end subroutine find_family
 
    !> Of any pair, a rank and itself included. On many ranks most blocks are empty, so this visits only the others.
