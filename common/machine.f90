@@ -7,7 +7,7 @@ module gb_machine
    use gb_text, only: append, parse_integer, split_at, starts_with, str, string
    implicit none (type, external)
    private
-   public :: available_memory, cpu_quota, held_memory, cache_bytes_per_cpu
+   public :: available_memory, cpu_quota, held_memory, cache_bytes_per_cpu, cache_bytes
    public :: allowed_cpus, count_cores, cpu_model, boot_id, most_cpus
 
    integer, parameter :: most_cpus = 4096
@@ -115,6 +115,29 @@ contains
          bytes = max(bytes, kib*number_after(folder//"/size", "")/max(1, sharers))
       end do
    end function cache_bytes_per_cpu
+
+   !> The second and later levels of cache that so many threads can use at once on these CPUs.
+   integer(i8) function cache_bytes(root, cpus, threads) result(bytes)
+      character(*), intent(in) :: root
+      logical, intent(in) :: cpus(0:)
+      integer, intent(in) :: threads
+      !> Each cache is listed under the first CPU that shares it.
+      integer(i8) :: sizes(0:size(cpus) - 1), first
+      integer :: level, cpu
+
+      bytes = 0
+      do level = 2, 4
+         sizes = 0
+         do cpu = 0, size(cpus) - 1
+            if (.not. cpus(cpu)) cycle
+            associate (folder => root//cpu_folder//str(cpu)//"/cache/index"//str(level))
+               first = number_after(folder//"/shared_cpu_list", "")
+               if (first >= 0) sizes(first) = kib*max(0_i8, number_after(folder//"/size", ""))
+            end associate
+         end do
+         bytes = bytes + min(sum(sizes), threads*maxval(sizes))
+      end do
+   end function cache_bytes
 
    !> The CPUs that any thread of this process may run on.
    function allowed_cpus() result(allowed)

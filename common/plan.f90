@@ -42,6 +42,8 @@ module gb_plan
       integer(i8) :: bytes_sent = 0, bytes_off_node = 0
       !> What the fullest rank holds, and what a node's leader holds on top.
       integer(i8) :: memory_bytes = 0, leader_bytes = 0
+      !> The elements or particles that the fullest rank handles, padding included. Weak scaling holds it constant.
+      integer(i8) :: work = 0
       !> Each line of the process grid has its own leader on a node.
       integer :: leaders_per_node = 1
       !> The most ranks that this problem can keep busy, and whether this process grid leaves any without work.

@@ -31,6 +31,8 @@ module gb_measure
       type(traffic_count) :: traffic
       !> Means over ranks.
       integer(i8) :: program_bytes = 0, mpi_bytes = 0
+      !> From the plan.
+      integer(i8) :: work = 0
       !> What a tuner chose.
       character(:), allocatable :: chosen
    end type measurement
@@ -106,6 +108,8 @@ contains
          if (position_in(outcome%conditions, bench%conditions(i)%text) > 0) cycle
          call append(outcome%conditions, bench%conditions(i)%text)
       end do
+      if (site%fits_in_cache(plan, session%world)) call append(outcome%conditions, "fits-in-cache")
+      outcome%work = plan%work
       outcome%results = bench%results
       if (variant%role == role_tuner) outcome%chosen = name
       call bench%tear_down()

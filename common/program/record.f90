@@ -11,6 +11,8 @@ module gb_record
    public :: launch_facts, record_line, plan_line
 
    integer, parameter :: schema = 1
+   !> Raised when a change makes earlier times incomparable. The harness lists what each revision changed.
+   integer, parameter :: revision = 2
 
    !> What the records of one launch share.
    type :: launch_facts
@@ -33,6 +35,7 @@ contains
       type(json_object) :: record
 
       call record%set("schema", schema)
+      call record%set("revision", revision)
       call record%set("program", launch%program_name)
       call record%set("variant", variant%name)
       call record%set("role", "variant")
@@ -87,6 +90,7 @@ contains
       call record%set("phases", outcome%phases)
       call record%set("bytes_sent", outcome%traffic%sent)
       call record%set("bytes_off_node", outcome%traffic%off_node)
+      call record%set("work_per_rank", outcome%work)
       call record%set("setup_seconds", setup)
       call record%set("memory", memory)
       call record%set("results", results)
@@ -123,6 +127,7 @@ contains
       call object%set("parameters", parameters)
       call object%set("bytes_sent", plan%bytes_sent)
       call object%set("bytes_off_node", plan%bytes_off_node)
+      call object%set("work_per_rank", plan%work)
       call object%set("memory_bytes_per_rank", plan%node_bytes(1, 1))
       call object%set("memory_bytes_per_node", plan%node_bytes(launch%ranks_per_node, 1))
       call object%set("most_busy_ranks", plan%most_busy_ranks)

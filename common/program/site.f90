@@ -7,7 +7,7 @@ module gb_site
    use gb_group, only: rank_group
    use gb_hash, only: hash
    use gb_kinds, only: i8
-   use gb_machine, only: allowed_cpus, available_memory, boot_id, count_cores, cpu_quota, most_cpus
+   use gb_machine, only: allowed_cpus, available_memory, boot_id, cache_bytes, count_cores, cpu_quota, most_cpus
    use gb_plan, only: plan_type
    use gb_simulation, only: memory_is_folded, simulated
    use gb_text, only: append, bytes_text, str, string
@@ -20,9 +20,9 @@ module gb_site
       type(string), allocatable :: conditions(:)
       !> On this rank's real machine.
       integer :: ranks = 1, leaders = 1
-      integer(i8) :: free_bytes = 0
+      integer(i8) :: free_bytes = 0, cache_bytes = 0
    contains
-      procedure :: check_memory
+      procedure :: check_memory, fits_in_cache
    end type site_type
 
 contains
@@ -55,6 +55,8 @@ contains
       call MPI_Comm_free(machine)
       site%ranks = totals(1)
       site%leaders = totals(2)
+      ! One rank of a node is enough to read the many small files.
+      if (world%node_rank == 0) site%cache_bytes = cache_bytes("", cpus, totals(3))
       crowded = totals(3) > count(cpus)
       if (totals(3) > cpu_quota("")) crowded = .true.
 
@@ -117,4 +119,14 @@ contains
       end if
       call world%agree(error)
    end subroutine check_memory
+
+   !> Collective. A step takes as long as its slowest rank, so one machine that must go to memory is enough to say no.
+   logical function fits_in_cache(self, plan, world)
+      class(site_type), intent(in) :: self
+      type(plan_type), intent(in) :: plan
+      type(rank_group), intent(in) :: world
+
+      fits_in_cache = .not. world%any(world%node_rank == 0 .and. &
+                                      plan%node_bytes(self%ranks, self%leaders) > self%cache_bytes)
+   end function fits_in_cache
 end module gb_site

@@ -20,7 +20,7 @@ class GyrobenchCheck(rfm.RunOnlyRegressionTest):
     bin_dir = variable(str, value="")
     #: By default, the paper's own.
     variant = variable(str, value="")
-    #: For the program, such as "--grid 8192,8192". With none, it runs a small case.
+    #: For the program, such as "--grid 8192,8192". With none, it runs its default problem.
     options = variable(str, value="")
 
     valid_systems = ["*"]

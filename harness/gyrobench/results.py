@@ -1,5 +1,6 @@
 """A folder's records, gathered by point. Reports, and whatever else judges a sweep, start here."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -127,7 +128,11 @@ class Results:
 
     @property
     def title(self) -> str:
-        return self.study.get("title") or self.program.name + f", {self.scaling} scaling" * bool(self.study)
+        """A study with one count scales nothing, whatever it calls itself."""
+        counts = (self.study.get(key) or () for key in ("ranks", "nodes", "threads"))
+        if all(len(each) < 2 for each in counts):
+            return re.sub(r", (strong|weak) scaling$", "", self.study.get("title") or self.program.name)
+        return self.study.get("title") or f"{self.program.name}, {self.scaling} scaling"
 
     @property
     def size(self) -> str:

@@ -93,6 +93,7 @@ contains
          plan%idle_ranks = any(self%load%count_on([(domain, domain=0, torus%domains - 1)], torus%rings - 1) == 0)
       end associate
       plan%most_busy_ranks = self%load%particles
+      plan%work = self%load%count_on(0, 0)
       plan%memory_bytes = capacity(self, 0)*self%load%reals*real_bytes
       call plan_shift(plan, shifter_for(self, variant), self%launch, settings_for(self, shifter_for(self, variant)), &
                       self%load%mean_traffic(), calls=1, communicates=self%communicates)

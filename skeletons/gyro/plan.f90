@@ -31,6 +31,10 @@ contains
             plan%idle_ranks = domain%velocity_ranks > domain%fewest_stacked() .or. &
                               domain%mode_ranks > min(domain%nn, slices*(domain%ne*domain%nk/domain%velocity_ranks))
          end associate
+         call plan%note_operation("column-transpose", domain%mode_ranks)
+         call plan%note_operation("row-transpose", domain%velocity_ranks)
+         call plan%note_operation("field-sum", domain%velocity_ranks)
+         plan%work = domain%own_elements()
          work = merge(fft_work_elements(domain%ni, domain%nn), direct_work_elements(domain%ni, domain%nn), &
                       bracket == "fft")
          plan%memory_bytes = complex_bytes*(sum(scheme%lengths()) + 2*domain%field_elements() + launch%threads*work)

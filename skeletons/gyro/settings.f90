@@ -31,10 +31,10 @@ contains
       integer(i8) :: grid(5)
       integer :: species, procs(2)
 
-      grid = [32, 20, 8, 4, 4]
+      grid = [128, 20, 16, 8, 8]
       species = 2
       call options%get("grid", grid, "ni,nj,nn,nk,ne", "Radii, orbit points, toroidal modes, pitch angles and " &
-                       //"energies. The standard case is "//standard_grid//".", least=1)
+                       //"energies. The default is GYRO's standard case.", least=1)
       call options%get("species", species, "Kinetic species.", least=1, most=1024)
       if (any(grid > 2**20)) then
          call options%reject("grid", "has an extent over 2^20", standard_grid)
@@ -63,21 +63,33 @@ contains
       call read_fft_options(options, self%fftw_effort, self%wisdom)
    end subroutine read_settings
 
-   !> The least on the fullest rank. Among equals, the longest column, as in the paper, up to one j a rank.
+   !> Both transposes, if no rank need idle for it; then the least on the fullest rank. Among equals, the longest
+   !> column, as in the paper, up to one j a rank.
    pure function best_procs(domain, ranks) result(procs)
       type(gyro_domain), intent(in) :: domain
       integer, intent(in) :: ranks
-      integer :: procs(2)
+      integer :: procs(2), other(2), modes
       real(dp) :: gain
-      integer :: modes
 
       procs = [1, ranks]
       do modes = 2, ranks
          if (mod(ranks, modes) /= 0) cycle
-         gain = fullest(domain, procs) - fullest(domain, [modes, ranks/modes])
-         if (gain > 0 .or. (gain >= 0 .and. modes <= min(domain%nn, domain%nj))) procs = [modes, ranks/modes]
+         other = [modes, ranks/modes]
+         gain = fullest(domain, procs) - fullest(domain, other)
+         if (has_both_transposes(domain, other) .neqv. has_both_transposes(domain, procs)) then
+            if (has_both_transposes(domain, other)) procs = other
+         else if (gain > 0 .or. (gain >= 0 .and. modes <= min(domain%nn, domain%nj))) then
+            procs = other
+         end if
       end do
    end function best_procs
+
+   pure logical function has_both_transposes(domain, procs)
+      type(gyro_domain), intent(in) :: domain
+      integer, intent(in) :: procs(2)
+
+      has_both_transposes = all(procs > 1 .and. procs <= [min(domain%nn, domain%nj), domain%fewest_stacked()])
+   end function has_both_transposes
 
    !> The elements of the largest array of the first three stages.
    pure real(dp) function fullest(domain, procs)

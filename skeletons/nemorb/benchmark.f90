@@ -39,9 +39,9 @@ module gb_nemorb_benchmark
    end type field_type
 
    type, extends(benchmark) :: nemorb_benchmark
-      integer(i8) :: grid(3) = [16, 256, 64]
+      integer(i8) :: grid(3) = [96, 1024, 256]
       integer :: procs(2) = 1
-      character(8) :: spectrum = "pruned", fftw_effort = "measure"
+      character(8) :: spectrum = "partial", fftw_effort = "measure"
       character(:), allocatable :: wisdom
       type(band_response) :: response
       integer(i8) :: batch = 0
@@ -138,6 +138,8 @@ contains
          call append(plan%axis_names, "clones")
          plan%axis_sizes = self%procs
          reals = ns*nchi*block_size(nphi, width, 0)
+         plan%work = reals
+         call plan%note_operation("transpose", self%procs(toroidal))
          plan%memory_bytes = merge(3, 2, self%procs(clones) > 1)*reals*real_bytes &
                              + scratch_bytes(nchi, nphi, self%launch%threads)
 

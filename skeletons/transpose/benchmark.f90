@@ -26,7 +26,7 @@ module gb_transpose_benchmark
    integer(i8), parameter :: most_elements = 2_i8**52
 
    type, extends(benchmark) :: transpose_benchmark
-      integer(i8) :: grid(2) = [512, 512]
+      integer(i8) :: grid(2) = [4096, 3072]
       character(8) :: fftw_effort = "patient"
       character(:), allocatable :: wisdom
       class(transpose_method), allocatable :: method
@@ -76,6 +76,8 @@ contains
       plan%most_busy_ranks = minval(self%grid)
       plan%idle_ranks = min(layout%input_size(layout%ranks - 1), layout%output_size(layout%ranks - 1)) == 0
       plan%memory_bytes = largest_arrays(layout)
+      plan%work = max(layout%input_size(0), layout%output_size(0))
+      call plan%note_operation("transpose", layout%ranks)
       select case (variant)
       case ("copy")
          continue

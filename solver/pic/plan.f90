@@ -37,6 +37,7 @@ contains
          call plan%note_operation("transpose", torus%domains)
          fullest = slab%share_of(torus, 0)
          plan%most_busy_ranks = slab%particles
+         plan%work = nint(markers_a_plane(settings)*real(fullest%planes, dp), i8)
          plan%idle_ranks = slab%particles*(slab%grid(3)/torus%domains) < slab%grid(3)*torus%rings
          ! The last four planes are for the field's response and its check.
          plan%memory_bytes = store_capacity(settings, fullest)*marker_reals*real_bytes &

@@ -4,7 +4,7 @@ program common_test
    use gb_blocks, only: block_owner, block_size, block_start
    use gb_json, only: json_object
    use gb_kinds, only: dp, i8
-   use gb_machine, only: available_memory, cpu_quota
+   use gb_machine, only: available_memory, cache_bytes, cpu_quota
    use gb_process_grid, only: grid_coordinates, grid_rank
    use gb_test_checks, only: argument, dice, expect
    use gb_text, only: parse_integer, parse_real, str
@@ -29,6 +29,11 @@ program common_test
       do i = 2, command_argument_count()
          call answer%set(argument(i), parsed(argument(i)))
       end do
+   case ("cache")
+      ! Of 8 CPUs: the first two with two threads, all with one, and all with eight.
+      call answer%set("bytes", [cache_bytes(argument(2), [(i < 2, i=0, 7)], 2), &
+                                cache_bytes(argument(2), [(.true., i=0, 7)], 1), &
+                                cache_bytes(argument(2), [(.true., i=0, 7)], 8)])
    case default
       call answer%set("memory", available_memory(argument(2)))
       call answer%set("cpus", cpu_quota(argument(2)))

@@ -71,3 +71,14 @@ def test_cgroup_limits_are_respected(common, tmp_path, files, memory, cpus):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert common("limits", tmp_path) == {"memory": memory, "cpus": cpus}
+
+
+def test_a_shared_cache_counts_once_and_only_if_a_thread_can_use_it(common, tmp_path):
+    """Each CPU has 1 MiB of its own, and each four share 32 MiB."""
+    for cpu in range(8):
+        for level, size, sharers in (2, 1024, cpu), (3, 32768, "0-3" if cpu < 4 else "4-7"):
+            folder = tmp_path / f"sys/devices/system/cpu/cpu{cpu}/cache/index{level}"
+            folder.mkdir(parents=True)
+            (folder / "size").write_text(f"{size}K\n")
+            (folder / "shared_cpu_list").write_text(f"{sharers}\n")
+    assert common("cache", tmp_path) == {"bytes": [34 * 2**20, 33 * 2**20, 72 * 2**20]}

@@ -104,3 +104,20 @@ def test_report_keeps_two_folders_apart(site):
         "before-scaling.pdf",
         "out-scaling.pdf",
     }
+
+
+@pytest.mark.parametrize(
+    ("cores", "options", "ranks"),
+    [
+        (2, [], 2),
+        (128, [], 4),
+        (4, ["--threads", 2], 2),
+        (1, [], 1),
+        (4, ["--procs", "3,2"], 6),
+        (4, ["--procs", "0,3"], 3),
+        (4, ["--procs", "0,1"], 4),
+    ],
+)
+def test_run_takes_enough_ranks_to_send_something(site, cores, options, ranks):
+    site.machine.write_text(site.machine.read_text().replace("cores_per_node = 4", f"cores_per_node = {cores}"))
+    assert f" -n {ranks} " in site.gyrobench("run", "nemorb", "--dry-run", *options).out

@@ -174,3 +174,27 @@ def test_a_sweep_ends_in_an_offline_report_in_which_text_stays_text(site, monkey
     assert rows["xor", "8"].items() >= expected.items()
     assert (rows["fftw", "8"]["status"], rows["fftw", "8"]["median_seconds"]) == ("wrong", "")
     assert rows["copy", "8"]["speedup"] == ""
+
+
+@pytest.mark.parametrize(("work", "equal"), [(1000, True), (1090, True), (1200, False), (500, False), (None, True)])
+def test_a_weak_study_has_an_efficiency_only_if_its_plans_give_a_rank_equal_work(load, work, equal):
+    results = load(launches("xor", 2, 1, work_per_rank=1000), launches("xor", 4, 2, work_per_rank=work))
+    results.study = {"scaling": "weak"}
+    (view,) = views_of(results)
+    assert bool(view.base()) == equal
+    assert ("By its plans, xor gives a rank" in view.unequal_work) != equal
+
+
+@pytest.mark.parametrize(
+    ("study", "title"),
+    [
+        ({"ranks": [2, 4], "scaling": "weak"}, "transpose, weak scaling"),
+        ({"ranks": [2], "threads": [1, 2]}, "transpose, strong scaling"),
+        ({"ranks": [2], "scaling": "weak"}, "transpose"),
+        ({"ranks": [2], "title": "The shift, weak scaling"}, "The shift"),
+    ],
+)
+def test_a_study_with_one_count_is_not_titled_a_scaling(load, study, title):
+    results = load(launches("xor", 2, 1))
+    results.study = study
+    assert results.title == title

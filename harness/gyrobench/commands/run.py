@@ -1,5 +1,6 @@
 import tempfile
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -24,7 +25,9 @@ _NEED_NO_LAUNCHER = {"help", "plan", "list_variants", "version"}
 def command(
     context: typer.Context,
     name: Annotated[str, typer.Argument(help=f"One of: {', '.join(all_programs())}.")],
-    ranks: Annotated[int, typer.Option(min=1, help="MPI ranks.")] = 1,
+    ranks: Annotated[
+        int | None, typer.Option(min=1, help="MPI ranks. [default: those of --procs, or as many as fit, up to 4]")
+    ] = None,
     threads: Annotated[int, typer.Option(min=1, help="OpenMP threads a rank.")] = 1,
     machine: MachineFile = None,
     timeout: Annotated[float | None, typer.Option(min=0, metavar="SECONDS", help="End the launch after this.")] = None,
@@ -40,8 +43,9 @@ def command(
     site = load_machine(machine)
     executables = Executables(find_program(name), site.environment, site.simulated)
     options = parse_arguments(context.args)
+    ranks = ranks or _usual_ranks(options, site.cores // threads)
     if options.keys() & _NEED_NO_LAUNCHER:
-        sizes = {"ranks": ranks > 1 and ranks, "threads": threads} if "plan" in options else {}
+        sizes = {"ranks": ranks, "threads": threads} if "plan" in options else {}
         words = [str(next(iter(executables.paths.values()))), *arguments({**options, **sizes})]
         _start(Command(words, site.environment), timeout, dry_run)
     if not dry_run:
@@ -58,6 +62,14 @@ def command(
         except Unavailable as reason:
             raise InputError(str(reason)) from None
         _start(launch, timeout, dry_run)
+
+
+def _usual_ranks(options: Options, fitting: int) -> int:
+    """A lone rank sends nothing, and four are the fewest that split two axes."""
+    usual = max(1, min(4, fitting))
+    entries = [int(word) for word in spelled(options.get("procs", 0)).split(",") if word.strip().isdecimal()]
+    fixed = prod(filter(None, entries))
+    return fixed * max(1, usual // fixed) if 0 in entries else fixed
 
 
 def _start(launch: Command, timeout: float | None, dry_run: bool) -> NoReturn:

@@ -10,8 +10,8 @@ from gyrobench.procurement.skeletons import BASELINE, SKELETONS, fixed_axis, tun
 from gyrobench.records import Record, dig, status_of
 from gyrobench.units import counted
 
-# These can only cost the vendor time. They are shown, and every other condition is refused.
-_HARMLESS = {"idle-ranks", "threads-share-core", "emulated-atomics"}
+# These can only cost the vendor time, or follow from the class. They are shown, and every other condition is refused.
+_HARMLESS = {"idle-ranks", "threads-share-core", "emulated-atomics", "fits-in-cache"}
 _NOT_ENTRIES = {"all", "copy", "hybrid"}
 _CHECKSUM_TOLERANCE = 1e-6
 _SAME_IN_EVERY_LAUNCH = ("variant", "ranks", "threads", "nodes", "parameters", "provenance.commit", "provenance.flags")
@@ -48,7 +48,8 @@ def _launch_faults(record: Record, size_class: SizeClass, program: str, tier: st
     if status != "verified":
         yield f"{status}: {record[status]}" if status in record else "unverified: its result was not checked"
     for condition in sorted(set(record.get("conditions") or ()) - _HARMLESS):
-        yield f"{condition}: such a run is never scored"
+        if not condition.startswith("no-"):  # an operation that the process grid lacks
+            yield f"{condition}: such a run is never scored"
     if status in ("wrong", "unavailable"):
         return
     if record["program"] != program or record.get("role") == "bound":

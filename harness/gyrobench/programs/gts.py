@@ -61,7 +61,7 @@ class Gts(Program):
             ranks=ranks,
             variants=["mpi-ms", "mpi-ss", "caf-atomic", "rma", "direct"],
             options={
-                "particles_per_rank": min(750_000, capacity.memory_bytes // (bytes_per_particle * ranks[-1])),
+                "particles_per_rank": min(1_500_000, capacity.memory_bytes // (bytes_per_particle * ranks[-1])),
                 "steps": 5,
                 "warmup": 1,
             },

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from math import gcd, isqrt
+from math import gcd
 from typing import TYPE_CHECKING
 
 from gyrobench.errors import InputError
 from gyrobench.options import Options, integers, process_grid
 from gyrobench.programs import Capacity, Program, SmokeCase
 from gyrobench.programs._growth import largest_divisor, whole_factor
+from gyrobench.programs._gyro_padding import velocity_grid
 from gyrobench.study import Study
 
 if TYPE_CHECKING:
@@ -17,6 +18,12 @@ if TYPE_CHECKING:
     from gyrobench.results import Results
 
 _BRACKETS = ["direct", "fft"]
+
+
+def _column(nn: int, nj: int, ranks: int) -> int:
+    """The longest that divides the modes and has an orbit point a rank. It leaves a row if there can be both."""
+    leaving_a_row = largest_divisor(gcd(ranks, nn), min(nj, ranks // 2))
+    return leaving_a_row if leaving_a_row > 1 else largest_divisor(gcd(ranks, nn), nj)
 
 
 class Gyro(Program):
@@ -27,21 +34,25 @@ class Gyro(Program):
     partial_limits = ("row memcpy", "column memcpy")
 
     def grow(self, options: Options, base_ranks: int, ranks: int) -> Options:
-        """nn grows with the column while each of its ranks has an orbit point. Then nk and ne grow with the row."""
+        """nk and ne grow. More modes add to a rank's work, so nn grows only where a longer column needs them."""
         ni, nj, nn, nk, ne = integers(options, "grid", "ni,nj,nn,nk,ne")
         if min(ni, nj, nn, nk, ne) < 1:
             raise InputError(f"grid = {options['grid']} has an empty extent; try [128, 20, 16, 8, 8]")
+        factor, more_modes = whole_factor(base_ranks, ranks), 1
         if options.get("procs"):
-            modes, velocity = process_grid(options, "modes,velocity", base_ranks)
+            base_column = column = process_grid(options, "modes,velocity", base_ranks)[0]
+            if integers(options, "procs", "modes,velocity")[0] == 0:
+                more_modes = largest_divisor(factor, nj // column)
+                column *= more_modes
         else:
-            modes = largest_divisor(gcd(base_ranks, nn), nj)
-            velocity = base_ranks // modes
-        factor = whole_factor(base_ranks, ranks)
-        more_modes = largest_divisor(factor, nj // modes)
-        rest = factor // more_modes
-        more_energies = largest_divisor(rest, isqrt(rest))
-        grid = [ni, nj, nn * more_modes, nk * rest // more_energies, ne * more_energies]
-        return {**options, "grid": grid, "procs": [modes * more_modes, velocity * rest]}
+            base_column = _column(nn, nj, base_ranks)
+            if base_column == nn:
+                more_modes = largest_divisor(factor, _column(nn * factor, nj, ranks) // nn)
+            # With modes to spare, it lengthens as far as it divides nj. Beyond that, padding would add work.
+            column = max(base_column * more_modes, _column(gcd(nn, nj), nj, ranks))
+        rows = base_ranks // base_column, ranks // column
+        grid = [ni, nj, nn * more_modes, *velocity_grid(ni, nk, ne, factor // more_modes, *rows)]
+        return {**options, "grid": grid, "procs": [column, ranks // column]}
 
     def unequal_work(self, parameters: Sequence[Options]) -> str:
         modes = {each["grid"][2] for each in parameters if "grid" in each}

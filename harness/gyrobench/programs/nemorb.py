@@ -62,7 +62,7 @@ class Nemorb(Program):
         ranks = list(capacity.ranks)
         nchi, nphi = 512, 128
         bytes_per_point = 160  # several complex copies, and as much again to spare
-        ns = max(2, min(16, capacity.memory_bytes // (bytes_per_point * nchi * nphi)))
+        ns = max(2, min(64, capacity.memory_bytes // (bytes_per_point * nchi * nphi)))
         timing = {"steps": 5, "warmup": 1}
         strong = Study(
             title="NEMORB filter, strong scaling",
@@ -70,7 +70,7 @@ class Nemorb(Program):
             ranks=ranks,
             variants=["xor", "direct"],
             options={"grid": [ns, nchi, nphi], **timing},
-            vary={"spectrum": ["c2c", "pruned"]},
+            vary={"spectrum": ["partial", "pruned"]},
         )
         weak = Study(
             title="NEMORB filter, weak scaling",

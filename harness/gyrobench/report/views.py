@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from gyrobench.options import described, spelled
+from gyrobench.programs._growth import unequal_plans
 from gyrobench.records import dig
 from gyrobench.results import Measurement, Results
 from gyrobench.statistics import Estimate
@@ -68,10 +69,14 @@ class View:
     @cached_property
     def unequal_work(self) -> str:
         """Why a rank's work is not the same along a weak study's axis, or nothing."""
+        if not self.weak:
+            return ""
         records = (point.measurement.records[0] for curve in self.curves for point in curve.points)
-        return (
-            self.results.program.unequal_work([each.get("parameters") or {} for each in records]) if self.weak else ""
-        )
+        reasons = [self.results.program.unequal_work([each.get("parameters") or {} for each in records])]
+        for curve in self.curves:
+            planned = {self.place(each.x): each.measurement.records[0].get("work_per_rank") for each in curve.points}
+            reasons.append(unequal_plans(curve.label, planned))
+        return next(filter(None, reasons), "")
 
     def heading(self, topic: str) -> str:
         return f"{topic}: {self.title}" if self.title else topic

@@ -41,6 +41,7 @@ contains
          call append(plan%axis_names, trim(axis_names(axis)))
       end do
       plan%axis_sizes = problem%procs
+      plan%work = first%nk*first%planes()
       most = problem%extents()
       plan%idle_ranks = any(most < problem%procs)
       most(axis_z:axis_v) = max(1_i8, most(axis_z:axis_v)/ghost_width)

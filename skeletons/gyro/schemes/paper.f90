@@ -171,6 +171,8 @@ contains
          ! A slot's two map entries are as large as one element.
          plan%memory_bytes = plan%memory_bytes + complex_bytes*(sum(buffer_lengths(domain, maxval(packages))) &
                                                                 + sum(packages)/(layout%inner*layout%outer)*columns)
+         ! The mean of the six transposes' padded arrays.
+         plan%work = (sum(packages)*columns + 3*rounds(domain)*rows*column_block(domain))/6
          plan%most_busy_ranks = min(domain%nn, domain%nj)*domain%fewest_stacked()
          plan%idle_ranks = plan%idle_ranks .or. rows > domain%nj
       end associate

@@ -14,24 +14,63 @@ from gyrobench.report.sections import scaling
 from gyrobench.report.verdict import distances_to_limits
 from gyrobench.report.views import views_of
 from gyrobench.results import Measurement, Results
+from gyrobench.study import load_study
 
 GYRO = find_program("gyro")
 
 
-@pytest.mark.parametrize(("nn", "base"), [(1, 1), (16, 1), (16, 16), (16, 64)])
+def plans_at(ask, options, *more):
+    return ask("gyro", "--plan", "--ranks-per-node", 128, *more, *arguments(options), timeout=20).records
+
+
+@pytest.mark.parametrize(("nn", "base"), [(1, 1), (16, 16), (16, 64)])
 def test_weak_scaling_keeps_every_rank_busy_with_the_same_data_up_to_65536(ask, nn, base):
     options = GYRO.grow({"grid": [128, 20, nn, 8, 8]}, base, 65536)
-    assert prod(options["grid"]) * base == 128 * 20 * nn * 64 * 65536
-    plans = ask("gyro", "--plan", "--variant", "all", "--ranks-per-node", 128, *arguments(options), timeout=20).records
+    assert prod(options["grid"]) * base == pytest.approx(128 * 20 * nn * 64 * 65536, rel=0.02)
+    plans = plans_at(ask, options, "--variant", "all")
     assert [(plan["ranks"], plan["idle_ranks"]) for plan in plans] == [(65536, False)] * 4
     assert all(message["count"] > 0 for plan in plans for message in plan["messages"])
     assert plans[1]["memory_bytes_per_rank"] < 6 * 16 * 2 * 128 * 20 * nn * 64 / base + 2**25
 
 
-def test_modes_grow_first_and_then_the_velocity_grid():
-    grown = [GYRO.grow({"grid": [32, 20, 2, 4, 4]}, 2, ranks) for ranks in (2, 6, 16, 64)]
-    assert [options["procs"] for options in grown] == [[2, 1], [6, 1], [16, 1], [16, 4]]
-    assert [options["grid"][2:] for options in grown] == [[2, 4, 4], [6, 4, 4], [16, 4, 4], [16, 8, 8]]
+def test_in_the_weak_study_the_papers_transposes_send_as_much_a_rank_at_any_scale(ask):
+    study = load_study("gyro-weak")
+    sent = {}
+    for ranks in study.ranks:
+        (plan,) = plans_at(ask, GYRO.grow(study.options, study.ranks[0], ranks), "--variant", "paper")
+        sent[ranks] = plan["bytes_sent"] / ranks / 2**20
+        assert (plan["lacks"], plan["idle_ranks"]) == ([], False)
+    assert max(sent) == 65536
+    assert all(33 < mebibytes < 38 for mebibytes in sent.values()), sent
+
+
+def test_the_plans_work_shows_the_papers_padding(ask):
+    even, padded = ({"grid": [128, 20, 16, n, n], "procs": [16, n * n // 64]} for n in (64, 512))
+    ratios = [
+        after["work_per_rank"] / before["work_per_rank"]
+        for before, after in zip(
+            *(plans_at(ask, each, "--variant", "paper,fused") for each in (even, padded)), strict=True
+        )
+    ]
+    assert ratios[0] > 6 and ratios[1] == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "procs", "extents"),
+    [
+        ({}, [[2, 1], [2, 3], [8, 2], [16, 4]], [[2, 4, 4], [2, 12, 4], [8, 8, 4], [16, 8, 8]]),
+        ({"procs": [0, 1]}, [[2, 1], [6, 1], [16, 1], [16, 4]], [[2, 4, 4], [6, 4, 4], [16, 4, 4], [16, 8, 8]]),
+        (
+            {"grid": [32, 20, 16, 4, 4]},
+            [[2, 1], [2, 3], [4, 4], [4, 16]],
+            [[16, 4, 4], [16, 12, 4], [16, 16, 8], [16, 32, 16]],
+        ),
+    ],
+)
+def test_modes_grow_only_where_the_column_needs_them(options, procs, extents):
+    grown = [GYRO.grow({"grid": [32, 20, 2, 4, 4], **options}, 2, ranks) for ranks in (2, 6, 16, 64)]
+    assert [each["procs"] for each in grown] == procs
+    assert [each["grid"][2:] for each in grown] == extents
     with pytest.raises(InputError, match="multiples"):
         GYRO.grow({"grid": [32, 20, 2, 4, 4]}, 2, 3)
 
