@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 from gyrobench.comparison.ratios import Criteria, Ratio, judge
+from gyrobench.comparison.revisions import changed_facts, revision_of
 from gyrobench.options import described
 from gyrobench.procurement.skeletons import fixed_axis, scored_time, tier_of, tunable_options
 from gyrobench.results import Measurement, Results, step_time
@@ -36,6 +37,14 @@ class Entry:
     @property
     def nodes(self) -> int:
         return int(next((record.get("nodes", 1) for record in self.measurement.records), 0))
+
+    @property
+    def changed_facts(self) -> dict[str, Any]:
+        return changed_facts(self.measurement.records[0], self.results.study)
+
+    @property
+    def revision(self) -> Any:
+        return revision_of(self.measurement.records[0])
 
     def times_beside(self, other: "Entry") -> list[float]:
         """Of its launches. Two entries of bids are timed as they are scored, or stalls could pass acceptance."""
@@ -125,7 +134,8 @@ def compare(base: Sequence[Results], new: Sequence[Results], match: Match, crite
 
 def _keyed(sides: list[list[Entry]], match: Match) -> list[dict[Hashable, Entry]]:
     work = _work_parameters(sides)
-    keys = [[_key(entry, work[entry.results.program.name], match) for entry in side] for side in sides]
+    across = len({repr(entry.revision) for side in sides for entry in side}) > 1
+    keys = [[_key(entry, work[entry.results.program.name], match, across) for entry in side] for side in sides]
     # Two sweeps of one side may hold the same point. They are never pooled: their folders' names tell them apart.
     ambiguous = set()
     for side, own in zip(sides, keys, strict=True):
@@ -153,10 +163,12 @@ def _work_parameters(sides: list[list[Entry]]) -> dict[str, list[str]]:
     return {name: sorted(keys - _LEAVE_A_STEP_ALONE - tunable_options(name)) for name, keys in common.items()}
 
 
-def _key(entry: Entry, work: list[str], match: Match) -> str:
+def _key(entry: Entry, work: list[str], match: Match, across_revisions: bool) -> str:
     point, program, parameters = entry.measurement.point, entry.results.program.name, entry.parameters
     kind = [name for name in ("simulated", "unverified") if name in entry.measurement.conditions]
     key: list[Any] = [program, kind, [parameters[name] for name in work], fixed_axis(program, parameters), point.vary]
+    if across_revisions:
+        key.append(entry.changed_facts)
     if match == Match.ranks:
         key += [point.variant, point.ranks, point.threads]
     else:
@@ -182,4 +194,7 @@ def _why_missing(entry: Entry, namesake: Entry | None) -> str:
         for key, value in namesake.parameters.items()
         if entry.parameters.get(key, value) != value and key not in _LEAVE_A_STEP_ALONE
     }
+    changed = [name for name, value in entry.changed_facts.items() if namesake.changed_facts.get(name) != value]
+    if changed and not differing and entry.revision != namesake.revision:
+        return f"gyrobench changed the {' and the '.join(changed)} between the two sides; see CHANGELOG.md"
     return f"the new side ran it with {described(differing) or counted(namesake.nodes, 'node')}"
