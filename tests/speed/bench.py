@@ -3,15 +3,19 @@
 import argparse
 from pathlib import Path
 
-from speed.cases import with_targets, without_targets
+from speed.cases import gains, untargeted, with_targets, without_targets
 from speed.commands import Masking, with_deadlines
 
 
 def main():
-    parts = {"targets": [*with_targets(), Masking(), *with_deadlines()], "others": [*without_targets()]}
+    parts = {
+        "gains": [*untargeted(gains())],
+        "targets": [*with_targets(), Masking(), *with_deadlines()],
+        "others": [*without_targets()],
+    }
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("programs", nargs="*", help="or masking, or commands; by default, all")
-    parser.add_argument("--part", choices=parts, help="only the cases with targets, or only the others")
+    parser.add_argument("--part", choices=parts, help="only one of the tables")
     parser.add_argument("--launches", type=int, default=5, choices=range(1, 100), metavar="N")
     parser.add_argument("--wisdom", type=lambda text: Path(text).resolve(), default="build/bench.wisdom")
     settings = parser.parse_args()

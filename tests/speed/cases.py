@@ -66,6 +66,38 @@ def fluxtube(options):
     return Case("fluxtube", options, [ratio], ["--case nonlinear --collisions 0 --steps 5 --variant blocking,polled"])
 
 
+def gains():
+    """Each headline speed-up at 2 ranks; on one rank, with nothing to send; and at 2 ranks with no shared window."""
+    size, steps = "--grid 4096,4096", "--steps 5 --variant direct,pipelined,fftw,direct,pipelined,fftw"
+    yield Case("transpose", size, [DIRECT_FFTW, PIPELINED_FFTW], [steps])
+    yield Case("transpose", size, [DIRECT_FFTW], [steps], ranks=1)
+
+    size, steps = "--grid 64,1024,256", "--steps 7 --variant direct,pipelined,xor --spectrum pruned,partial,c2c"
+    ratios = [
+        Ratio(
+            f"`pruned`, `{ours}`",
+            step(ours, spectrum="pruned"),
+            f"`{base}`, `xor`",
+            step("xor", spectrum=base),
+            "speed",
+        )
+        for ours in ("direct", "pipelined")
+        for base in ("partial", "c2c")
+    ]
+    yield Case("nemorb", size, ratios, [steps])
+    yield Case("nemorb", size, ratios[:2], [steps], ranks=1)
+
+    shift = gts(1_500_000, 7)
+    shift = replace(shift, ratios=shift.ratios[:1])
+    yield from (shift, replace(shift, ranks=1), replace(shift, options=f"{shift.options} --ranks-per-node 1"))
+
+    for kind in ("column", "row"):
+        case = gyro("128,20,16,8,8", kind)
+        case = replace(case, ratios=case.ratios[:1])
+        yield from (case, replace(case, options=f"{case.options} --transpose pipelined"))
+        yield replace(case, options="--grid 128,20,16,8,8", ranks=1)
+
+
 def with_targets():
     yield transpose("256,256", 200, AUTO, variants=(*EXCHANGES, "auto"))
     yield transpose("1024,1024", 40, AUTO, variants=(*EXCHANGES, "auto"))
@@ -100,5 +132,9 @@ def without_targets():
         gkv("--grid 64,64,4,8,8,1", ["polled"]),
         fluxtube("--grid 64,64,16,24,8,1 --modes 41,20"),
     ]
-    for case in [*awkward, *small, *(replace(each, ranks=1, threads=2) for each in threaded)]:
+    yield from untargeted([*awkward, *small, *(replace(each, ranks=1, threads=2) for each in threaded)])
+
+
+def untargeted(cases):
+    for case in cases:
         yield replace(case, ratios=[replace(ratio, target=None) for ratio in case.ratios])

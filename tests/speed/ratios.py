@@ -81,7 +81,9 @@ class Case:
             [record for more in self.runs for record in self.run(more, settings.wisdom)]
             for _ in range(settings.launches)
         ]
-        title = f"`{self.program} {self.options}`" + f", 1 rank of {self.threads} threads" * (self.ranks == 1)
+        title = f"`{self.program} {self.options}`"
+        if self.ranks == 1:
+            title += f", 1 rank of {self.threads} threads" if self.threads > 1 else ", 1 rank"
         for number, ratio in enumerate(self.ratios):
             yield ["" if number else title, *ratio.cells(launches)]
 
