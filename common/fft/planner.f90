@@ -75,12 +75,11 @@ contains
    subroutine save_wisdom(path, group, error)
       character(*), intent(in) :: path
       type(rank_group), intent(in) :: group
-      type(error_type), allocatable, intent(inout), optional :: error
+      type(error_type), allocatable, intent(inout) :: error
       type(error_type), allocatable :: failure
 
       if (len(path) == 0) return
       if (group%rank == 0) call replace_file(path, known_wisdom(), failure)
-      if (.not. present(error)) return
       call group%agree(failure)
       if (allocated(error) .or. .not. allocated(failure)) return
       failure%message = "--wisdom: "//failure%message

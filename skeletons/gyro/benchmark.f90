@@ -116,7 +116,7 @@ contains
             call load_wisdom(settings%wisdom, self%world, error)
             if (allocated(error)) return
             call new_fft_bracket(self%bracket, domain%ni, domain%nn, trim(settings%fftw_effort), error)
-            call save_wisdom(settings%wisdom, self%world)
+            call save_wisdom(settings%wisdom, self%world, error)
          else
             call new_direct_bracket(self%bracket, domain%ni, domain%nn, error)
          end if

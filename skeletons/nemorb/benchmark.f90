@@ -179,7 +179,7 @@ contains
          call self%choose_filter(filter)
          call move_alloc(filter, self%filter)
          call connect_filter(self%filter, variant, self%torus, effort_flag(self%fftw_effort), error)
-         call save_wisdom(self%wisdom, world)
+         call save_wisdom(self%wisdom, world, error)
       end associate
       call append(self%limits, "poloidal_ffts")
    end subroutine set_up

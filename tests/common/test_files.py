@@ -14,11 +14,13 @@ QUICK = {
     "pic": "--variant mpi-ms --particles 500 --steps 200 --warmup 0",
     "fluxtube": "--variant blocking --grid 24,24,4,8,4,1 --steps 1 --warmup 0 --fftw-effort estimate",
     "nemorb": "--variant xor --grid 2,64,16 --steps 1 --warmup 0",
+    "gkv": "--variant blocking --grid 8,8,4,8,4,1 --steps 1 --warmup 0",
+    "gyro": "--variant paper --bracket fft --steps 1 --warmup 0",
 }
 WRITTEN = [
     ("pic", "--checkpoint"),
     ("pic", "--history"),
-    ("pic", "--wisdom"),
+    *((program, "--wisdom") for program in QUICK),
     ("fluxtube", "--checkpoint"),
     ("fluxtube", "--history"),
     ("fluxtube", "--snapshot"),

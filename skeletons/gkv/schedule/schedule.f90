@@ -83,7 +83,7 @@ contains
       if (allocated(error)) return
       call new_job_set(self%jobs, problem, domain, self%style%pieces(problem, domain), merge(threads, 0, computes), &
                        self%pool)
-      if (allocated(problem%wisdom)) call save_wisdom(problem%wisdom, world)
+      if (allocated(problem%wisdom)) call save_wisdom(problem%wisdom, world, error)
       self%state = self%jobs%state
       if (allocated(self%pool%error)) error = self%pool%error
       if (max(self%jobs%spectral%f_in%part_length, self%jobs%spectral%returned%part_length, &

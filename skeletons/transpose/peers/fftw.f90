@@ -48,7 +48,7 @@ contains
                                                   ior(effort_flag(effort), FFTW_DESTROY_INPUT))
          if (.not. c_associated(self%plan)) call decline(error, "FFTW-MPI found no plan for this matrix")
          if (len(wisdom) > 0) call fftw_mpi_gather_wisdom(group%comm%MPI_VAL)
-         call save_wisdom(wisdom, group)
+         call save_wisdom(wisdom, group, error)
       end if
       call move_alloc(self, method)
    end procedure new_fftw_method
