@@ -25,6 +25,7 @@ lint:
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
 	$(VENV)/bin/fortitude check
 
 # TESTS holds arguments for pytest, such as a folder or -k NAME.

@@ -13,7 +13,7 @@ class CarrySources(BuildHookInterface):
         self.scratch = tempfile.TemporaryDirectory()
         if version == "editable":
             return
-        sources = runpy.run_path(f"{self.root}/harness/gyrobench/sources.py")
+        sources = runpy.run_path(f"{self.root}/harness/gyrobench/site/sources.py")
         copy = Path(self.scratch.name)
         sources["copy_sources"](Path(self.root), copy)
         if self.target_name == "wheel":

@@ -5,16 +5,16 @@ The command line, the files that it writes and `load` are the public interface. 
 
 from typing import TYPE_CHECKING
 
+from gyrobench.base import __version__ as __version__
+
 if TYPE_CHECKING:
     import os
 
     import pandas
 
-__version__ = "0.1.0"
-
 
 def load(*sources: "str | os.PathLike[str]") -> "pandas.DataFrame":
     """A row for each record in sweeps' folders, files of records or bundles. See docs/exports.md."""
-    from gyrobench.exports.frames import load  # pandas is slow to import
+    from gyrobench.report.exports.frames import load  # pandas is slow to import
 
     return load(*sources)

@@ -2,8 +2,8 @@
 
 from itertools import product
 
-from gyrobench.claims import all_papers, chosen_papers, experiments_of
-from gyrobench.claims._verdicts import judge
+from gyrobench.suites.claims import all_papers, chosen_papers, experiments_of
+from gyrobench.suites.claims._verdicts import judge
 from procurement.fabricated import record, write_sweep
 
 EXPERIMENTS = {each.name: each for each in experiments_of(all_papers())}

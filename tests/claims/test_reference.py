@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from gyrobench.claims import all_papers
-from gyrobench.claims._experiment import Site
-from gyrobench.claims._page import all_results, rows, unsound, write_claims
-from gyrobench.claims._verdicts import judge
 from gyrobench.report import page
+from gyrobench.suites.claims import all_papers
+from gyrobench.suites.claims._experiment import Site
+from gyrobench.suites.claims._page import all_results, rows, unsound, write_claims
+from gyrobench.suites.claims._verdicts import judge
 
 ROOT = Path(__file__).parents[2]
 KEPT = ROOT / "results/reference/claims"

@@ -6,8 +6,8 @@ import shlex
 import pytest
 
 from claims.synthetic import keep, slower
-from gyrobench.claims import all_papers, chosen_papers
-from gyrobench.claims._page import deciding_command
+from gyrobench.suites.claims import all_papers, chosen_papers
+from gyrobench.suites.claims._page import deciding_command
 
 CLAIM = "nemorb-real-transforms"
 LARGE = "nodes = 8192\ncores_per_node = 32\nmemory_per_node = '64 GiB'\nnetwork = 'torus:32x16x16'\n"

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from claims.synthetic import EXPERIMENTS, finding, keep, slower
-from gyrobench.claims import all_papers
-from gyrobench.claims._verdicts import Verdict
+from gyrobench.suites.claims import all_papers
+from gyrobench.suites.claims._verdicts import Verdict
 
 
 def masked(variant, rate, control=0.0, communication=0.8):

@@ -2,12 +2,12 @@
 
 import pytest
 
-from gyrobench.acceptance.checks import load_thresholds
-from gyrobench.options import arguments
-from gyrobench.points import Point, options_at
-from gyrobench.programs import find_program
-from gyrobench.programs._growth import unequal_plans
-from gyrobench.study import load_study, shipped_studies
+from gyrobench.base.options import arguments
+from gyrobench.study.points import Point, options_at
+from gyrobench.study.programs import find_program
+from gyrobench.study.programs._growth import unequal_plans
+from gyrobench.study.study import load_study, shipped_studies
+from gyrobench.suites.acceptance.checks import load_thresholds
 
 MIB = 2**20
 SKELETONS = ["transpose", "nemorb", "gyro", "gkv", "gts"]

@@ -14,11 +14,11 @@ import psutil
 import pytest
 
 from gyrobench import cli
-from gyrobench.building import build_folder
-from gyrobench.machine import load_machine
-from gyrobench.results import load_results
-from gyrobench.study import load_study
-from gyrobench.sweep import Sweep
+from gyrobench.data.results import load_results
+from gyrobench.running.sweep import Sweep
+from gyrobench.site.building import build_folder
+from gyrobench.site.machine import load_machine
+from gyrobench.study.study import load_study
 from harness.mock_cluster import MockCluster
 
 HERE = Path(__file__).parent

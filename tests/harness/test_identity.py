@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from gyrobench.errors import InputError
-from gyrobench.machine import load_machine
-from gyrobench.study import load_study
-from gyrobench.sweep import Sweep
+from gyrobench.base.errors import InputError
+from gyrobench.running.sweep import Sweep
+from gyrobench.site.machine import load_machine
+from gyrobench.study.study import load_study
 
 # The study's tables, and the machine's further keys. An @ stands for the input's path.
 NAMED_BY = {

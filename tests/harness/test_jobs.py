@@ -8,8 +8,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from gyrobench.results import load_results
-from gyrobench.schedulers import shipped_schedulers
+from gyrobench.data.results import load_results
+from gyrobench.site.schedulers import shipped_schedulers
 from harness.mock_cluster import DIALECTS
 
 
@@ -187,7 +187,7 @@ def test_a_full_queue_stops_the_submission_and_the_rest_follows_later(site, clus
 
 
 def test_a_queue_that_does_not_list_our_jobs_stops_the_submission(site, cluster, monkeypatch):
-    monkeypatch.setattr("gyrobench.batch.submitting._SECONDS_TO_APPEAR", 0)
+    monkeypatch.setattr("gyrobench.running.batch.submitting._SECONDS_TO_APPEAR", 0)
     site.script("mocks/squeue", "#!/bin/sh\necho 7 another-job RUNNING\n")
     outcome = cluster.sweep(site.study(launches=3))
     assert (outcome.status, "job 101 was accepted, but" in outcome.err, len(cluster.jobs())) == (2, True, 1)

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from gyrobench.results import load_results
+from gyrobench.data.results import load_results
 
 
 def bash(script):

@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from gyrobench import host
-from gyrobench.errors import InputError
-from gyrobench.launchers import find_launcher
-from gyrobench.machine import Machine
+from gyrobench.base.errors import InputError
+from gyrobench.site import host
+from gyrobench.site.launchers import find_launcher
+from gyrobench.site.machine import Machine
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gyrobench.errors import InputError
-from gyrobench.launchers import find_launcher
-from gyrobench.machine import load_machine, read_machine
-from gyrobench.quantities import bytes_in, clock, seconds_in
+from gyrobench.base.errors import InputError
+from gyrobench.base.quantities import bytes_in, clock, seconds_in
+from gyrobench.site.launchers import find_launcher
+from gyrobench.site.machine import load_machine, read_machine
 
 EXAMPLES = Path(__file__).parents[2] / "examples/machines"
 SLURM = "scheduler = 'slurm'\nnodes = 2\ncores_per_node = 8\n"

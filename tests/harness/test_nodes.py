@@ -2,7 +2,7 @@
 
 import pytest
 
-from gyrobench.errors import InputError
+from gyrobench.base.errors import InputError
 from gyrobench.report.views import views_of
 
 

@@ -6,7 +6,8 @@ import tarfile
 
 import pytest
 
-from gyrobench import kit, sources
+from gyrobench.running import kit
+from gyrobench.site import sources
 
 PRIVATE = """launcher = 'mpich'
 account = 'canary-account'

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gyrobench import programs
-from gyrobench.commands.demo import capacity_of
-from gyrobench.machine import Machine
-from gyrobench.programs import Capacity, Setup, Unavailable, all_programs, find_program
+from gyrobench.cli.commands.demo import capacity_of
+from gyrobench.report import sections
 from gyrobench.report.style import colour
+from gyrobench.site.machine import Machine
+from gyrobench.study import programs
+from gyrobench.study.programs import Capacity, Setup, Unavailable, all_programs, find_program
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
@@ -63,8 +64,7 @@ def test_the_demo_fits_a_small_container(name):
 
 
 NEW_PROGRAM = """
-from gyrobench.programs import Program
-from gyrobench.report.blocks import Attachment, Paragraph, Section
+from gyrobench.study.programs import Program
 
 class Novel(Program):
     name = "novel"
@@ -75,29 +75,37 @@ class Novel(Program):
     def executable_for(self, variant, built):
         return {"direct": "gyrobench-novel-caf", "fftw": "gyrobench-novel-absent"}.get(variant, "gyrobench-novel")
 
-    def sections(self, results):
-        (whole,) = results.select(variant="direct", only=False)
-        share = results.beside(whole, only="compute").time.median / whole.time.median
-        trace = Attachment("trace.json", "Trace", whole.files("trace-direct.json")[0].read_bytes())
-        yield Section("Overlap", [Paragraph(f"Computing is {share:.0%} of a step."), trace])
-
 PROGRAM = Novel()
+"""
+
+NEW_SECTION = """
+from gyrobench.report.blocks import Attachment, Paragraph, Section
+
+ORDER, PROGRAMS = 50, ("novel",)
+
+def sections(results):
+    (whole,) = results.select(variant="direct", only=False)
+    share = results.beside(whole, only="compute").time.median / whole.time.median
+    trace = Attachment("trace.json", "Trace", whole.files("trace-direct.json")[0].read_bytes())
+    yield Section("Overlap", [Paragraph(f"Computing is {share:.0%} of a step."), trace])
 """
 
 
 @pytest.fixture
 def novel(site, monkeypatch):
-    (site.folder / "novel.py").write_text(NEW_PROGRAM)
-    monkeypatch.setattr(programs, "__path__", [*programs.__path__, str(site.folder)])
+    for package, text in (programs, NEW_PROGRAM), (sections, NEW_SECTION):
+        folder = site.script(f"{package.__name__}/novel.py", text).parent
+        monkeypatch.setattr(package, "__path__", [*package.__path__, str(folder)])
     site.install("gyrobench-novel")
     site.install("gyrobench-novel-caf")
     all_programs.cache_clear()
     yield
     all_programs.cache_clear()
-    sys.modules.pop("gyrobench.programs.novel", None)
+    for package in programs, sections:
+        sys.modules.pop(f"{package.__name__}.novel", None)
 
 
-def test_one_new_file_adds_a_program_with_its_executables_and_sections(site, novel):
+def test_one_new_file_adds_a_program_with_its_executables_and_another_its_sections(site, novel):
     study = site.study("[vary]\nonly = [false, 'compute']", program="novel", variants=["xor", "direct", "fftw"])
     outcome = site.gyrobench("sweep", study, "--out", site.out)
     assert outcome.status == 0

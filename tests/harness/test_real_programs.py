@@ -7,11 +7,11 @@ from math import prod
 import psutil
 import pytest
 
-from gyrobench.executables import Executables
-from gyrobench.machine import Machine
-from gyrobench.programs import Capacity, all_programs
-from gyrobench.study import Study, load_study, shipped_studies
-from gyrobench.sweep import Sweep
+from gyrobench.running.executables import Executables
+from gyrobench.running.sweep import Sweep
+from gyrobench.site.machine import Machine
+from gyrobench.study.programs import Capacity, all_programs
+from gyrobench.study.study import Study, load_study, shipped_studies
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ import matplotlib.style
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from gyrobench.errors import InputError
+from gyrobench.base.errors import InputError
+from gyrobench.data.results import load_results
 from gyrobench.report.blocks import Plot
 from gyrobench.report.sections import all_sections
 from gyrobench.report.sections.costs import start_up
@@ -17,7 +18,6 @@ from gyrobench.report.style import STYLE
 from gyrobench.report.summary import problems_table
 from gyrobench.report.verdict import verdict
 from gyrobench.report.views import views_of
-from gyrobench.results import load_results
 
 
 def launches(variant, ranks, seconds, count=6, **keys):

@@ -9,12 +9,12 @@ from collections import Counter
 
 import pytest
 
-from gyrobench.errors import InputError
-from gyrobench.machine import load_machine
-from gyrobench.records import read_lines
-from gyrobench.results import load_results
-from gyrobench.study import load_study
-from gyrobench.sweep import Sweep
+from gyrobench.base.errors import InputError
+from gyrobench.data.records import read_lines
+from gyrobench.data.results import load_results
+from gyrobench.running.sweep import Sweep
+from gyrobench.site.machine import load_machine
+from gyrobench.study.study import load_study
 
 
 def finished(site):

@@ -3,7 +3,7 @@ import random
 import pytest
 from scipy.stats import binom
 
-from gyrobench.statistics import estimate
+from gyrobench.stats.estimates import estimate
 
 
 @pytest.mark.parametrize("count", [*range(1, 40), 100, 1500])

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gyrobench.errors import InputError
-from gyrobench.machine import load_machine
-from gyrobench.options import arguments, parse_arguments
-from gyrobench.study import load_study
+from gyrobench.base.errors import InputError
+from gyrobench.base.options import arguments, parse_arguments
+from gyrobench.site.machine import load_machine
+from gyrobench.study.study import load_study
 
 PLAIN = 'program = "nemorb"\nscaling = "strong"\nranks = [4]\n[options]\nranks_per_node = 2\n'
 

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from gyrobench.errors import InputError
-from gyrobench.sweep import rotated
+from gyrobench.base.errors import InputError
+from gyrobench.running.sweep import rotated
 
 
 def statuses(results):
@@ -160,7 +160,7 @@ def test_a_dry_run_shows_the_launches_and_writes_nothing(site):
 
 def test_a_dry_run_warns_of_what_this_computer_cannot_hold(site, monkeypatch):
     assert "will be unavailable" not in site.gyrobench("sweep", site.study(), "--dry-run").out
-    monkeypatch.setattr("gyrobench.host.usable_memory", lambda: 2**20)
+    monkeypatch.setattr("gyrobench.site.host.usable_memory", lambda: 2**20)
     assert "this computer has 1.00 MiB" in site.gyrobench("sweep", site.study(), "--dry-run").out
 
 

@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from gyrobench.building import build_folder
-from gyrobench.programs import all_programs
+from gyrobench.site.building import build_folder
+from gyrobench.study.programs import all_programs
 
 STUDY = 'program = "nemorb"\nranks = [1, 2]\nvariants = ["xor", "direct"]\nlaunches = 1\n[options]\ngrid = [2, 16, 8]\n'
 

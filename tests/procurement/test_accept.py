@@ -10,13 +10,13 @@ from types import SimpleNamespace
 import pytest
 
 from conftest import BUILD, ROOT
-from gyrobench.acceptance.checks import Thresholds, load_thresholds
-from gyrobench.acceptance.hosts import on_hosts
-from gyrobench.acceptance.report import as_json, sections
-from gyrobench.acceptance.survey import survey
-from gyrobench.acceptance.trials import apart, pairs, trials_of
-from gyrobench.errors import InputError
+from gyrobench.base.errors import InputError
 from gyrobench.report.findings import publish_findings
+from gyrobench.suites.acceptance.checks import Thresholds, load_thresholds
+from gyrobench.suites.acceptance.hosts import on_hosts
+from gyrobench.suites.acceptance.report import as_json, sections
+from gyrobench.suites.acceptance.survey import survey
+from gyrobench.suites.acceptance.trials import apart, pairs, trials_of
 
 pytest_plugins = ["testbed.fixture"]
 

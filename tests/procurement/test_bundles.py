@@ -9,9 +9,9 @@ import tempfile
 
 import pytest
 
-from gyrobench import sources
-from gyrobench.errors import InputError
-from gyrobench.procurement import bundles
+from gyrobench.base.errors import InputError
+from gyrobench.data import bundles
+from gyrobench.site import sources
 from procurement.fabricated import record, write_launch, write_sweep
 
 RECORDS = "sweeps/run/records.jsonl"

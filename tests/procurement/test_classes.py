@@ -10,12 +10,12 @@ from statistics import fmean, median
 import pytest
 
 from conftest import BUILD
-from gyrobench import host
-from gyrobench.errors import InputError
-from gyrobench.options import arguments
-from gyrobench.procurement.bids import study_text
-from gyrobench.procurement.classes import load_class, shipped_classes
-from gyrobench.procurement.skeletons import SKELETONS, TIERS
+from gyrobench.base.errors import InputError
+from gyrobench.base.options import arguments
+from gyrobench.site import host
+from gyrobench.study.skeletons import SKELETONS, TIERS
+from gyrobench.suites.procurement.bids import study_text
+from gyrobench.suites.procurement.classes import load_class, shipped_classes
 
 MOST_RANKS = {"smoke": 16, "node": 256, "paper": 1024, "large": 16_384, "full": 131_072}
 

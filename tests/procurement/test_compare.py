@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import mannwhitneyu
 
-from gyrobench.comparison.ratios import Criteria, judge
+from gyrobench.stats.ratios import Criteria, judge
 from procurement.fabricated import read_lines, record, write_lines, write_sweep
 
 DEFAULTS = Criteria(threshold=0.05, detect=0.2)

@@ -1,8 +1,8 @@
 """How records are gathered into points, and how a large sweep is reported."""
 
+from gyrobench.data.results import load_results
 from gyrobench.report import page
 from gyrobench.report.views import views_of
-from gyrobench.results import load_results
 from procurement.fabricated import record, write_lines, write_sweep
 
 

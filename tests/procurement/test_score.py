@@ -7,8 +7,8 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from gyrobench.procurement.score import geometric_mean
-from gyrobench.statistics import estimate
+from gyrobench.stats.estimates import estimate
+from gyrobench.suites.procurement.score import geometric_mean
 from procurement.fabricated import read_lines, record, write_launch, write_lines, write_sweep
 
 CLASS = """

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import gyrobench
-from gyrobench.machine import load_machine
-from gyrobench.study import load_study
+from gyrobench.site.machine import load_machine
+from gyrobench.study.study import load_study
 
 SAMPLES = Path(__file__).parent / "308fa92"
 

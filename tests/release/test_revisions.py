@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from gyrobench.comparison.pairing import Match, compare
-from gyrobench.comparison.ratios import Criteria
-from gyrobench.results import load_results
+from gyrobench.data.results import load_results
+from gyrobench.stats.ratios import Criteria
+from gyrobench.suites.comparison.pairing import Match, compare
 from procurement.fabricated import record, write_lines, write_sweep
 from release.test_release import SAMPLES, lines
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from gyrobench.machine import load_machine
-from gyrobench.options import arguments
+from gyrobench.base.options import arguments
+from gyrobench.data.results import load_results
 from gyrobench.report.blocks import Paragraph
 from gyrobench.report.sections.placement import sections
-from gyrobench.results import load_results
-from gyrobench.study import load_study
+from gyrobench.site.machine import load_machine
+from gyrobench.study.study import load_study
 from gyromap.placements import Mapper
 from gyromap.plan import Plan
 from mapping.support import ROOT

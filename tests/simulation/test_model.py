@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from gyrobench.machine import load_machine
+from gyrobench.site.machine import load_machine
 from gyromap.base import MappingError
 from gyromap.placements import Mapper
 from gyromap.plan import Plan

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from gyrobench.errors import InputError
-from gyrobench.machine import load_machine, shipped_machines
+from gyrobench.base.errors import InputError
+from gyrobench.site.machine import load_machine, shipped_machines
 from mapping.support import gyrobench
 
 STUDY = """\

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from gyrobench.executables import find_executable
+from gyrobench.site.building import find_executable
 from speed import masking
 from speed.large_sweep import SHAPES, fabricate
 from speed.ratios import TIMEOUT, gyrobench, verdict

@@ -1,6 +1,6 @@
 """Measures how much communication each variant hides, on two namespace hosts with a rate-limited link.
 
-The masking rate is that of gyrobench.masking. C is the variant's step under --only compute, in the launch before the
+The masking rate is that of the report. C is the variant's step under --only compute, in the launch before the
 whole step's. T is the time that the link needs for the payload, which no variant's own can be shorter than.
 The link's rate is set so that the payload takes the wanted share of C. A launch's time is its median step after a
 warm-up, and the figures are medians over rounds. Needs root and two idle cores.
@@ -16,7 +16,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from statistics import median
 
-from gyrobench.masking import CONTROL, Halves, masking_rates
+from gyrobench.stats.masking import CONTROL, Halves, masking_rates
 from testbed.cluster import Cluster, Unavailable
 
 # A host has one core, and so none for the progress thread of an assistant variant.

@@ -7,9 +7,9 @@ from math import nan
 
 import pytest
 
-from gyrobench import validation
 from gyrobench.report.blocks import Paragraph
-from gyrobench.validation import Kept, Run, Topic, at_most, holds, within
+from gyrobench.suites import validation
+from gyrobench.suites.validation import Kept, Run, Topic, at_most, holds, within
 from harness.conftest import site  # noqa: F401
 
 PLAIN = Run("plain", "transpose", {"grid": [8, 8]}, ranks=2, files=("trace-xor.json",))

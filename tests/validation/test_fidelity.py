@@ -5,8 +5,8 @@ from itertools import cycle
 
 import pytest
 
-from gyrobench.validation import Check, Kept, Run
-from gyrobench.validation._fidelity import Pair, is_too_noisy, judge_pair
+from gyrobench.suites.validation import Check, Kept, Run
+from gyrobench.suites.validation._fidelity import Pair, is_too_noisy, judge_pair
 
 SKELETON, SOLVER = (Run(name, name, variants=("slow", "fast"), timed=True, launches=6) for name in ("gts", "pic"))
 PAIR = Pair(SKELETON, SOLVER, 0.02)

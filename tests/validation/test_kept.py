@@ -2,8 +2,8 @@
 
 import pytest
 
-from gyrobench.records import SCHEMA
-from gyrobench.validation import Kept, Run
+from gyrobench.data.records import SCHEMA
+from gyrobench.suites.validation import Kept, Run
 
 
 @pytest.mark.parametrize(("shown", "found"), [([4, 4], 1), ([8, 8], 0), ([4, 8], 0), ([], 0)])

@@ -10,9 +10,9 @@ import pytest
 from scipy.special import j0
 
 from conftest import BUILD, ROOT, environment
-from gyrobench.validation import Kept, all_sets
-from gyrobench.validation._slab import SlabWave
-from gyrobench.validation._topics import judge
+from gyrobench.suites.validation import Kept, all_sets
+from gyrobench.suites.validation._slab import SlabWave
+from gyrobench.suites.validation._topics import judge
 from validation.slow_link import validate_on
 
 pytest_plugins = ["testbed.fixture"]

@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from gyrobench.report import style
 from gyrobench.report.views import Curve, Timed, View
-from gyrobench.statistics import Estimate
+from gyrobench.stats.estimates import Estimate
 
 Quantity = Callable[[Timed], Estimate | None]
 

@@ -1,10 +1,10 @@
 """The heart of a report, on the terminal."""
 
+from gyrobench.base.terminal import say, show_table
+from gyrobench.data.results import Results
 from gyrobench.report.summary import problems_table, times_table, unfinished_sentence
 from gyrobench.report.verdict import verdict
 from gyrobench.report.views import views_of
-from gyrobench.results import Results
-from gyrobench.terminal import say, show_table
 
 _MOST_VIEWS = 16
 _MOST_ROWS = 200

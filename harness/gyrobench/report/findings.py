@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from gyrobench.records import Record, check_not_records, write_json
+from gyrobench.base.terminal import say, show_table
+from gyrobench.data.records import Record, check_not_records, write_json
 from gyrobench.report.blocks import Paragraph, Section, Table
 from gyrobench.report.page import Chapter, write_page
-from gyrobench.terminal import say, show_table
 
 _MOST_ROWS_SHOWN = 100
 

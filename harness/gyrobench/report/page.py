@@ -10,13 +10,13 @@ from pathlib import Path
 import matplotlib.style
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from gyrobench import __version__
-from gyrobench.files import output, write_output
+from gyrobench.base import __version__
+from gyrobench.base.files import output, write_output
+from gyrobench.data.results import Results
 from gyrobench.report.blocks import Attachment, Block, Paragraph, Plot, Section
 from gyrobench.report.sections import all_sections
 from gyrobench.report.style import STYLE
 from gyrobench.report.summary import write_csv
-from gyrobench.results import Results
 
 # A figure takes a second or two, and the largest sweep's report must stay within a minute.
 _MANY_RECORDS, _MOST_FIGURES = 10_000, 6

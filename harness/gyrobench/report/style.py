@@ -4,7 +4,7 @@ import colorsys
 import zlib
 from typing import Any
 
-from gyrobench.programs import Program
+from gyrobench.study.programs import Program
 
 PAGE_WIDTH = 7.2  # inches, across two columns
 

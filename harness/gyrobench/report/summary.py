@@ -6,13 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from gyrobench.options import described
-from gyrobench.records import dig
+from gyrobench.base.options import described
+from gyrobench.base.units import counted, format_seconds, three_figures, time_unit
+from gyrobench.data.records import dig
+from gyrobench.data.results import Results
 from gyrobench.report.blocks import Table
 from gyrobench.report.views import View, views_of
-from gyrobench.results import Results, point_title
-from gyrobench.statistics import Estimate
-from gyrobench.units import counted, format_seconds, three_figures, time_unit
+from gyrobench.stats.estimates import Estimate
+from gyrobench.study.points import point_title
 
 _MEDIANS = {
     "bytes_sent": "bytes_sent",

@@ -1,8 +1,8 @@
 """Says in a plain sentence which variant won, or why none can be named."""
 
+from gyrobench.base.units import counted, format_seconds
 from gyrobench.report.views import Curve, Timed, View
-from gyrobench.statistics import FEWEST_LAUNCHES
-from gyrobench.units import counted, format_seconds
+from gyrobench.stats.estimates import FEWEST_LAUNCHES
 
 
 def verdict(view: View, x: float) -> str:

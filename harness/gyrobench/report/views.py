@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from gyrobench.options import described, spelled
-from gyrobench.programs._growth import unequal_plans
-from gyrobench.records import dig
-from gyrobench.results import Measurement, Results
-from gyrobench.statistics import Estimate
+from gyrobench.base.options import described, spelled
+from gyrobench.data.records import dig
+from gyrobench.data.results import Measurement, Results
+from gyrobench.stats.estimates import Estimate
+from gyrobench.study.programs._growth import unequal_plans
 
 _RESOURCES = ("ranks", "threads", "nodes")
 

@@ -10,16 +10,16 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from gyrobench import host
-from gyrobench.batch.planning import plan_jobs
-from gyrobench.batch.scripts import draft_job
-from gyrobench.launch import launch_command
-from gyrobench.machine import Machine
+from gyrobench.data.results import load_results
 from gyrobench.report.verdict import verdict
 from gyrobench.report.views import views_of
-from gyrobench.results import load_results
-from gyrobench.study import Study, load_study
-from gyrobench.sweep import Sweep
+from gyrobench.running.batch.planning import plan_jobs
+from gyrobench.running.batch.scripts import draft_job
+from gyrobench.running.launch import launch_command
+from gyrobench.running.sweep import Sweep
+from gyrobench.site import host
+from gyrobench.site.machine import Machine
+from gyrobench.study.study import Study, load_study
 
 SMALL = ["--grid", "8,10,4,4,4,1", "--steps", 1, "--warmup", 0, "--fftw-effort", "estimate"]
 BOTH = ["polled", "assistant-static"]

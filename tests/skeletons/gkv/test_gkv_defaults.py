@@ -5,9 +5,9 @@ from math import gcd
 
 import pytest
 
-from gyrobench.options import arguments
-from gyrobench.programs import find_program
-from gyrobench.study import load_study
+from gyrobench.base.options import arguments
+from gyrobench.study.programs import find_program
+from gyrobench.study.study import load_study
 
 PAPER = ["--grid", "1024,1024,96,96,32,2"]
 OPERATIONS = {"transpose", "z-halo", "v-halo", "mu-halo", "field-sum"}

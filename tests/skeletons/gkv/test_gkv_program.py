@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from gyrobench.options import arguments
+from gyrobench.base.options import arguments
 
 SMALL = ["--grid", "8,10,4,4,4,2", "--modes", "5,4", "--steps", 1, "--warmup", 0, "--fftw-effort", "estimate"]
 TARGET = ["--grid", "1024,1024,96,96,32,2", "--modes", "641,320", "--procs", "64,12,12,4,2"]

@@ -5,11 +5,12 @@ from math import prod
 
 import pytest
 
-from gyrobench.masking import Halves, masking_rates
-from gyrobench.programs import _gkv_overlap as overlap
-from gyrobench.programs import find_program
+from gyrobench.data.results import load_results
 from gyrobench.report.blocks import Attachment, Plot, Table
-from gyrobench.results import load_results
+from gyrobench.report.sections import all_sections
+from gyrobench.stats.masking import Halves, masking_rates
+from gyrobench.study.programs import _gkv_overlap as overlap
+from gyrobench.study.programs import find_program
 
 
 def test_the_papers_own_figures():
@@ -49,7 +50,7 @@ def test_the_report_has_masking_rates_a_breakdown_and_a_timeline(launch, tmp_pat
     (tmp_path / "runs.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
 
     (results,) = load_results(tmp_path / "runs.jsonl")
-    blocks = [block for section in results.program.sections(results) for block in section.blocks]
+    blocks = [block for section in all_sections(results, only_its_own=True) for block in section.blocks]
     (table,) = (block for block in blocks if isinstance(block, Table))
     assert [row[1:7] for row in table.rows] == [
         ["polled", "1.00 s", "500 ms", "1.10 s", "1.50 s", "60%"],

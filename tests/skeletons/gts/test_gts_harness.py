@@ -2,8 +2,8 @@
 
 import pytest
 
-from gyrobench.errors import InputError
-from gyrobench.programs.gts import PROGRAM
+from gyrobench.base.errors import InputError
+from gyrobench.study.programs.gts import PROGRAM
 
 
 @pytest.mark.parametrize(

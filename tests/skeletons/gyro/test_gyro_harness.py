@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from gyrobench.errors import InputError
-from gyrobench.options import arguments
-from gyrobench.points import Point
-from gyrobench.programs import find_program
+from gyrobench.base.errors import InputError
+from gyrobench.base.options import arguments
+from gyrobench.data.results import Measurement, Results
 from gyrobench.report.blocks import Paragraph, Plot, Table
-from gyrobench.report.sections import scaling
+from gyrobench.report.sections import all_sections, scaling
 from gyrobench.report.verdict import distances_to_limits
 from gyrobench.report.views import views_of
-from gyrobench.results import Measurement, Results
-from gyrobench.study import load_study
+from gyrobench.study.points import Point
+from gyrobench.study.programs import find_program
+from gyrobench.study.study import load_study
 
 GYRO = find_program("gyro")
 
@@ -88,7 +88,12 @@ def sweep(fft_seconds, launches=6):
 
 
 def blocks(results, kind):
-    return [block for section in GYRO.sections(results) for block in section.blocks if isinstance(block, kind)]
+    return [
+        block
+        for section in all_sections(results, only_its_own=True)
+        for block in section.blocks
+        if isinstance(block, kind)
+    ]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gyrobench.validation._fluxtube_model import Model
+from gyrobench.suites.validation._fluxtube_model import Model
 
 VARIANTS = "blocking,simultaneous,master-spectral,master-dynamic,assistant-dynamic,assistant-static,polled"
 QUICK = "--fftw-effort estimate --warmup 0 --sample-every 1 --variant blocking"

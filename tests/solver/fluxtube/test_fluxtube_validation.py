@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gyrobench.validation._fluxtube_reference import MODES
+from gyrobench.suites.validation._fluxtube_reference import MODES
 
 ROOT = Path(__file__).resolve().parents[3]
 

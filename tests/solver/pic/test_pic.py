@@ -8,7 +8,7 @@ from scipy.special import i0e
 from scipy.stats import kstest
 
 from conftest import BUILD
-from gyrobench.validation._slab import SlabWave
+from gyrobench.suites.validation._slab import SlabWave
 
 GRID, K, KEPT = np.array([5, 9, 7]), np.array([0.7, 0.4, 3.0]), np.array([1, 2, 2])
 RLT, RLN, TAU, DT, MARKERS = 20, 2, 0.6, 0.1, 1501

@@ -1,13 +1,14 @@
-"""Sections that every program's report has. A file here defines `ORDER` and `sections(results)`."""
+"""A report's sections. A file here defines `ORDER` and `sections(results)`, and `PROGRAMS` if it is not for all."""
 
-from gyrobench.discovery import modules_in
+from gyrobench.base.discovery import modules_in
+from gyrobench.data.results import Results
 from gyrobench.report.blocks import Section
-from gyrobench.results import Results
-
-_PROGRAM_ORDER = 50
 
 
-def all_sections(results: Results) -> list[Section]:
-    makers = [(module.ORDER, module.sections) for module in modules_in(__name__)]
-    makers.append((_PROGRAM_ORDER, results.program.sections))
-    return [section for _, make in sorted(makers, key=lambda maker: maker[0]) for section in make(results)]
+def all_sections(results: Results, *, only_its_own: bool = False) -> list[Section]:
+    """`only_its_own` leaves out those that every program has."""
+    name = results.program.name
+    modules = [
+        each for each in modules_in(__name__) if name in getattr(each, "PROGRAMS", [] if only_its_own else [name])
+    ]
+    return [section for module in sorted(modules, key=lambda each: each.ORDER) for section in module.sections(results)]

@@ -5,13 +5,13 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from gyrobench.records import Record, dig
+from gyrobench.base.units import format_bytes, format_seconds
+from gyrobench.data.records import Record, dig
+from gyrobench.data.results import Results, step_time
 from gyrobench.report import charts
 from gyrobench.report.blocks import Plot, Section, Table
 from gyrobench.report.views import Timed, View, views_of
-from gyrobench.results import Results, step_time
-from gyrobench.statistics import Estimate
-from gyrobench.units import format_bytes, format_seconds
+from gyrobench.stats.estimates import Estimate
 
 ORDER = 60
 

@@ -6,12 +6,12 @@ from functools import partial
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from gyrobench.records import Record
+from gyrobench.base.units import format_seconds, time_unit
+from gyrobench.data.records import Record
+from gyrobench.data.results import Results
 from gyrobench.report import charts
 from gyrobench.report.blocks import Plot, Section, Table
 from gyrobench.report.views import Timed, View, views_of
-from gyrobench.results import Results
-from gyrobench.units import format_seconds, time_unit
 
 ORDER = 20
 

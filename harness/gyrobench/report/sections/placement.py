@@ -6,14 +6,14 @@ from itertools import product
 
 from matplotlib.figure import Figure
 
-from gyrobench.records import dig
+from gyrobench.base.units import format_seconds, time_unit
+from gyrobench.data.records import dig
+from gyrobench.data.results import Measurement, Results
 from gyrobench.report import charts
 from gyrobench.report.blocks import Block, Paragraph, Plot, Section, Table
 from gyrobench.report.style import PALETTE
 from gyrobench.report.views import Timed, View, views_of
-from gyrobench.results import Measurement, Results
-from gyrobench.statistics import Estimate
-from gyrobench.units import format_seconds, time_unit
+from gyrobench.stats.estimates import Estimate
 from gyromap.placements import PLACEMENTS
 
 ORDER = 15

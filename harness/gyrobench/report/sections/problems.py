@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from gyrobench.data.results import Results
 from gyrobench.report.blocks import Paragraph, Section
 from gyrobench.report.summary import problems_table, unfinished_sentence
-from gyrobench.results import Results
 
 ORDER = 0
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gyrobench.options import described, spelled
-from gyrobench.records import dig
+from gyrobench.base.options import described, spelled
+from gyrobench.data.records import dig
+from gyrobench.data.results import Results
 from gyrobench.report.blocks import Section, Table
-from gyrobench.results import Results
 
 ORDER = 90
 

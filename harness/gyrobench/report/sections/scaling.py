@@ -9,15 +9,15 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gyrobench.base.units import format_seconds, time_unit
+from gyrobench.data.results import Results
 from gyrobench.report import charts
 from gyrobench.report.blocks import Paragraph, Plot, Section
 from gyrobench.report.style import IDEAL, LIMIT_COLOUR
 from gyrobench.report.summary import base_sentence, times_table
 from gyrobench.report.verdict import distances_to_limits, verdict
 from gyrobench.report.views import Timed, View, views_of
-from gyrobench.results import Results
-from gyrobench.statistics import Estimate
-from gyrobench.units import format_seconds, time_unit
+from gyrobench.stats.estimates import Estimate
 
 ORDER = 10
 

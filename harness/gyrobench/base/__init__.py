@@ -1,0 +1,3 @@
+"""What every part needs: errors, text, TOML, units, locks, files, and asking a command."""
+
+__version__ = "0.1.0"

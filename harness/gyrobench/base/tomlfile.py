@@ -1,0 +1,110 @@
+"""Reads the TOML files that users type, and says in one line what is wrong with one."""
+
+import codecs
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from gyrobench.base.errors import InputError, unknown
+
+_LARGEST_FILE = 2**20
+
+
+def folded(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _snake(key: str) -> str:
+    """A key that starts with $ names a variable, whose case matters."""
+    return key if key.startswith("$") else key.strip().lower().lstrip("-").replace("-", "_")
+
+
+def snake_keys(table: Any) -> Any:
+    if not isinstance(table, dict):
+        return table
+    renamed = {_snake(str(key)): value for key, value in table.items()}
+    if len(renamed) < len(table):
+        raise ValueError(f"one key is given in two spellings among {', '.join(table)}")
+    return renamed
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("a number is needed, not true or false")
+    return value
+
+
+def as_text(value: Any) -> Any:
+    return str(value) if type(value) in (int, float) else value
+
+
+def _variable_name(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError(f"'{name}' is not a variable's name")
+    return name
+
+
+VariableName = Annotated[str, AfterValidator(_variable_name)]
+Variables = dict[VariableName, Annotated[str, BeforeValidator(as_text), Field(pattern="^[^\0]*$")]]
+Name = Annotated[str, BeforeValidator(folded)]
+Numeric = BeforeValidator(_not_boolean)
+
+
+class Settings(BaseModel):
+    """A file's keys. Case and hyphens are forgiven; a misspelt key is not."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        table = snake_keys(table)
+        for key in table:
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", key, cls.model_fields))
+        return table
+
+
+SomeSettings = TypeVar("SomeSettings", bound=Settings)
+
+
+def read_settings(path: Path, model: type[SomeSettings]) -> SomeSettings:
+    try:
+        with path.open("rb") as file:
+            data = file.read(_LARGEST_FILE + 1)
+        if len(data) > _LARGEST_FILE:
+            raise InputError(f"{path}: larger than 1 MiB, so not a {model.__name__.lower()} file")
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return model.model_validate(tomllib.loads(text))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        raise InputError(f"{path}: line {line} is not UTF-8 text; save the file as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        # Escaped, so that a no-break space or a curly quote from a web page shows.
+        place = re.search(r"at line (\d+)", str(error))
+        culprit = ": " + ascii(text.split("\n")[int(place[1]) - 1][:80]) if place else ""
+        raise InputError(f"{path}: not valid TOML: {error}{culprit}") from None
+    except ValidationError as error:
+        raise InputError(f"{path}: {_first_problem(error)}") from None
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    key = ".".join(part for part in problem["loc"] if isinstance(part, str) and part != "[key]")
+    if problem["type"] == "missing":
+        return f"the key '{key}' is missing"
+    if problem["type"] == "value_error":
+        message = problem["msg"].removeprefix("Value error, ")
+    else:
+        message = f"{problem['msg'][0].lower()}{problem['msg'][1:]}, but it is {problem['input']!r:.60}"
+    return f"{key}: {message}" if key else message

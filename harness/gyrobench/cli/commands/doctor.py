@@ -1,0 +1,134 @@
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gyrobench.base.errors import InputError, unknown
+from gyrobench.base.files import write_output
+from gyrobench.base.terminal import say, show_table
+from gyrobench.base.units import counted, format_bytes
+from gyrobench.cli.commands._shared import MachineFile
+from gyrobench.running.executables import Executables, is_built
+from gyrobench.site import host
+from gyrobench.site.building import mpi_compiler
+from gyrobench.site.drafting import detect_scheduler, draft_machine
+from gyrobench.site.launchers import Launcher, find_launcher
+from gyrobench.site.machine import Machine, load_machine
+from gyrobench.site.schedulers import NONE, shipped_schedulers
+from gyrobench.study.programs import Program, all_programs
+from gyrobench.suites.smoke import smoke
+
+_SMALL_SHARED_MEMORY = 2**30
+_TRIAL_SECONDS = 60
+
+Finding = tuple[str, str, str]  # what, `ok`, `note` or `problem`, and the detail
+
+
+def command(
+    machine: MachineFile = None,
+    draft: Annotated[Path | None, typer.Option(metavar="FILE", help="Only write a new machine file.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="For --draft. [default: the one that is set up here]")] = None,
+) -> None:
+    """Say what this machine has and lacks, and try a small launch of each program.
+
+    Exits with status 1 if something stands in the way of a sweep.
+    """
+    if draft:
+        _write_draft(draft, scheduler.lower() if scheduler else detect_scheduler())
+        return
+    if scheduler:
+        raise InputError("--scheduler is for --draft; otherwise the machine file names it")
+    site = load_machine(machine)
+    findings = [*_hardware(site), *_scheduling(site), *_compilers(), *_launching(site)]
+    show_table(["Item", "State", "Detail"], findings)
+    if any(state == "problem" for _, state, _ in findings):
+        raise typer.Exit(1)
+
+
+def _write_draft(path: Path, scheduler: str | None) -> None:
+    if scheduler not in (None, NONE, *shipped_schedulers()):
+        raise InputError(unknown("scheduler", str(scheduler), [NONE, *shipped_schedulers()]))
+    if path.exists():
+        raise InputError(f"{path} exists; give a new file")
+    text = draft_machine(None if scheduler == NONE else scheduler)
+    write_output(path, text)
+    say(f"{text}\nWrote {path}. Read it through, then: gyrobench doctor --machine {shlex.quote(str(path))}")
+
+
+def _scheduling(machine: Machine) -> Iterator[Finding]:
+    if scheduler := machine.batch_system():
+        try:
+            scheduler.unfinished()
+        except InputError as error:
+            yield "Scheduler", "problem", str(error)
+        else:
+            sweeps = "are submitted; for trial launches, run this inside a job" if machine.queued else "run in this job"
+            yield "Scheduler", "ok", f"{machine.scheduler}; sweeps {sweeps}"
+    elif not machine.simulated and (found := detect_scheduler()):
+        yield "Scheduler", "note", f"{found} is here, but not in use; 'gyrobench doctor --draft FILE' sets it up"
+
+
+def _hardware(machine: Machine) -> Iterator[Finding]:
+    cores = f"{counted(machine.nodes, 'node')} of {counted(machine.cores_per_node, 'usable core')}"
+    yield ("Cores", "ok", cores) if machine.bind else ("Cores", "note", f"{cores}; ranks will not be bound to them")
+    if machine.queued:
+        size = machine.memory_bytes
+        yield ("Memory", "ok", f"{format_bytes(size)} a node") if size else ("Memory", "note", "no memory_per_node")
+        return
+    yield "Memory", "ok", f"{format_bytes(host.usable_memory())} available"
+    shared = host.shared_memory()
+    if shared is not None and shared < _SMALL_SHARED_MEMORY:
+        yield "/dev/shm", "note", f"{format_bytes(shared)} free; larger shared windows will be unavailable"
+    elif shared is not None:
+        yield "/dev/shm", "ok", f"{format_bytes(shared)} free"
+
+
+def _compilers() -> Iterator[Finding]:
+    for item, name in (("Make", "make"), ("Compiler", mpi_compiler())):
+        found = shutil.which(name)
+        yield (item, "ok", found) if found else (item, "note", f"no {name}, which building needs")
+
+
+def _launching(machine: Machine) -> Iterator[Finding]:
+    launcher = None
+    try:
+        launcher = find_launcher(machine)
+        yield "Launcher", "ok", f"{launcher.name}: {shlex.join(launcher.words)}; {launcher.version}"
+    except InputError as error:
+        yield "Launcher", "problem", str(error)
+    try:
+        built = [program for program in all_programs().values() if is_built(program, machine.simulated)]
+    except InputError as error:
+        yield "Programs", "problem", str(error)
+        return
+    for program in all_programs().values():
+        if built and program not in built:
+            yield program.name, "note", "not built; 'gyrobench build' says why"
+            continue
+        try:
+            paths = Executables(program, machine.environment, machine.simulated).paths
+            yield program.name, "ok", ", ".join(map(str, paths.values()))
+            if launcher and not machine.queued:
+                yield from _trial(program, launcher)
+        except InputError as error:
+            yield program.name, "problem", str(error)
+
+
+def _trial(program: Program, launcher: Launcher) -> Iterator[Finding]:
+    """Only more than one rank shows a launcher that belongs to another MPI."""
+    cases = [case for case in program.smoke_cases() if case.ranks > 1]
+    cases = [case for case in cases if case.threads == 1 or not launcher.machine.simulated][:1]
+    with tempfile.TemporaryDirectory(dir=launcher.machine.scratch_parent()) as folder:
+        checks = [check for case in smoke(program, cases, launcher, Path(folder), _TRIAL_SECONDS) for check in case]
+    outcomes: dict[tuple[str, str], list[str]] = {}
+    for check in checks:
+        outcomes.setdefault((check.verdict, check.reason), []).append(check.variant)
+    for (verdict, reason), variants in outcomes.items():
+        if verdict == "passed":
+            yield "", "ok", f"{counted(len(variants), 'variant')} verified on {cases[0].ranks} ranks"
+        else:
+            yield "", "problem" if verdict == "failed" else "note", f"{', '.join(variants)}: {reason}"

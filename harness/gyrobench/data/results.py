@@ -1,0 +1,281 @@
+"""A folder's records, gathered by point. Reports, and whatever else judges a sweep, start here."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import isfinite
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+from gyrobench.base.errors import InputError
+from gyrobench.base.options import described, spelled
+from gyrobench.base.units import counted
+from gyrobench.data.records import (
+    Record,
+    Status,
+    dig,
+    lacks_progress_core,
+    read_json,
+    read_lines,
+    read_records,
+    status_of,
+)
+from gyrobench.data.store import LAUNCHES, PROBLEMS, RECORDS, SWEEP
+from gyrobench.stats.estimates import Estimate, estimate
+from gyrobench.study.points import Point
+from gyrobench.study.programs import Program, program_or_plain
+from gyrobench.study.skeletons import TIERS, entry_name
+
+# Parameters that follow from the rank count or leave a step's work alone, and so do not tell curves apart.
+_INCIDENTAL = {"procs", "steps", "warmup", "seed", "wisdom"}
+_FOLLOW_RANKS = {"procs", "hosts", "batch"}  # by default
+
+_SHORTEST_STEP, _LONGEST_STEP = 1e-12, 1e9  # seconds; no clock measured a time outside these
+
+
+def step_time(record: Record) -> float | None:
+    """A launch's figure: the median of its steps."""
+    steps = record["step_seconds"]
+    if not steps or not all(isinstance(step, int | float) for step in steps):
+        return None
+    middle = median(min(step, _LONGEST_STEP) for step in steps)
+    return float(middle) if _SHORTEST_STEP < middle < _LONGEST_STEP else None
+
+
+def mean_step_time(record: Record) -> float | None:
+    """The figure in which no slow step can hide."""
+    return step_time(record) and fmean(min(step, _LONGEST_STEP) for step in record["step_seconds"])
+
+
+@dataclass
+class Measurement:
+    """All the launches of one point."""
+
+    point: Point
+    folder: Path
+    records: list[Record] = field(default_factory=list)
+    problem: Record | None = None  # why the last launch left no record
+    declined: bool = False  # a launch was unavailable, though others ran
+
+    def add(self, record: Record) -> None:
+        """A launch that could not run, for a passing lack of memory say, takes nothing from those that did."""
+        if self.records and (status_of(record) == "unavailable") != (status_of(self.records[0]) == "unavailable"):
+            self.declined = True
+            if status_of(record) == "unavailable":
+                return
+            self.records.clear()
+        self.records.append(record)
+
+    @cached_property
+    def status(self) -> Status:
+        """The worst of its launches."""
+        seen = {status_of(record) for record in self.records}
+        if self.problem:
+            seen.add(self.problem["status"])
+        worst_first: tuple[Status, ...] = ("wrong", "failed", "unavailable", "unverified", "verified")
+        return next(status for status in worst_first if status in seen)
+
+    @property
+    def sound(self) -> bool:
+        return self.status in ("verified", "unverified")
+
+    @property
+    def reason(self) -> str:
+        told = [record[self.status] for record in self.records if self.status in record and not self.sound]
+        return str(told[0] if told else self.problem["reason"] if self.problem else "")
+
+    @property
+    def role(self) -> str:
+        return str(self.records[0].get("role", "variant")) if self.records else "variant"
+
+    @property
+    def handicapped(self) -> bool:
+        """Such a time is shown, but never ranked."""
+        return any(map(lacks_progress_core, self.records))
+
+    @cached_property
+    def conditions(self) -> list[str]:
+        """With `unverified` among them, so that whatever shows conditions shows that too."""
+        found = {str(condition) for record in self.records for condition in record.get("conditions") or ()}
+        return sorted(found) + ["unverified"] * (self.status == "unverified")
+
+    @cached_property
+    def time(self) -> Estimate | None:
+        return self.estimate(step_time)
+
+    def estimate(self, quantity: str | Callable[[Record], float | None]) -> Estimate | None:
+        """The median over launches of a dotted path, or of a function of the record. A wrong point has none."""
+        if not self.sound:
+            return None
+        values = (dig(record, quantity) if isinstance(quantity, str) else quantity(record) for record in self.records)
+        found = estimate(value for value in values if isinstance(value, int | float) and isfinite(value))
+        if not found or "simulated" not in self.conditions:
+            return found
+        # A simulation has no noise, and measures no memory.
+        return None if str(quantity).startswith("memory.") else replace(found, coverage=1.0)
+
+    def files(self, pattern: str) -> list[Path]:
+        """Files that its launches wrote beside their records, oldest launch first."""
+        folders = (self.folder / LAUNCHES / Path(str(record.get("launch_id"))).name for record in self.records)
+        return [path for folder in folders for path in sorted(folder.glob(pattern))]
+
+
+@dataclass(eq=False)
+class Results:
+    """One program's points from one folder. Those of different folders are never pooled."""
+
+    folder: Path
+    program: Program
+    study: Record  # as the sweep kept it; empty for records of launches made by hand
+    machine: Record
+    points: list[Measurement]
+    pending: int = 0  # measurements that an unfinished sweep has yet to make
+    _indexes: dict[tuple[str, ...], dict[tuple[str, ...], list[Measurement]]] = field(
+        default_factory=dict, init=False, repr=False
+    )
+
+    @property
+    def scaling(self) -> str:
+        return str(self.study.get("scaling", "strong"))
+
+    @property
+    def tier(self) -> str | None:
+        """If it is an entry of a bid."""
+        return next((tier for tier in TIERS if self.folder.name == entry_name(self.program.name, tier)), None)
+
+    @property
+    def title(self) -> str:
+        """A study with one count scales nothing, whatever it calls itself."""
+        counts = (self.study.get(key) or () for key in ("ranks", "nodes", "threads"))
+        if all(len(each) < 2 for each in counts):
+            return re.sub(r", (strong|weak) scaling$", "", self.study.get("title") or self.program.name)
+        return self.study.get("title") or f"{self.program.name}, {self.scaling} scaling"
+
+    @property
+    def size(self) -> str:
+        """The study's fixed options, as far as they shape a step."""
+        fixed = described(
+            {key: value for key, value in self.study.get("options", {}).items() if key not in _INCIDENTAL}
+        )
+        if not fixed or self.scaling != "weak":
+            return fixed
+        unit = "node" if self.study.get("nodes") else "rank"
+        return f"{fixed}, at {counted(self.study[unit + 's'][0], unit)}"
+
+    @property
+    def succeeded(self) -> bool:
+        statuses = {each.status for each in self.points}
+        return not statuses & {"wrong", "failed"} and bool(statuses - {"unavailable"})
+
+    def select(self, **axes: Any) -> list[Measurement]:
+        """The timed points at the given values of `variant`, `ranks`, `threads` and the keys of [vary]."""
+        keys = tuple(axes)
+        if keys not in self._indexes:
+            index = self._indexes[keys] = defaultdict(list)
+            for each in self.points:
+                if each.time:
+                    index[tuple(spelled(each.point.axes.get(key)) for key in keys)].append(each)
+        return list(self._indexes[keys].get(tuple(map(spelled, axes.values())), ()))
+
+    def beside(self, measurement: Measurement, **axes: Any) -> Measurement | None:
+        """The timed point that differs from `measurement` only in `axes`, such as `only="compute"`."""
+        return next(iter(self.select(**{**measurement.point.axes, **axes})), None)
+
+
+def sweep_folders(path: Path) -> list[Path]:
+    """The folder itself if it holds records, or else the sweeps just below it, as `demo` and `bid` leave them."""
+    if (path / SWEEP).exists() or (path / RECORDS).exists():
+        return [path]
+    return sorted(found.parent for found in path.glob(f"*/{SWEEP}"))
+
+
+def load_results(path: Path) -> list[Results]:
+    """Reads a sweep's folder, or a file of records that programs wrote with --output."""
+    folder, file = (path, path / RECORDS) if path.is_dir() else (path.parent, path)
+    records = read_records(file)
+    if file.name == RECORDS and (folder / SWEEP).exists():
+        try:
+            found = [_of_sweep(folder, records)]
+        except (KeyError, TypeError):
+            raise InputError(f"{folder / SWEEP} or the records beside it are not as a sweep writes them") from None
+    else:
+        programs = dict.fromkeys(record["program"] for record in records)
+        found = [_of_single_launches(folder, [r for r in records if r["program"] == name]) for name in programs]
+    if not any(results.points for results in found):
+        raise InputError(f"no records in {path}" if path.exists() else f"{path} does not exist")
+    return found
+
+
+def _of_sweep(folder: Path, records: list[Record]) -> Results:
+    sweep = read_json(folder / SWEEP)
+    study = sweep["study"]
+    points: dict[str, Measurement] = {}
+
+    def measurement(entry: Record) -> Measurement:
+        if "point_id" not in entry or "point" not in entry:
+            raise InputError(f"{folder / RECORDS} holds a record that the sweep did not write; move it to another file")
+        if entry["point_id"] not in points:
+            points[entry["point_id"]] = Measurement(Point(**entry["point"]), folder)
+        return points[entry["point_id"]]
+
+    for record in _without_repeats(records):
+        measurement(record).add(record)
+    for problem in read_lines(folder / PROBLEMS):
+        each = measurement(problem)
+        if len(each.records) < study["launches"]:
+            each.problem = problem
+    ordered = sorted(points.values(), key=_by_size)
+    planned = map(points.get, sweep.get("point_ids", []))
+    unsettled = [each for each in planned if not each or (each.sound and not each.declined)]
+    pending = sum(max(0, study["launches"] - (len(each.records) if each else 0)) for each in unsettled)
+    return Results(folder, program_or_plain(study["program"]), study, sweep["machine"], ordered, pending)
+
+
+def _of_single_launches(folder: Path, records: list[Record]) -> Results:
+    if len(set(map(_kind_of_machine, records))) > 1:
+        raise InputError(f"the records in {folder} come from different machines or builds; give each its own file")
+    records = list(_without_repeats(records))
+    settings = [{**(record.get("parameters") or {}), "hosts": record.get("nodes")} for record in records]
+    axes = _axes(records, settings)
+    points: dict[str, Measurement] = {}
+    for record, table in zip(records, settings, strict=True):
+        point = Point(record["variant"], record["ranks"], record["threads"], {key: table.get(key) for key in axes})
+        points.setdefault(point.id, Measurement(point, folder)).add(record)
+    return Results(folder, program_or_plain(records[0]["program"]), {}, {}, sorted(points.values(), key=_by_size))
+
+
+def _axes(records: list[Record], settings: list[Record]) -> list[str]:
+    """With no study to name them, they are the settings in which the records differ.
+
+    One that follows the rank count is an axis only where launches that are otherwise alike differ in it.
+    """
+    columns = {key: [repr(table.get(key)) for table in settings] for key in {k: 0 for t in settings for k in t}}
+    varied = [key for key, column in columns.items() if key not in _INCIDENTAL - _FOLLOW_RANKS and len(set(column)) > 1]
+    axes = [key for key in varied if key not in _FOLLOW_RANKS]
+    shapes = [(record["ranks"], record["threads"]) for record in records]
+    for key in (key for key in varied if key in _FOLLOW_RANKS):
+        alike = list(zip(shapes, *(columns[axis] for axis in axes), strict=True))
+        if len(set(zip(alike, columns[key], strict=True))) > len(set(alike)):
+            axes.append(key)
+    return axes
+
+
+def _by_size(measurement: Measurement) -> tuple[int, int]:
+    return measurement.point.ranks, measurement.point.threads
+
+
+def _kind_of_machine(record: Record) -> str:
+    return repr([dig(record, f"provenance.{key}") for key in ("commit", "compiler", "flags", "mpi_library", "cpu")])
+
+
+def _without_repeats(records: Iterable[Record]) -> Iterable[Record]:
+    """A record that was copied twice is still one launch."""
+    seen: dict[tuple[Any, ...], list[Record]] = defaultdict(list)
+    for record in records:
+        alike = seen[record.get("launch_id"), record["variant"], repr(record["step_seconds"][:1])]
+        if record not in alike:
+            alike.append(record)
+            yield record

@@ -1,0 +1,1 @@
+"""The only code that launches a program: launches, sweeps, jobs, kits and campaigns."""

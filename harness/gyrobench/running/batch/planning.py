@@ -1,0 +1,105 @@
+"""Deals the launches that a sweep lacks into jobs."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from math import ceil
+
+from gyrobench.base.errors import InputError
+from gyrobench.base.quantities import clock
+from gyrobench.base.units import counted
+from gyrobench.running.cases import Case
+from gyrobench.running.sweep import Sweep, rotated
+from gyrobench.site.machine import Machine
+
+MOST_JOBS = 1000
+GRACE_SECONDS = 10  # for a launch that has timed out to end
+_START_SECONDS = 60  # for a job to start and load its modules
+
+
+@dataclass(frozen=True)
+class PlannedJob:
+    """Launches of one shape, since a job's header gives one."""
+
+    nodes: int
+    ranks_per_node: int
+    threads: int
+    cores_per_rank: int
+    minutes: int  # enough for every launch to time out
+    launches: list[tuple[Case, list[str]]]  # with their variants, in order
+
+    @property
+    def node_hours(self) -> float:
+        return self.nodes * self.minutes / 60
+
+
+def plan_jobs(sweep: Sweep, queued: Mapping[str, int], failed: Collection[str]) -> list[PlannedJob]:
+    """`queued` counts, by point, the launches in jobs that may still run. `failed` points broke their last launch."""
+    launcher, machine = sweep.launcher, sweep.launcher.machine
+    groups: dict[tuple[int, int, int, int], list[tuple[Case, list[str]]]] = defaultdict(list)
+    for turn, case, variants in _missing_launches(sweep, queued, failed):
+        needs = launcher.resources(case.setup.ranks, case.setup.threads)
+        # An allocation's place in the network shifts all of its timings alike, so a point must see several.
+        groups[turn % machine.spread, needs.nodes, needs.threads, needs.cores_per_rank].append((case, variants))
+
+    each = sweep.study.timeout + GRACE_SECONDS
+    most = _launches_a_job(sweep, each) or sum(map(len, groups.values()))
+    jobs = []
+    for (_, nodes, threads, cores), launches in sorted(groups.items()):
+        per_node = max(launcher.resources(case.setup.ranks, threads).ranks_per_node for case, _ in launches)
+        for first in range(0, len(launches), most):
+            share = launches[first : first + most]
+            minutes = ceil((_START_SECONDS + each * len(share)) / 60)
+            jobs.append(PlannedJob(nodes, per_node, threads, cores, minutes, share))
+    if len(jobs) > MOST_JOBS:
+        raise InputError(
+            f"the study needs {len(jobs):,} jobs, and the limit is {MOST_JOBS:,}; lower its 'timeout', or split it"
+        )
+    return jobs
+
+
+def _missing_launches(
+    sweep: Sweep, queued: Mapping[str, int], failed: Collection[str]
+) -> Iterator[tuple[int, Case, list[str]]]:
+    turns = sweep.study.launches
+    lacking = {
+        (number, variant): sweep.missing(point) - queued.get(point.id, 0)
+        for number, case in enumerate(sweep.expansion.cases)
+        for variant, point in case.points.items()
+    }
+    for turn in range(turns):
+        for number, case in enumerate(sweep.expansion.cases):
+            due = [name for name in rotated(list(case.points), turn, turns) if lacking[number, name] >= turns - turn]
+            if due:
+                # A crash takes the variants after it along, so those that have crashed go last.
+                suspects = [name for name in due if case.points[name].id in failed]
+                yield turn, case, [name for name in due if name not in suspects] + suspects
+
+
+def _launches_a_job(sweep: Sweep, seconds_each: float) -> int | None:
+    limit = sweep.launcher.machine.time_limit_seconds
+    if limit is None:
+        return None
+    most = int((limit // 60 * 60 - _START_SECONDS) // seconds_each)
+    if most < 1:
+        raise InputError(
+            f"a job of one launch needs {clock(ceil((_START_SECONDS + seconds_each) / 60) * 60)}, but the machine's "
+            f"time_limit is {clock(limit)}; lower the study's 'timeout'"
+        )
+    return most
+
+
+def longest_timeout(machine: Machine) -> int | None:
+    """Of a launch that fits one of the machine's jobs, if they have a limit."""
+    limit = machine.time_limit_seconds
+    return limit and max(1, limit // 60 * 60 - _START_SECONDS - GRACE_SECONDS)
+
+
+def cost_of(jobs: Collection[PlannedJob]) -> str:
+    launches = counted(sum(len(job.launches) for job in jobs), "launch")
+    hours = rounded_up(sum(job.node_hours for job in jobs))
+    return f"{launches} in {counted(len(jobs), 'job')}, costing at most {hours} node-hours"
+
+
+def rounded_up(hours: float) -> str:
+    return f"{ceil(round(hours * 100, 6)) / 100:,.2f}"

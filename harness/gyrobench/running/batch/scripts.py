@@ -1,0 +1,101 @@
+"""Writes shell scripts in which users' text stays text."""
+
+import secrets
+import shlex
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gyrobench.base.quantities import clock
+from gyrobench.base.units import counted
+from gyrobench.data.job import JOBS, Job
+from gyrobench.running.batch.planning import GRACE_SECONDS, PlannedJob
+from gyrobench.running.launch import Launch
+from gyrobench.running.sweep import Sweep, case_title
+from gyrobench.site.schedulers import Scheduler
+
+EXECUTABLES = "bin"  # the sweep's own copies, so that a rebuild cannot reach a job in the queue
+
+
+def render(template: str, **values: Any) -> str:
+    templates = Environment(
+        loader=PackageLoader("gyrobench.running.batch"),
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=StrictUndefined,
+    )
+    templates.filters["quote"] = lambda value: shlex.quote(str(value))
+    templates.filters["comment"] = lambda text: "".join(c if c.isprintable() else " " for c in text)
+    return templates.get_template(template).render(values)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A job that is not yet on disk."""
+
+    job: Job
+    launches: list[Launch]
+    script: str
+
+    def write(self) -> Job:
+        for launch in self.launches:
+            launch.write()
+        self.job.folder.mkdir(parents=True)
+        self.job.script.write_text(self.script, encoding="utf-8", errors="surrogateescape")
+        self.job.save()
+        return self.job
+
+
+def draft_job(
+    sweep: Sweep, scheduler: Scheduler | None, plan: PlannedJob, place: tuple[int, int], *, movable: bool = False
+) -> Draft:
+    """`place` is the submission and the job's number in it. A `movable` script finds its sweep from where it starts."""
+    root, machine = sweep.folder.absolute(), sweep.launcher.machine
+    folder = root / JOBS / f"gb{secrets.token_hex(4)}"  # some queues list only ten characters of a name
+    launches, entries = [], []
+    for case, variants in plan.launches:
+        shared = sweep.program.sweep_options(case.setup.options, folder)  # jobs may run at once, so they share no file
+        copied = replace(case, executable=root / EXECUTABLES / case.executable.name)
+        launches.append(Launch.draft(sweep.store.launches, sweep.launcher, copied, variants, shared))
+        entries.append({"title": case_title(case), "lines": _lines(launches[-1], copied.executable, root)})
+
+    directives, start = "", "" if movable else shlex.quote(str(folder))
+    if scheduler:
+        shape = {key: getattr(plan, key) for key in ("nodes", "ranks_per_node", "threads", "cores_per_rank", "minutes")}
+        site = {key: getattr(machine, key) for key in ("cores_per_node", "account", "partition")}
+        site["hosts"] = machine.named_hosts()[: plan.nodes]
+        walltime = clock(60 * plan.minutes)
+        directives = scheduler.directives(machine.directives, name=folder.name, walltime=walltime, **shape, **site)
+        if movable and scheduler.submit_folder:
+            start = f'"${{{scheduler.submit_folder}:-.}}"'
+    script = render(
+        "job.sh",
+        directives=directives,
+        title=f"{sweep.study.title or sweep.program.name}: {counted(len(launches), 'launch')}.",
+        start=start,
+        prelude=machine.prelude(),
+        inputs={} if movable else sweep.input_files(),
+        grace=GRACE_SECONDS,
+        timeout=f"{sweep.study.timeout:.10g}",
+        launches=entries,
+    )
+    names = [launch.folder.name for launch in launches]
+    return Draft(Job(folder, *place, plan.nodes, sweep.study.timeout, names), launches, script)
+
+
+def _lines(launch: Launch, executable: Path, root: Path) -> list[str]:
+    """The variables, the launcher and the program, each on a line."""
+
+    def spelt(word: str) -> str:
+        before, found, after = word.partition(f"{root}/")
+        return (before and shlex.quote(before)) + '"$sweep"/' + shlex.quote(after) if found else shlex.quote(word)
+
+    words, program = launch.command.words, launch.command.words.index(str(executable))
+    settings = [f"{name}={spelt(value)}" for name, value in launch.command.environment.items()]
+    return [
+        " ".join([*settings, "launch", launch.folder.name]),
+        " ".join(map(spelt, words[:program])),
+        " ".join(map(spelt, words[program:])),
+    ]

@@ -1,0 +1,71 @@
+"""Puts what a sweep lacks into the queue."""
+
+import shutil
+import time
+from collections.abc import Callable
+
+from gyrobench.base.errors import InputError
+from gyrobench.base.units import counted
+from gyrobench.data.job import Job
+from gyrobench.data.store import locked
+from gyrobench.running.batch.planning import PlannedJob, plan_jobs
+from gyrobench.running.batch.scripts import EXECUTABLES, draft_job
+from gyrobench.running.batch.tracking import PATIENCE_SECONDS, collect
+from gyrobench.running.executables import fingerprint
+from gyrobench.running.sweep import Sweep
+from gyrobench.site.schedulers import Scheduler
+
+_SECONDS_TO_APPEAR = 10  # some queues list a new job only after a moment
+
+
+def submit(sweep: Sweep, scheduler: Scheduler, observe: Callable[[Job, PlannedJob], None]) -> None:
+    plan_jobs(sweep, {}, ())  # so that a refusal leaves no folder behind
+    with locked(sweep.folder, PATIENCE_SECONDS):
+        progress = collect(sweep.folder, scheduler)
+        sweep.open()
+        plans = plan_jobs(sweep, progress.queued, progress.failures)
+        if plans:
+            _copy_executables(sweep)
+        for number, plan in enumerate(plans, start=1):
+            job = draft_job(sweep, scheduler, plan, (progress.submissions + 1, number)).write()
+            try:
+                job.id = scheduler.submit_from(job.folder)
+            except InputError as error:
+                raise InputError(
+                    f"{error}. The script is {job.script}. It queued {number - 1} of {counted(len(plans), 'job')}; "
+                    "run the sweep again for the rest"
+                ) from None
+            job.save()
+            observe(job, plan)
+            if number == 1:
+                _check_listed(job, scheduler)
+
+
+def _check_listed(job: Job, scheduler: Scheduler) -> None:
+    """A job that the queue does not list is taken to be over. Every later sweep would pay for it again."""
+    deadline = time.monotonic() + _SECONDS_TO_APPEAR
+    while True:
+        try:
+            if job.name in scheduler.unfinished() or job.ending or (job.folder / "output.log").exists():
+                return
+        except InputError:
+            return  # its state is then unknown, and such a job is not submitted again
+        if time.monotonic() > deadline:
+            raise InputError(
+                f"job {job.id} was accepted, but the scheduler's 'queue' command does not list it as {job.name}, so no "
+                "more were submitted. Cancel it by hand, and mend that command; with Slurm, choose a cluster by "
+                "SLURM_CLUSTERS, not by a directive"
+            )
+        time.sleep(min(1, _SECONDS_TO_APPEAR))
+
+
+def _copy_executables(sweep: Sweep) -> None:
+    folder = sweep.folder / EXECUTABLES
+    folder.mkdir(exist_ok=True)
+    for name, path in sweep.executables.paths.items():
+        wanted, copy, draft = sweep.identity["executables"][name], folder / path.name, folder / f"{path.name}.draft"
+        if not copy.exists() or fingerprint(copy) != wanted:
+            shutil.copy(path, draft)
+            if fingerprint(draft) != wanted:
+                raise InputError(f"{path} is being rebuilt; run the sweep again when that is done")
+            draft.replace(copy)

@@ -1,0 +1,60 @@
+"""Refuses, from the programs' plans, what a machine cannot hold or a plot could not fairly compare."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from gyrobench.base.errors import InputError
+from gyrobench.base.units import format_bytes
+from gyrobench.running.cases import Case
+from gyrobench.running.executables import Executables
+from gyrobench.site.launchers import Launcher
+from gyrobench.study.points import Point
+from gyrobench.study.study import Study
+
+_SIZES = ("grid", "particles")
+
+
+def memory_per_node(executables: Executables, launcher: Launcher, case: Case) -> dict[str, int]:
+    """Bytes on the fullest node, by variant. MPI's own buffers come on top."""
+    per_node = launcher.resources(case.setup.ranks, case.setup.threads).ranks_per_node
+    options = {**case.setup.options, "ranks_per_node": case.setup.options.get("ranks_per_node") or per_node}
+    setup = replace(case.setup, options=options)
+    plans: list[dict[str, Any]] = []
+    try:
+        plans = executables.plans(setup, list(case.points))
+    except InputError:
+        for variant in case.points:
+            with suppress(InputError):  # it is unavailable, which its launch will record
+                plans += executables.plans(setup, [variant])
+    # Several emulated nodes may share a real one.
+    return {plan["variant"]: plan["memory_bytes_per_node"] * -(-per_node // plan["ranks_per_node"]) for plan in plans}
+
+
+def check_memory(needs: dict[str, int], available: int, title: str) -> None:
+    too_large = [variant for variant, size in needs.items() if size > available]
+    if too_large:
+        advice = "use a smaller problem or more nodes" + ", or leave it out" * (len(too_large) < len(needs))
+        raise InputError(
+            f"at {title}, {too_large[0]} needs {format_bytes(needs[too_large[0]])} a node, "
+            f"and a node has {format_bytes(available)}; {advice}"
+        )
+
+
+class SizeCheck:
+    """A size that is given for each rank, or left to the program, grows unseen where a plot takes it to be fixed."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self._first_seen: dict[str, dict[str, Any]] = {}
+
+    def add(self, point: Point, parameters: dict[str, Any]) -> None:
+        """`parameters` are those of the point's plan."""
+        count, weak = point.vary.get("nodes", point.ranks), self.study.scaling == "weak"
+        if (weak and count != self.study.counts[0]) or self.study.at.get(count, {}).keys() & set(_SIZES):
+            return
+        size = {key: parameters[key] for key in _SIZES if key in parameters}
+        first = self._first_seen.setdefault(repr({**point.vary, "nodes": None}), size)
+        if changed := " and ".join(key for key in size if size[key] != first[key]):
+            advice = ', or set scaling = "weak"' * (not weak and not self.study.nodes)
+            raise InputError(f"the problem's size changes with the ranks; give the total {changed}{advice}")

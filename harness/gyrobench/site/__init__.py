@@ -1,0 +1,1 @@
+"""The machine and its toolchain: how to build, launch and submit there."""

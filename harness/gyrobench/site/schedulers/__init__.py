@@ -1,0 +1,98 @@
+"""Batch systems. Each is a TOML file of shell commands and a script header, so that a site can edit a copy."""
+
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from jinja2 import StrictUndefined, TemplateError
+from jinja2.sandbox import SandboxedEnvironment
+from pydantic import Field
+
+from gyrobench.base.errors import InputError, unknown
+from gyrobench.base.tomlfile import Settings, read_settings
+
+NONE = "none"
+_ANSWER_SECONDS = 120
+
+_Variable = Annotated[str, Field(pattern=r"^([A-Za-z_]\w*)?$")]
+
+
+@dataclass(frozen=True)
+class Queued:
+    id: str
+    state: str  # in the scheduler's words
+
+
+class Scheduler(Settings):
+    submit: str  # run in the job's folder; the first number that it prints is the job's id
+    queue: str  # prints "ID NAME STATE" for each of the user's unfinished jobs
+    cancel: str  # is given ids
+    job_variable: _Variable  # set inside a job
+    prefix: str  # of a directive
+    header: str
+    hosts: str = ""  # inside a job, prints the names of its nodes
+    submit_folder: _Variable = ""  # where the job was submitted, if it does not start there
+
+    @property
+    def inside_job(self) -> bool:
+        return bool(os.environ.get(self.job_variable))
+
+    def allocated_hosts(self) -> list[str]:
+        return list(dict.fromkeys(_ask(self.hosts).split())) if self.hosts else []
+
+    def directives(self, extra: Iterable[str], **job: Any) -> str:
+        templates = SandboxedEnvironment(trim_blocks=True, undefined=StrictUndefined)
+        try:
+            lines = templates.from_string(self.header).render(job).strip().splitlines()
+        except TemplateError as error:
+            raise InputError(f"the scheduler's header: {error}") from None
+        return "\n".join([*lines, *(f"{self.prefix} {line.removeprefix(self.prefix).strip()}" for line in extra)])
+
+    def submit_from(self, folder: Path) -> str:
+        numbers = re.findall(r"\d+", _ask(self.submit, folder))
+        return numbers[0] if numbers else ""
+
+    def unfinished(self) -> dict[str, Queued]:
+        """By name, which is known before a job is submitted, and so survives the harness being killed just after."""
+        rows = (line.split(maxsplit=2) for line in _ask(self.queue).splitlines())
+        return {row[1]: Queued(row[0], row[2].removesuffix(" (None)")) for row in rows if len(row) == 3}
+
+    def cancel_jobs(self, ids: Iterable[str]) -> None:
+        _ask(f"{self.cancel} {shlex.join(ids)}")
+
+
+def shipped_schedulers() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+
+
+def load_scheduler(name: str) -> Scheduler:
+    """Reads a shipped scheduler, or the file at a path."""
+    if name in shipped_schedulers():
+        return read_settings(shipped_schedulers()[name], Scheduler)
+    if not name.endswith(".toml"):
+        raise InputError(unknown("scheduler", name, [NONE, *shipped_schedulers()]))
+    return read_settings(Path(name), Scheduler)
+
+
+def _ask(command: str, folder: Path | None = None) -> str:
+    program = re.sub(r"^unset [^;]*;", "", command).split()[0]
+    try:
+        answer = subprocess.run(
+            ["bash", "-o", "pipefail", "-c", command],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=_ANSWER_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise InputError(f"{program} gave no answer in {_ANSWER_SECONDS} s") from None
+    if answer.returncode:
+        complaint = " ".join((answer.stderr or answer.stdout).split())[:400]
+        raise InputError(f"{program} failed: {complaint or f'exit status {answer.returncode}'}")
+    return answer.stdout

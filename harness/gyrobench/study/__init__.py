@@ -1,0 +1,1 @@
+"""What to measure: studies, their points, and every fact about a program."""

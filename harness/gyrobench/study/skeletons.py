@@ -1,0 +1,89 @@
+"""What the run rules say of each skeleton: its work, the papers' methods, and what a vendor may choose.
+
+An option that is not named here is fixed. So a new one cannot become a way to shrink the work.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any
+
+from gyrobench.base.options import Options
+
+BASELINE, TUNED = TIERS = ("baseline", "tuned")
+
+_ALWAYS_TUNABLE = {"message_limit", "placement", "rank_map"}
+_FFTW = ("fftw_effort", "wisdom")
+_PAPER_TRANSPOSES = ("xor", "xor-datatype", "alltoall", "alltoall-datatype", "gather", "shared", "two-level")
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    unit: str  # of work
+    work: Callable[[Options], int]  # in a step, from a record's parameters
+    size: str  # the option that every class must give
+    baseline: tuple[str, ...]  # the papers' MPI variants; a bid starts from the first
+    tuned: str  # the variant that a tuned entry starts from
+    tunable: tuple[str, ...] = ()  # these change how the answer is found, but not the answer
+    paper_choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of tunable options, for the baseline
+    # The entry of `procs` that belongs to the problem, and what it counts.
+    fixed_axis: tuple[int, str] | None = None
+    checksum_follows_procs: bool = False
+
+
+SKELETONS = {
+    "transpose": Skeleton("elements", lambda given: prod(given["grid"]), "grid", _PAPER_TRANSPOSES, "direct", _FFTW),
+    "nemorb": Skeleton(
+        "points",
+        lambda given: prod(given["grid"]) * given["procs"][1],
+        "grid",
+        _PAPER_TRANSPOSES,
+        "direct",
+        tunable=("procs", "spectrum", "batch", *_FFTW),
+        paper_choices={"spectrum": ("partial", "r2c", "c2c")},
+        fixed_axis=(1, "clones"),  # each filters the whole grid
+    ),
+    "gyro": Skeleton(
+        "points",
+        lambda given: prod(given["grid"]) * given["species"],
+        "grid",
+        ("paper",),
+        "fused",
+        tunable=("procs", "bracket", "transpose", "parts", *_FFTW),
+    ),
+    "gkv": Skeleton(
+        "points",
+        lambda given: prod(given["grid"]),
+        "grid",
+        ("simultaneous", "blocking", "master-spectral", "master-dynamic", "assistant-dynamic", "assistant-static"),
+        "polled",
+        tunable=("procs", "scheme", "pipeline", "chunk", "progress", "assistant_cpus", *_FFTW),
+        paper_choices={"scheme": ("paper",)},
+    ),
+    "gts": Skeleton(
+        "particles",
+        lambda given: given["particles"],
+        "particles",
+        ("mpi-ss", "mpi-ms"),
+        "direct",
+        tunable=("procs", "batch", "queue", "threaded_puts", "rank_order"),
+        fixed_axis=(0, "toroidal domains"),  # with fewer, movers wrap round to their own rank
+        checksum_follows_procs=True,
+    ),
+}
+
+
+def tunable_options(program: str) -> set[str]:
+    return _ALWAYS_TUNABLE | set(SKELETONS[program].tunable if program in SKELETONS else ())
+
+
+def fixed_axis(program: str, parameters: Options) -> Any:
+    """The length of that axis, or None."""
+    axis = SKELETONS[program].fixed_axis if program in SKELETONS else None
+    procs = parameters.get("procs")
+    return procs[axis[0]] if axis and isinstance(procs, list) and len(procs) > axis[0] else None
+
+
+def entry_name(program: str, tier: str) -> str:
+    """Of an entry's study and folder."""
+    return f"{program}-{tier}"

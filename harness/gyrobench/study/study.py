@@ -1,0 +1,146 @@
+"""A study says what to measure. It knows nothing of the machine."""
+
+from math import prod
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from gyrobench.base.errors import InputError, unknown
+from gyrobench.base.options import spelled
+from gyrobench.base.tomlfile import (
+    Name,
+    Numeric,
+    Settings,
+    Variables,
+    as_text,
+    folded,
+    listed,
+    read_settings,
+    snake_keys,
+)
+
+MOST_MEASUREMENTS = 100_000
+_SHIPPED = Path(__file__).parent / "studies"
+_NOT_OPTIONS = {"variant", "output", "launch_id", "expect_ranks", "plan", "list_variants", "help", "version"}
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if len({spelled(value) for value in values}) < len(values):
+        raise ValueError("a value is listed twice")
+    return values
+
+
+def _not_empty(values: list[Any]) -> list[Any]:
+    if not values:
+        raise ValueError("the list is empty")
+    return values
+
+
+def _with_variables(table: Any) -> Any:
+    """[vary.environment] becomes axes named $VARIABLE. Their values are text, or false for the machine's own."""
+    table = snake_keys(table)
+    if isinstance(table, dict) and isinstance(table.get("environment"), dict):
+        for name, values in table.pop("environment").items():
+            table[f"${name}"] = [as_text(value) for value in listed(values)]
+    return table
+
+
+def _option_value(value: Any) -> Any:
+    for item in listed(value) or [None]:
+        if not isinstance(item, int | float | str) or "\0" in str(item):
+            raise ValueError("an option is a number, text, true, false, or a list of numbers")
+    return value
+
+
+def _program_options(table: dict[str, Any]) -> dict[str, Any]:
+    for key in table:
+        if key in Study.model_fields:
+            raise ValueError(f"'{key}' is a key of the study; move it above the first [table]")
+        if key in _NOT_OPTIONS:
+            raise ValueError(f"'{key}' is set by the harness" + "; use 'variants' at the top" * (key == "variant"))
+    return table
+
+
+_List = BeforeValidator(listed)
+_Distinct = AfterValidator(_distinct)
+_Count = Annotated[int, Numeric, Field(ge=1, lt=2**31)]
+_NotEmpty = AfterValidator(_not_empty)
+_Counts = Annotated[list[_Count], _List, _Distinct, AfterValidator(sorted)]
+_Value = Annotated[Any, AfterValidator(_option_value)]
+_Options = Annotated[dict[str, _Value], BeforeValidator(snake_keys), AfterValidator(_program_options)]
+_Axes = Annotated[
+    dict[str, Annotated[list[_Value], _List, _Distinct, _NotEmpty]],
+    BeforeValidator(_with_variables),
+    AfterValidator(_program_options),
+]
+
+
+class Study(Settings):
+    title: str = ""
+    description: str = ""
+    program: Name
+    scaling: Annotated[Literal["strong", "weak"], BeforeValidator(folded)] = "strong"
+    ranks: _Counts = []
+    nodes: _Counts = []  # instead of ranks: each node is filled, whatever the threads
+    threads: Annotated[_Counts, _NotEmpty] = [1]
+    variants: Annotated[list[Name], _List, _Distinct, _NotEmpty] = ["all"]
+    launches: _Count = 6
+    timeout: Annotated[float, Numeric, Field(gt=0, le=1e6)] = 120
+    isolate: bool = False  # a launch for each variant, so that every one has its own start-up cost and MPI memory
+    options: _Options = {}
+    environment: Variables = {}
+    vary: _Axes = {}
+    at: dict[int, _Options] = {}  # further options for single counts
+
+    @property
+    def counts(self) -> list[int]:
+        return self.ranks or self.nodes
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.ranks and self.nodes:
+            raise ValueError("give 'ranks' or 'nodes', not both")
+        if not self.counts:
+            given = sorted(self.model_fields_set & {"ranks", "nodes"})
+            raise ValueError(f"{given[0]}: the list is empty" if given else "the key 'ranks' is missing (or 'nodes')")
+        self._check_variables()
+        for key in self.vary:
+            if any(key in table for table in (self.options, *self.at.values())):
+                raise ValueError(f"'{key}' is both fixed and in [vary]; keep one")
+        for count in self.at:
+            if count not in self.counts:
+                raise ValueError(f"[at.{count}] is for a count that the study does not list")
+        self.check_size(len(self.variants))
+        return self
+
+    def _check_variables(self) -> None:
+        varied = {key[1:]: values for key, values in self.vary.items() if key.startswith("$")}
+        if "OMP_NUM_THREADS" in self.environment | varied:
+            raise ValueError("OMP_NUM_THREADS is set by the harness; use 'threads' at the top")
+        for name, values in varied.items():
+            if not (name.isascii() and name.isidentifier()):
+                raise ValueError(f"'{name}' is not a variable's name")
+            if name in self.environment:
+                raise ValueError(f"'{name}' is both fixed and in [vary.environment]; keep one")
+            if not all(value is False or isinstance(value, str) for value in values):
+                raise ValueError(f"the values of {name} are text, numbers, or false to leave it alone")
+
+    def check_size(self, variants: int) -> None:
+        size = self.launches * variants * prod(map(len, (self.counts, self.threads, *self.vary.values())))
+        if size > MOST_MEASUREMENTS:
+            raise ValueError(f"the study asks for {size:,} measurements, and the limit is {MOST_MEASUREMENTS:,}")
+
+
+def shipped_studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
+
+
+def load_study(name: str) -> Study:
+    """Reads a file, or else the shipped study of that name."""
+    path = Path(name)
+    if path.is_file() or path.suffix.lower() == ".toml" or len(path.parts) > 1:
+        return read_settings(path, Study)
+    if name not in shipped_studies():
+        raise InputError(unknown("study", name, shipped_studies()))
+    return read_settings(shipped_studies()[name], Study)

@@ -1,0 +1,1 @@
+"""The judges. Each builds on sweeps and reports, and none imports another."""

@@ -1,0 +1,117 @@
+"""A size class: the buyer's problems, weights and numbers of launches and steps."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from gyrobench.base.errors import InputError, unknown
+from gyrobench.base.options import Options
+from gyrobench.base.tomlfile import Name, Numeric, Settings, read_settings, snake_keys
+from gyrobench.data.records import SCHEMA, read_json, write_json
+from gyrobench.stats.estimates import FEWEST_LAUNCHES
+from gyrobench.study.skeletons import SKELETONS, fixed_axis, tunable_options
+from gyrobench.study.study import Study
+
+CLASS_FILE = "class.json"  # in a bid's folder and its bundle
+
+_SHIPPED = Path(__file__).parent / "classes"
+_UNSCORED = {"only", "ranks_per_node", "particles_per_rank"}
+
+_Problem = Annotated[dict[str, Any], BeforeValidator(snake_keys)]
+
+
+class SizeClass(Settings):
+    name: str = ""
+    description: str = ""
+    extends: Name = ""
+    launches: Annotated[int, Numeric, Field(ge=FEWEST_LAUNCHES, le=1000)] = 9
+    steps: Annotated[int, Numeric, Field(ge=1)] = 10
+    warmup: Annotated[int, Numeric, Field(ge=0)] = 2
+    least_nodes: Annotated[int, Numeric, Field(ge=1)] = 1
+    weights: Annotated[dict[str, Annotated[float, Numeric, Field(ge=0, le=1e9)]], BeforeValidator(snake_keys)] = {}
+    problems: Annotated[dict[str, _Problem], BeforeValidator(snake_keys)] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _extended(cls, table: Any) -> Any:
+        """A problem that the file gives replaces the shipped one whole: its options depend on each other."""
+        table = snake_keys(table)
+        name = str(table.get("extends", "")).strip().lower()
+        if not name:
+            return table
+        if name not in shipped_classes():
+            raise ValueError(unknown("size class", name, shipped_classes()))
+        parent = load_class(name).model_dump(exclude={"name"})
+        own = snake_keys(table.get("problems", {}))
+        return parent | table | {"extends": "", "problems": parent["problems"] | own if isinstance(own, dict) else own}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for program in (*self.weights, *self.problems):
+            if program not in SKELETONS:
+                raise ValueError(unknown("skeleton", program, SKELETONS))
+            if program not in self.problems and self.weights[program]:
+                raise ValueError(f"{program} has a weight, but there is no [problems.{program}]")
+        for program, options in self.problems.items():
+            _check_problem(program, options)
+        if not self.scored:
+            raise ValueError('no skeleton is scored; give [problems.NAME] tables, or extends = "paper"')
+        return self
+
+    @property
+    def scored(self) -> dict[str, float]:
+        """Each scored skeleton's share of the weight."""
+        weights = {program: weight for program in self.problems if (weight := self.weights.get(program, 1.0))}
+        return {program: weight / sum(weights.values()) for program, weight in weights.items()}
+
+    def options(self, program: str) -> Options:
+        return {"steps": self.steps, "warmup": self.warmup, **self.problems[program]}
+
+
+def _check_problem(program: str, options: Options) -> None:
+    skeleton = SKELETONS[program]
+    try:
+        Study(program=program, ranks=[1], options=dict(options))
+    except ValidationError as error:
+        raise ValueError(f"problems.{program}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+    if skeleton.size not in options:
+        raise ValueError(f"[problems.{program}] needs '{skeleton.size}'")
+    if skeleton.fixed_axis and not fixed_axis(program, options):
+        example = ["N", 0] if skeleton.fixed_axis[0] == 0 else [0, "N"]
+        raise ValueError(
+            f"[problems.{program}] needs procs = [{example[0]}, {example[1]}], for N {skeleton.fixed_axis[1]}"
+        )
+    for key in options.keys() & _UNSCORED:
+        raise ValueError(f"problems.{program}: a run with '{key}' is never scored")
+    for key in options.keys() & tunable_options(program) - {"procs" if skeleton.fixed_axis else ""}:
+        raise ValueError(f"problems.{program}: '{key}' is the vendor's to choose")
+
+
+def shipped_classes() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
+
+
+def load_class(name: str) -> SizeClass:
+    """Reads a file, or else the shipped class of that name."""
+    path = Path(name)
+    if not (path.is_file() or path.suffix.lower() == ".toml" or len(path.parts) > 1):
+        if name.lower() not in shipped_classes():
+            raise InputError(unknown("size class", name, shipped_classes()))
+        path = shipped_classes()[name.lower()]
+    found = read_settings(path, SizeClass)
+    return found.model_copy(update={"name": found.name or path.stem})
+
+
+def keep_class(size_class: SizeClass, folder: Path) -> None:
+    write_json(folder / CLASS_FILE, {"schema": SCHEMA, "class": size_class.model_dump(mode="json")})
+
+
+def kept_class(folder: Path) -> SizeClass | None:
+    if not (folder / CLASS_FILE).is_file():
+        return None
+    kept = read_json(folder / CLASS_FILE).get("class")
+    try:
+        return SizeClass.model_validate(kept if isinstance(kept, dict) else {})
+    except ValidationError:
+        raise InputError(f"{folder / CLASS_FILE} is not a valid size class") from None

@@ -1,0 +1,188 @@
+"""Reads a bundle as a bid: its entries, their figures of merit, and every rule that it breaks."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from math import inf, isfinite
+from pathlib import Path
+
+from gyrobench.base.errors import InputError
+from gyrobench.base.units import counted
+from gyrobench.data.bundles import MANIFEST, SOURCE, SWEEPS, checksum, is_bundle, unpacked
+from gyrobench.data.records import Record, dig, read_json, read_records
+from gyrobench.data.results import load_results, mean_step_time
+from gyrobench.data.store import LAUNCHES, RECORDS
+from gyrobench.running.launch import Launch
+from gyrobench.stats.estimates import Estimate, estimate
+from gyrobench.study.skeletons import BASELINE, SKELETONS, TIERS, TUNED, entry_name
+from gyrobench.suites.procurement import rules
+from gyrobench.suites.procurement.classes import SizeClass, kept_class
+
+# What times a step, passes a verdict and writes the record. No tier may change it.
+_MEASURING = ("common/program/", "common/workload.f90", "common/machine.f90")
+_MOST_SOURCE_BYTES = 2**25
+_MOST_NOTES_BYTES = 2**16
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One skeleton in one tier."""
+
+    program: str
+    tier: str
+    records: list[Record]
+    lost: int  # launches that started and left no record
+    work: int
+    seconds: Estimate
+
+    @property
+    def merit(self) -> Estimate:
+        """Work a second."""
+        return self.seconds.dividing(self.work)
+
+    @property
+    def nodes(self) -> int:
+        return int(self.records[0]["nodes"])
+
+
+@dataclass
+class Bid:
+    path: Path
+    checksum: str = ""
+    name: str = ""
+    notes: str = ""
+    size_class: SizeClass | None = None
+    entries: dict[tuple[str, str], Entry] = field(default_factory=dict)  # by program and tier
+    sources: dict[str, bytes] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        """The buyer names the file. The name inside is the vendor's word."""
+        return self.path.name.removesuffix(".tar.gz").removesuffix(".tgz")
+
+    def tier(self, tier: str) -> dict[str, Entry]:
+        """By program; empty if the bid has no entry in it. A skeleton that was not tuned keeps its baseline entry."""
+        own = {program: entry for (program, its_tier), entry in self.entries.items() if its_tier == tier}
+        return self.tier(BASELINE) | own if tier == TUNED and own else own
+
+    def changed_sources(self, reference: "Bid") -> list[str]:
+        names = {*self.sources, *reference.sources}
+        return sorted(name for name in names if self.sources.get(name) != reference.sources.get(name))
+
+
+def read_bid(path: Path, size_class: SizeClass | None, reference: Bid | None = None) -> Bid:
+    """With no class given, it is held to the one that it was run for."""
+    bid = Bid(path)
+    if not is_bundle(path):
+        advice = "; 'gyrobench bundle' packs a folder" * path.is_dir()
+        raise InputError(f"{path} is not a bundle{advice}" if path.exists() else f"{path} does not exist")
+    bid.checksum = checksum(path)
+    try:
+        with unpacked(path) as folder:
+            _read(bid, folder, size_class)
+    except InputError as error:
+        bid.faults.append(str(error).removeprefix(f"{path}: "))
+    if reference and not bid.faults:
+        bid.faults += _against(bid, reference)
+    return bid
+
+
+def _read(bid: Bid, folder: Path, size_class: SizeClass | None) -> None:
+    bid.name = str(read_json(folder / MANIFEST).get("name", ""))
+    bid.size_class = size_class = size_class or kept_class(folder)
+    if not size_class:
+        raise InputError("it names no size class, so 'gyrobench bid' did not run it; give one with --class")
+    if (folder / "notes.txt").is_file():
+        with (folder / "notes.txt").open("rb") as notes:
+            bid.notes = notes.read(_MOST_NOTES_BYTES).decode(errors="replace")
+    bid.sources = _sources(folder / SOURCE)
+
+    sweeps = {
+        (program, tier): folder / SWEEPS / entry_name(program, tier) for tier in TIERS for program in size_class.scored
+    }
+    present = {key: sweep for key, sweep in sweeps.items() if sweep.is_dir()}
+    needed = BASELINE if not present or any(tier == BASELINE for _, tier in present) else TUNED
+    bid.faults += [
+        f"{entry_name(p, needed)}: incomplete: it is missing" for p in size_class.scored if (p, needed) not in present
+    ]
+    for (program, tier), sweep in present.items():
+        try:
+            outcome = _entry(sweep, size_class, program, tier)
+        except (KeyError, IndexError, TypeError, ValueError, AttributeError, IsADirectoryError) as error:
+            outcome = [f"malformed: its files are not as gyrobench writes them ({type(error).__name__})"]
+        if isinstance(outcome, Entry):
+            bid.entries[program, tier] = outcome
+        else:
+            bid.faults += [f"{sweep.name}: {fault}" for fault in dict.fromkeys(outcome)]
+    cpus = {str(dig(record, "provenance.cpu")) for entry in bid.entries.values() for record in entry.records}
+    if len(cpus) > 1:
+        bid.faults.append(f"a bid is one machine, but it ran on {' and '.join(sorted(cpus))}")
+
+
+def _sources(folder: Path) -> dict[str, bytes]:
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    if not files or sum(path.stat().st_size for path in files) > _MOST_SOURCE_BYTES:
+        raise InputError("its sources are missing, or larger than 32 MiB")
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def _entry(sweep: Path, size_class: SizeClass, program: str, tier: str) -> Entry | list[str]:
+    """The entry, or its faults."""
+    (results,) = load_results(sweep)
+    records = [record for each in results.points for record in each.records]
+    faults = [f"{each.status}: {each.reason}" for each in results.points if each.problem]
+    faults += rules.record_faults(records, size_class, program, tier)
+    faults += rules.study_faults(results.study, size_class, program, tier)
+    launches = Launch.find_all(sweep / LAUNCHES)
+    written = {launch.folder.name: read_records(launch.folder / RECORDS) for launch in launches}
+    faults += _bookkeeping(records, written)
+    faults += [f"{condition}: such a run is never scored" for launch in launches for condition in launch.conditions]
+    if faults:
+        return faults
+
+    # Ending slow launches early must not pay, so one that left no record counts as slower than any other.
+    lost = sum(launch.log.exists() and not written[launch.folder.name] for launch in launches)
+    seconds = estimate([mean_step_time(record) or inf for record in records] + [inf] * lost)
+    if not (seconds and isfinite(seconds.high)):
+        return [f"incomplete: {counted(lost, 'launch')} left no record, too many to bound the time; run it afresh"]
+    return Entry(program, tier, records, lost, int(SKELETONS[program].work(records[0]["parameters"])), seconds)
+
+
+def _bookkeeping(records: list[Record], written: Mapping[str, list[Record]]) -> Iterator[str]:
+    """The sweep's records must be those that its launches wrote: all of them, once each, unchanged."""
+    kept = {str(record.get("launch_id")): record for record in records}
+    if len(kept) < len(records):
+        yield "a launch is counted twice"
+    for name in kept:
+        if not written.get(name):
+            yield f"the files of launch {name} are missing"
+    for name, own in written.items():
+        if own and name not in kept:
+            yield f"launch {name} was dropped from {RECORDS}"
+        elif own and not (len(own) == 1 and _as_written(own[0], kept[name])):
+            yield f"{RECORDS} differs from what launch {name} wrote"
+
+
+def _as_written(written: Record, kept: Record) -> bool:
+    """The harness adds keys and conditions, and changes nothing."""
+    conditions_stand = set(written.get("conditions") or ()) <= set(kept.get("conditions") or ())
+    return conditions_stand and all(kept.get(key) == value for key, value in written.items() if key != "conditions")
+
+
+def _against(bid: Bid, reference: Bid) -> Iterator[str]:
+    for (program, tier), entry in bid.entries.items():
+        theirs = reference.entries[program, BASELINE].records[0]
+        faults = list(rules.reference_faults(entry.records, theirs, program))
+        commit, expected = dig(entry.records[0], "provenance.commit"), dig(theirs, "provenance.commit")
+        if tier == BASELINE and commit != expected:
+            faults.append(f"it was built from commit {commit}, and the reference from {expected}")
+        yield from (f"{entry_name(program, tier)}: {fault}" for fault in faults)
+    changed = bid.changed_sources(reference)
+    if changed and bid.tier(BASELINE):
+        yield f"the baseline tier needs the reference's sources, but these differ: {_some(changed)}"
+    elif measuring := [name for name in changed if name.startswith(_MEASURING)]:
+        yield f"no tier may change the measuring code, but these differ: {_some(measuring)}"
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + f", and {len(names) - 5} more" * (len(names) > 5)

@@ -1,0 +1,239 @@
+"""Scores as sentences, tables, a figure and JSON."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import unified_diff
+from functools import partial
+
+from matplotlib.figure import Figure as Drawing
+
+from gyrobench.base.options import described
+from gyrobench.base.units import counted, format_seconds
+from gyrobench.data.differences import differences, period
+from gyrobench.data.records import SCHEMA, Record, dig
+from gyrobench.report import charts, style
+from gyrobench.report.blocks import Attachment, Block, Paragraph, Plot, Section, Table
+from gyrobench.study.skeletons import BASELINE, SKELETONS, TIERS, TUNED, tunable_options
+from gyrobench.suites.procurement.classes import SizeClass
+from gyrobench.suites.procurement.entries import Bid, Entry
+from gyrobench.suites.procurement.score import Figure, Score, ratio
+
+_METHOD = "Work a second over the reference's baseline, with 95% intervals. The score is the weighted geometric mean."
+
+
+@dataclass(frozen=True)
+class Tender:
+    """Without a reference, bids are only checked and their figures of merit shown."""
+
+    size_class: SizeClass
+    reference: Bid | None
+    bids: Sequence[Bid]
+    scores: Sequence[Score]
+
+    @property
+    def accepted(self) -> list[Bid]:
+        return [bid for bid in self.bids if not bid.faults]
+
+
+def sections(tender: Tender) -> Iterator[Section]:
+    reference = tender.reference
+    for bid in [*filter(None, [reference]), *tender.accepted]:
+        role = "Reference" if bid is reference else "Bid"
+        blocks = [*_merits(bid, tender), *(_disclosures(bid, reference) if reference and bid is not reference else ())]
+        yield Section(f"{role} {bid.label}" + f": {bid.name}" * bool(bid.name), blocks)
+    if refusals := [[bid.label, fault] for bid in tender.bids for fault in bid.faults]:
+        yield Section("Refused", [Table(["Bid", "Fault"], refusals)])
+    if tender.scores and reference:
+        rows = [[score.bid.label, score.tier, _figure(score.whole), _figure(score.per_node)] for score in tender.scores]
+        yield Section(
+            f"Scores in class {tender.size_class.name}, against {reference.label}",
+            [
+                Table(["Bid", "Tier", "Whole (95%)", "Per node (95%)"], rows),
+                *(
+                    Paragraph(sentence, prominent=True)
+                    for sentence in (*_rankings(tender), *_caveats(tender, reference))
+                ),
+                Plot("score", _METHOD, partial(_draw, tender, reference)),
+            ],
+        )
+    elif tender.accepted:
+        names = ", ".join(bid.label for bid in tender.accepted)
+        sentence = (
+            f"Within the rules of class {tender.size_class.name}: {names}. "
+            "A score, and the check of sources and answers, need --reference."
+        )
+        yield Section("Verdict", [Paragraph(each, prominent=True) for each in (sentence, *_doubts(tender))])
+
+
+def _caveats(tender: Tender, reference: Bid) -> Iterator[str]:
+    """The page opens with the scores, so what qualifies them is repeated there."""
+    if refused := [bid.label for bid in tender.bids if bid.faults]:
+        yield f"Refused, and so not ranked: {', '.join(refused)}."
+    if changed := [bid.label for bid in tender.accepted if bid.changed_sources(reference)]:
+        yield f"Scored on changed sources, which you must read: {', '.join(changed)}."
+
+
+def _doubts(tender: Tender) -> Iterator[str]:
+    """What the buyer's reference is likely to refuse, while the vendor can still mend it."""
+    for bid in tender.accepted:
+        for commit in sorted({str(dig(each.records[0], "provenance.commit")) for each in bid.tier(BASELINE).values()}):
+            if commit.endswith("-dirty"):
+                yield f"{bid.label}'s baseline was built from changed files ({commit}); it needs the buyer's commit."
+
+
+def _figure(figure: Figure) -> str:
+    return f"{figure.value:.3f} ({figure.low:.3f}–{figure.high:.3f})"
+
+
+def _merits(bid: Bid, tender: Tender) -> Iterator[Block]:
+    rows, choices = [], []
+    for (program, tier), entry in bid.entries.items():
+        if bid is tender.reference and tier != BASELINE:
+            continue
+        first, merit = entry.records[0], entry.merit
+        chosen = sorted({str(name) for record in entry.records if (name := dig(record, "results.chosen"))})
+        remarks = [*_conditions(entry), *[f"{counted(entry.lost, 'launch')} lost"] * bool(entry.lost)]
+        rows.append(
+            [
+                program,
+                tier,
+                first["variant"] + f" ({', '.join(chosen)})" * bool(chosen),
+                f"{first['ranks']}×{first['threads']}",
+                str(entry.nodes),
+                format_seconds(entry.seconds.median),
+                f"{merit.median:.4g} {SKELETONS[program].unit}/s",
+                f"{merit.low / merit.median - 1:+.1%} {merit.high / merit.median - 1:+.1%}",
+                ", ".join(remarks),
+            ]
+        )
+        tuning = {key: value for key, value in first["parameters"].items() if key in tunable_options(program) and value}
+        choices.append([program, tier, described(tuning)])
+    header = [
+        "Skeleton",
+        "Tier",
+        "Variant",
+        "Ranks×threads",
+        "Nodes",
+        "Mean step",
+        "Figure of merit",
+        "Interval",
+        "Remarks",
+    ]
+    yield Table(header, rows, f"Run {period(_records(bid))}. SHA-256 {bid.checksum}")
+    yield Table(["Skeleton", "Tier", "Options"], choices, "The options chosen", folded=True)
+    if bid.notes:
+        yield Table(["Notes"], [[line] for line in bid.notes.splitlines()], "The vendor's notes", folded=True)
+
+
+def _records(bid: Bid) -> list[Record]:
+    return [record for entry in bid.entries.values() for record in entry.records]
+
+
+def _conditions(entry: Entry) -> list[str]:
+    return sorted({condition for record in entry.records for condition in record.get("conditions") or ()})
+
+
+def _disclosures(bid: Bid, reference: Bid) -> Iterator[Block]:
+    rows = [row for row in differences(_records(reference), _records(bid)) if not row[0].startswith("parameters.")]
+    yield Table(["Fact", "Reference", "Bid"], rows, "How its build and site differ from the reference's", folded=True)
+    if changed := bid.changed_sources(reference):
+        yield Paragraph(f"Read the source changes before you trust this bid: {', '.join(changed)}.", prominent=True)
+        patch = "".join(
+            line
+            for name in changed
+            for line in unified_diff(
+                _lines(reference.sources, name), _lines(bid.sources, name), f"a/{name}", f"b/{name}"
+            )
+        )
+        yield Attachment(f"{bid.label}.patch", "The source changes", patch.encode())
+
+
+def _lines(sources: Mapping[str, bytes], name: str) -> list[str]:
+    return [line + "\n" for line in sources.get(name, b"").decode(errors="replace").splitlines()]
+
+
+def _rankings(tender: Tender) -> Iterator[str]:
+    """Bids are set against each other directly: the reference's noise is common to them, and cancels."""
+    for tier in TIERS:
+        rivals = [score for score in tender.scores if score.tier == tier]
+        if tier == TUNED and rivals:  # a bid that tuned nothing stays in the race, with its baseline
+            rivals += [score for score in tender.scores if not score.bid.tier(TUNED)]
+        for measure, per_node in (("whole", False), ("per node", True)) if len(rivals) > 1 else ():
+            best, *others = sorted(rivals, key=lambda score: -(score.per_node if per_node else score.whole).value)
+            leads = [
+                ratio(best.bid.tier(best.tier), other.bid.tier(other.tier), tender.size_class.scored, per_node=per_node)
+                for other in others
+            ]
+            close = [other.bid.label for other, lead in zip(others, leads, strict=True) if lead.low <= 1]
+            yield f"{tier.capitalize()}, {measure}: " + (
+                f"the intervals cannot separate {best.bid.label} from {', '.join(close)}."
+                if close
+                else f"{best.bid.label} leads {others[0].bid.label} by a factor of {_figure(leads[0])}."
+            )
+
+
+def _draw(tender: Tender, reference: Bid) -> Drawing:
+    weights, base = tender.size_class.scored, reference.tier(BASELINE)
+    parts = [*({program: 1.0} for program in weights), weights]
+    entries = [*base.values(), *(entry for bid in tender.accepted for entry in bid.entries.values())]
+    figure, panels = charts.new_figure(
+        f"Class {tender.size_class.name}, against {reference.label}",
+        ", ".join(sorted({condition for entry in entries for condition in _conditions(entry)})),
+        2,
+        0.9 + len(parts) * (0.12 + 0.09 * len(tender.scores)),
+    )
+    for axes, per_node in zip(panels, (False, True), strict=True):
+        for place, score in enumerate(tender.scores):
+            found = [ratio(score.bid.tier(score.tier), base, part, per_node=per_node) for part in parts]
+            colour = style.PALETTE[[bid.path for bid in tender.bids].index(score.bid.path) % len(style.PALETTE)]
+            axes.errorbar(
+                [each.value for each in found],
+                [row + 0.7 * ((place + 0.5) / len(tender.scores) - 0.5) for row in range(len(parts))],
+                xerr=[[each.value - each.low for each in found], [each.high - each.value for each in found]],
+                fmt="o" if score.tier == BASELINE else "s",
+                color=colour,
+                markerfacecolor="white" if score.tier == BASELINE else colour,
+                elinewidth=0.7,
+                label=f"{charts.shortened(score.bid.label)}, {score.tier}",
+            )
+        axes.axvline(1, color="black", linewidth=0.6)
+        axes.axhspan(len(weights) - 0.5, len(weights) + 0.6, color="0.94", zorder=0)
+        charts.name_rows(axes, [*(f"{program} ({weight:.0%})" for program, weight in weights.items()), "Score"])
+        charts.logarithmic(axes, "x")
+        axes.set(title="Per node" if per_node else "Whole", xlabel="Work a second, over the reference's (×)")
+    charts.add_legend(figure)
+    return figure
+
+
+def as_json(tender: Tender) -> Record:
+    def summary(bid: Bid) -> Record:
+        own = [score for score in tender.scores if score.bid is bid]
+        entries = [
+            {
+                "program": entry.program,
+                "tier": entry.tier,
+                **{key: entry.records[0][key] for key in ("variant", "ranks", "threads", "nodes")},
+                "work": entry.work,
+                "seconds": entry.seconds.median,
+                "merit": {"value": entry.merit.median, "low": entry.merit.low, "high": entry.merit.high},
+                "lost_launches": entry.lost,
+                "conditions": _conditions(entry),
+            }
+            for entry in bid.entries.values()
+        ]
+        return {
+            "file": str(bid.path),
+            "sha256": bid.checksum,
+            "name": bid.name,
+            "faults": bid.faults,
+            "entries": [] if bid.faults else entries,
+            "scores": {score.tier: {"whole": vars(score.whole), "per_node": vars(score.per_node)} for score in own},
+        }
+
+    return {
+        "schema": SCHEMA,
+        "class": tender.size_class.name,
+        "weights": tender.size_class.scored,
+        "reference": tender.reference and summary(tender.reference),
+        "bids": [summary(bid) for bid in tender.bids],
+    }
