@@ -10,13 +10,13 @@ EXPERIMENTS = {each.name: each for each in experiments_of(all_papers())}
 PHASES = ("transpose", "halo", "column transpose")
 
 
-def keep(folder, name, seconds, *, conditions=(), nodes=4, launches=6, noise=(), **changes):
+def keep(folder, name, seconds, *, conditions=(), nodes=4, launches=None, noise=(), **changes):
     """`seconds` gives each point's time from its axes, and that stands for every quantity of its records.
 
     `noise` multiplies the first variant's launches in turn.
     """
     study = EXPERIMENTS[name].study
-    records = []
+    records, launches = [], launches or study.launches
     for turn, ranks, variant, *values in product(range(launches), study.ranks, study.variants, *study.vary.values()):
         vary = dict(zip(study.vary, values, strict=True))
         time = seconds(variant=variant, ranks=ranks, **vary)

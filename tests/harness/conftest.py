@@ -2,6 +2,8 @@
 
 import json
 import os
+import random
+import signal
 import subprocess
 import sys
 import time
@@ -15,6 +17,7 @@ import pytest
 
 from gyrobench import cli
 from gyrobench.data.results import load_results
+from gyrobench.running.campaign import carry_out
 from gyrobench.running.sweep import Sweep
 from gyrobench.site.building import build_folder
 from gyrobench.site.machine import load_machine
@@ -87,7 +90,7 @@ class Site:
 
     def sweep(self, study):
         """Runs a sweep without its report, which takes longer than the mock launches."""
-        Sweep(load_study(study), load_machine(self.machine), self.out).run(lambda *_: None)
+        carry_out([Sweep(load_study(study), load_machine(self.machine), self.out)])
         return load_results(self.out)[0]
 
     def gyrobench(self, *words):
@@ -122,6 +125,18 @@ class Site:
             yield
         finally:
             most.unlink()
+
+    def kill_at_random_moments(self, command, times):
+        """Each time, a few launches further on."""
+        moments = random.Random(1)
+        for _ in range(times):
+            target = len(self.launches()) + moments.randint(1, 3)
+            with self.launches_held_after(target + 1):
+                harness = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+                self.wait_for(lambda target=target: len(self.launches()) >= target)
+                time.sleep(moments.uniform(0, 0.04))
+                harness.kill()
+                assert harness.wait() == -signal.SIGKILL
 
     def wait_for(self, condition):
         deadline = time.monotonic() + 60

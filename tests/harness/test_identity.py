@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from gyrobench.base.errors import InputError
+from gyrobench.running.campaign import carry_out
 from gyrobench.running.sweep import Sweep
 from gyrobench.site.machine import load_machine
 from gyrobench.study.study import load_study
@@ -70,14 +71,16 @@ def test_a_file_is_remembered_while_the_study_leaves_it_out(site, file):
 def test_a_file_that_launches_add_to_stops_nothing(site, file, tables):
     for launches in (2, 3):
         study = load_study(site.study(naming(file, tables), launches=launches))
-        Sweep(study, load_machine(site.machine), site.out).run(lambda _, left: extend(file, f"plan {left}\n"))
+        sweep = Sweep(study, load_machine(site.machine), site.out)
+        carry_out([sweep], lambda each: extend(file, f"plan {each.remaining()}\n"))
     assert len(site.launches()) == 3
 
 
 def test_an_input_that_changes_stops_a_running_sweep(site, file):
     study = load_study(site.study(naming(file, "[options]\nrank_map = @")))
     with pytest.raises(InputError, match="input changed during the sweep"):
-        Sweep(study, load_machine(site.machine), site.out).run(lambda _, left: left == 2 and extend(file, "more\n"))
+        sweep = Sweep(study, load_machine(site.machine), site.out)
+        carry_out([sweep], lambda each: each.remaining() == 2 and extend(file, "more\n"))
     assert len(site.launches()) == 1
 
 

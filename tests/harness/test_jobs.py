@@ -36,7 +36,9 @@ def test_a_sweep_is_submitted_once_cancelled_submitted_again_and_collected(site,
     assert launches_by_point(site) == {("xor", 8): 2, ("direct", 8): 2}
 
 
-def test_a_points_launches_are_spread_over_exclusive_jobs_and_variants_take_turns(site, cluster):
+@pytest.mark.parametrize(("spread", "shares"), [("", [1] * 6), ("spread = 3", [2, 2, 2])])
+def test_a_points_launches_are_spread_over_exclusive_jobs_and_variants_take_turns(site, cluster, spread, shares):
+    cluster.configure(spread)
     cluster.sweep(site.study(ranks=[2, 4, 8], launches=6))
     jobs_of_point = defaultdict(list)
     for number, script in enumerate(cluster.scripts()):
@@ -45,7 +47,7 @@ def test_a_points_launches_are_spread_over_exclusive_jobs_and_variants_take_turn
             assert f"#SBATCH --nodes={max(1, int(ranks) // 4)}\n" in script
             jobs_of_point[ranks].append((number, variants))
     for launches in jobs_of_point.values():
-        assert sorted(Counter(number for number, _ in launches).values()) == [2, 2, 2]
+        assert sorted(Counter(number for number, _ in launches).values()) == shares
         assert Counter(variants for _, variants in launches) == {"xor,direct": 3, "direct,xor": 3}
 
 
@@ -111,7 +113,8 @@ def test_a_crash_and_a_timeout_are_named_and_only_the_missing_is_submitted_again
     site.faults()
     cluster.sweep(study)
     cluster.run_all()
-    assert cluster.sweep(study).status == 0
+    assert "1, and 3 lost" in cluster.sweep(study).out
+    assert cluster.sweep(site.study(variants=["xor", "alltoall", "direct"], launches=1, timeout=60)).status == 0
     assert [record["variant"] for record in site.records()] == ["xor", "direct", "alltoall"]
 
 
@@ -228,10 +231,14 @@ def test_a_launch_that_a_script_repeats_counts_once_unless_it_turns_out_wrong(si
     assert cluster.status().status == 1
     outcomes = [(record["variant"], record["verified"]) for record in site.records()]
     assert outcomes == [("xor", True), ("xor", False), ("direct", True)]
+    assert [(each.point.variant, len(each.lost)) for each in load_results(site.out)[0].points] == [
+        ("xor", 0),
+        ("direct", 2),
+    ]
 
 
 def test_inside_an_allocation_it_runs_at_once_on_that_allocations_nodes(site, cluster, monkeypatch):
-    for command in (["smoke"], ["run", "transpose"], ["validate", "pic", "--out", site.out]):
+    for command in (["smoke"], ["run", "transpose"]):
         assert "run it inside a job" in site.gyrobench(*command).err
     monkeypatch.setenv("SLURM_JOB_ID", "7")
     monkeypatch.setenv("SLURM_JOB_NODELIST", "a,b")

@@ -40,7 +40,8 @@ def load(tmp_path):
     ("rival", "sentence"),
     [
         (launches("xor", 2, 3), "At 2 ranks, direct won: 1.00 s a step, 3.00 times as fast as the next, xor."),
-        (launches("xor", 2, 1.2), "the intervals cannot separate direct and xor"),
+        (launches("xor", 2, 1.2), "direct won: 1.00 s a step, 1.20 times as fast"),
+        (launches("xor", 2, 1.2, step_seconds=[1.05]), "the intervals cannot separate direct and xor"),
         (launches("xor", 2, 3, count=5), "no winner is named: a 95% interval needs 6 launches"),
         (launches("xor", 2, 3, count=3) * 2, "only 3 launches"),
         (launches("xor", 2, 3, conditions=["emulated-nodes"]), "At 2 ranks (emulated-nodes), direct won"),

@@ -1,10 +1,8 @@
 """A sweep loses no finished point, repeats none, and mixes none with those of another study."""
 
 import json
-import random
 import signal
 import subprocess
-import time
 from collections import Counter
 
 import pytest
@@ -12,6 +10,7 @@ import pytest
 from gyrobench.base.errors import InputError
 from gyrobench.data.records import read_lines
 from gyrobench.data.results import load_results
+from gyrobench.running.campaign import carry_out
 from gyrobench.running.sweep import Sweep
 from gyrobench.site.machine import load_machine
 from gyrobench.study.study import load_study
@@ -29,15 +28,7 @@ def kept(site):
 
 def test_a_sweep_killed_at_random_moments_loses_and_repeats_nothing(site):
     study = site.study(ranks=[1, 2, 3, 4], variants=["xor", "direct", "copy"], launches=8)
-    moments = random.Random(1)
-    for _ in range(5):
-        target = len(site.launches()) + moments.randint(1, 3)
-        with site.launches_held_after(target + 1):
-            harness = site.start("sweep", study, "--out", site.out)
-            site.wait_for(lambda target=target: len(site.launches()) >= target)
-            time.sleep(moments.uniform(0, 0.04))
-            harness.kill()
-            assert harness.wait() == -signal.SIGKILL
+    site.kill_at_random_moments(site.command("sweep", study, "--out", site.out), times=5)
     assert load_results(site.out)[0].pending == 96 - len(site.records())
     results = site.sweep(study)
     assert (results.succeeded, results.pending) == (True, 0)
@@ -160,13 +151,13 @@ def test_one_launch_that_is_short_of_memory_does_not_settle_a_point_that_has_run
 
 
 def test_a_rebuilt_program_is_not_mixed_with_old_points(site):
-    def rebuild(_, remaining):
-        if remaining == 2:
+    def rebuild(sweep):
+        if sweep.remaining() == 2:
             with (site.folder / "build/bin/gyrobench-transpose").open("a") as file:
                 file.write("# rebuilt\n")
 
     with pytest.raises(InputError, match="rebuilt during the sweep"):
-        Sweep(load_study(site.study()), load_machine(site.machine), site.out).run(rebuild)
+        carry_out([Sweep(load_study(site.study()), load_machine(site.machine), site.out)], rebuild)
     with pytest.raises(InputError, match="different executables"):
         site.sweep(site.study())
     assert len(site.launches()) == 1
@@ -176,4 +167,14 @@ def test_a_folder_that_holds_only_failures_takes_the_mended_study(site):
     site.faults(xor="crash", direct="crash")
     site.sweep(site.study("[options]\ngrid = [8, 8]"))
     site.faults()
-    assert site.sweep(site.study("[options]\ngrid = [4, 4]", ranks=[1])).succeeded
+    mended = site.sweep(site.study("[options]\ngrid = [4, 4]", ranks=[1, 2]))
+    assert mended.succeeded
+    assert not any(each.lost for each in mended.points)
+
+
+def test_a_record_that_was_copied_twice_is_one_launch(site):
+    site.sweep(site.study(launches=1))
+    path = site.out / "records.jsonl"
+    path.write_text(path.read_text() * 2)
+    assert site.sweep(site.study(launches=2)).pending == 0
+    assert len(site.launches()) == 2

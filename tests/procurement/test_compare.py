@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from scipy.stats import mannwhitneyu
+from scipy.stats import ttest_ind
 
 from gyrobench.stats.ratios import Criteria, judge
 from procurement.fabricated import read_lines, record, write_lines, write_sweep
@@ -30,16 +30,12 @@ def test_one_point_slowed_by_20_percent_is_caught():
 
 
 @pytest.mark.parametrize(("m", "n", "points"), [(4, 4, 1), (6, 6, 20), (12, 12, 50), (3, 40, 2), (9, 17, 500)])
-def test_the_interval_ends_where_scipys_exact_test_turns(m, n, points):
+def test_the_interval_is_scipys_trimmed_welch_interval(m, n, points):
     noise = np.random.default_rng(m)
-    base, new = noise.lognormal(0, 0.3, m), noise.lognormal(0, 0.3, n)
+    base, new = noise.lognormal(0, 0.3, m), noise.lognormal(0, 0.1, n)
     ratio = judge([(base, new)] * points, DEFAULTS)[0]
-
-    def rejected(factor):
-        return mannwhitneyu(new / factor, base, method="exact").pvalue <= 0.05 / points
-
-    assert rejected(ratio.low * (1 - 1e-9)) and not rejected(ratio.low * (1 + 1e-9))
-    assert rejected(ratio.high * (1 + 1e-9)) and not rejected(ratio.high * (1 - 1e-9))
+    expected = ttest_ind(np.log(new), np.log(base), equal_var=False, trim=1 / 8).confidence_interval(1 - 0.05 / points)
+    assert (ratio.low, ratio.high) == pytest.approx(tuple(np.exp(expected)))
 
 
 def test_very_many_launches_give_a_narrow_interval_round_the_truth():

@@ -7,8 +7,8 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from gyrobench.stats.estimates import estimate
-from gyrobench.suites.procurement.score import geometric_mean
+from gyrobench.stats.estimates import estimate, geometric_mean
+from gyrobench.stats.samples import Sample
 from procurement.fabricated import read_lines, record, write_launch, write_lines, write_sweep
 
 CLASS = """
@@ -117,7 +117,7 @@ def test_the_interval_covers_the_true_score_under_skewed_noise(launches):
     weights = [0.5, 0.2, 0.1, 0.1, 0.1]
 
     def median_of_ones():
-        return estimate((1 + noise.exponential(0.2, launches)) / (1 + 0.2 * math.log(2)))
+        return estimate(list(map(Sample, (1 + noise.exponential(0.2, launches)) / (1 + 0.2 * math.log(2)))))
 
     found = [geometric_mean((weight, median_of_ones(), median_of_ones()) for weight in weights) for _ in range(1000)]
     assert fmean(each.low <= 1 <= each.high for each in found) >= 0.95
@@ -234,7 +234,7 @@ def test_a_delivered_machine_is_held_to_the_time_that_was_scored(gyrobench):
     bid, delivered = Vendor(gyrobench, "bid"), Vendor(gyrobench, "delivered.1", nodes=2)
     delivered.edit(lambda records: [each | {"step_seconds": [0.5, 20, 0.5]} for each in records])
     outcome = gyrobench("compare", bid.bundle(), delivered.folder)
-    assert (outcome.status, "is nemorb xor 4×1, on 2 nodes, not 1, by 600.0%" in outcome.out) == (1, True), outcome.out
+    assert (outcome.status, "is nemorb xor 4×1, on 2 nodes, not 1, by 600.2%" in outcome.out) == (1, True), outcome.out
     assert Path("results/bid-vs-delivered.1/comparison.json").exists()
 
 

@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from gyrobench.stats.masking import CONTROL, Halves, masking_rates
+from gyrobench.stats.samples import Sample
 from testbed.cluster import Cluster, Unavailable
 
 # A host has one core, and so none for the progress thread of an assistant variant.
@@ -46,9 +47,15 @@ class Measurement:
 
     def rates(self, variant, *, progress=True):
         own, control = self.variants[variant], self.variants[CONTROL]
-        sent = [self.on_link] * len(own.compute)
+        sent = [Sample(self.on_link)] * len(own.compute)
+
+        def halves(compute, steps):
+            return Halves(list(map(Sample, compute)), sent, list(map(Sample, steps)))
+
         steps = own.whole if progress else own.progress_off
-        return masking_rates(Halves(own.compute, sent, steps), Halves(control.compute, sent, control.whole))
+        return [
+            rate.value for rate in masking_rates(halves(own.compute, steps), halves(control.compute, control.whole))
+        ]
 
 
 def measure(program, options, variants, rounds, share=0.75, megabits=None):

@@ -6,8 +6,12 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import truediv
 from pathlib import Path
 from statistics import median
+
+from gyrobench.stats.estimates import estimate
+from gyrobench.stats.samples import Sample, least_of, paired
 
 TIMEOUT = 600
 SHORT_OF_CORES = {"oversubscribed", "threads-share-core"}
@@ -18,11 +22,12 @@ def matching(records, variant, parameters):
 
 
 def step(*variants, **parameters):
-    """The median step of the fastest of these variants, over all of its turns in a launch."""
+    """The median step of the fastest of these variants in a launch, without the steps that it was chosen by."""
 
     def seconds(records):
         turns = (matching(records, variant, parameters) for variant in variants)
-        return min(median(time for record in own for time in record["step_seconds"]) for own in turns)
+        _, steps = least_of([[Sample(time) for record in own for time in record["step_seconds"]] for own in turns])
+        return estimate(steps).median
 
     return seconds
 
@@ -51,11 +56,11 @@ class Ratio:
     target: float | None = None
 
     def cells(self, launches):
-        times = [(self.ours(records), self.theirs(records)) for records in launches]
-        ratios = [ours / theirs if self.kind == "time" else theirs / ours for ours, theirs in times]
-        ours, theirs = (f"{1e3 * median(side):.3g}" for side in zip(*times, strict=True))
-        found = f"{self.kind} {median(ratios):.2f} ({min(ratios):.2f}–{max(ratios):.2f})"
-        return [self.name, ours, self.against, theirs, found, *self.judged(median(ratios))]
+        ours, theirs = ([Sample(side(records)) for records in launches] for side in (self.ours, self.theirs))
+        ratio = estimate(paired(truediv, ours, theirs) if self.kind == "time" else paired(truediv, theirs, ours))
+        ours, theirs = (f"{1e3 * estimate(side).median:.3g}" for side in (ours, theirs))
+        found = f"{self.kind} {ratio.median:.2f} ({ratio.low:.2f}–{ratio.high:.2f})"
+        return [self.name, ours, self.against, theirs, found, *self.judged(ratio.median)]
 
     def judged(self, ratio):
         if self.target is None:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import subprocess
 from dataclasses import replace
 from math import nan
 
@@ -10,7 +11,7 @@ import pytest
 from gyrobench.report.blocks import Paragraph
 from gyrobench.suites import validation
 from gyrobench.suites.validation import Kept, Run, Topic, at_most, holds, within
-from harness.conftest import site  # noqa: F401
+from harness.conftest import cluster, own_environment, site  # noqa: F401
 
 PLAIN = Run("plain", "transpose", {"grid": [8, 8]}, ranks=2, files=("trace-xor.json",))
 TIMED = Run("timed", "transpose", ranks=2, variants=("xor", "direct"), timed=True, launches=2)
@@ -79,10 +80,11 @@ def test_a_further_launch_that_breaks_ends_them_and_is_tried_again(lab):
     wanting(lab, 3)
     lab.faults(xor="crash")
     assert lab.validate("speed").status == 1
-    assert len(lab.launches()) == 5
+    assert ["xor" in line for line in lab.launches()[4:]] == [True, False, True, False]
     lab.faults()
     assert lab.validate("speed").status == 0
-    assert len(lab.launches()) == 7
+    assert ["--variant xor " in line for line in lab.launches()[8:]] == [True, True]
+    assert Kept(lab.out / "quick", "one node").lost(TIMED) == 1
 
 
 def test_verdicts_follow_the_kept_data_and_need_no_launcher(lab):
@@ -116,7 +118,8 @@ def test_a_changed_program_or_case_is_run_again(lab):
     lab.sets["physics"] = lambda _: [Topic("Physics", [larger], lambda kept: [holds("ran", kept.has(larger), "", "")])]
     assert lab.validate("physics", "--from", lab.out).status == 1
     assert lab.validate("physics").status == 0
-    assert len((lab.out / "quick/plain.jsonl").read_text().splitlines()) == 1
+    assert len(Kept(lab.out / "quick").launches(larger)) == 1
+    assert len((lab.out / "quick/plain.jsonl").read_text().splitlines()) == 3
 
 
 def test_times_under_other_machine_settings_are_not_mixed_in(lab):
@@ -168,3 +171,39 @@ def test_shipped_runs_of_one_name_are_the_same_run():
         runs = [run for topics in validation.all_sets().values() for topic in topics(tier) for run in topic.runs]
         by_name = {run.name: run for run in runs}
         assert all(run == by_name[run.name] for run in runs)
+
+
+def test_killed_at_random_moments_it_loses_and_repeats_nothing(lab):
+    runs = [replace(run, launches=8) for run in (TIMED, OTHER)]
+    script = f"""
+from gyrobench import cli
+from gyrobench.suites import validation
+from gyrobench.suites.validation import Run, Topic, holds
+validation.all_sets = lambda: {{"speed": lambda _: [Topic("Speed", {runs!r}, lambda _: [holds("ran", True, "", "")])]}}
+cli.main()
+"""
+    command = [lab.command()[0], "-c", script, "validate", "--out", str(lab.out)]
+    lab.kill_at_random_moments(command, times=4)
+    assert subprocess.run(command, capture_output=True, timeout=120).returncode == 0
+    kept = Kept(lab.out / "quick", "one node")
+    assert [len(kept.records(run)) for run in runs] == [16, 16]
+    assert sum(len(path.read_text().splitlines()) for path in lab.out.glob("launches/*/launches/*/records.jsonl")) == 32
+
+
+def test_with_a_scheduler_it_submits_jobs_and_judges_when_they_have_ended(lab, cluster):  # noqa: F811
+    assert (lab.validate().status, lab.validate().status, len(cluster.jobs()), lab.launches()) == (3, 3, 5, [])
+    cluster.run_all()
+    assert (lab.validate().status, cluster.jobs(), len(lab.launches())) == (0, {}, 5)
+
+
+def test_a_run_continues_from_the_files_of_another(lab):
+    later = Run(
+        "later", "transpose", {"restart": "{before}/trace-xor.json"}, files=("{before}/trace-xor.json",), before=PLAIN
+    )
+    lab.sets = {"restart": lambda _: [Topic("Restart", [later], lambda kept: [holds("ran", kept.has(later), "", "")])]}
+    lab.faults(xor="crash")
+    assert lab.validate().status == 1
+    lab.faults()
+    assert lab.validate().status == 0
+    assert Kept(lab.out / "quick").text(later, "{before}/trace-xor.json") == "2"
+    assert ["--restart" in line for line in lab.launches()] == [False, False, True]

@@ -30,7 +30,8 @@ def keep(folder, spoil, count=6):
         made = [launch | {"run": run.definition} for launch in launches(count)]
         for launch in made if run is SOLVER else []:
             spoil(launch)
-        kept.add(run, made[-1], keeping=made[:-1])
+        for launch in made:
+            kept.add(run, launch)
     return kept
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from gyrobench.data.records import SCHEMA
 from gyrobench.suites.validation import Kept, Run
 
 
@@ -11,6 +10,6 @@ def test_an_option_left_to_its_default_counts_as_the_records_show_it(tmp_path, s
     then, now = Run("wave", "pic", {"dt": 0.1}), Run("wave", "pic", {"dt": 0.1, "ring_points": 4})
     records = [{"parameters": {"dt": 0.1, "ring_points": points}} for points in shown]
     kept = Kept(tmp_path)
-    kept.add(then, {"schema": SCHEMA, "run": then.definition, "machine": "", "records": records}, keeping=[])
+    kept.add(then, {"records": records})
     assert len(kept.launches(now)) == found
     assert not kept.launches(Run("wave", "pic", {"ring_points": 4}))

@@ -1,5 +1,7 @@
 """Quantities as people read them."""
 
+from collections.abc import Sequence
+
 
 def time_unit(seconds: float) -> tuple[float, str]:
     """The unit that suits a time: its length in seconds, and its name."""
@@ -28,3 +30,9 @@ def format_bytes(size: float) -> str:
 def counted(number: int, noun: str) -> str:
     plural = "es" if noun.endswith("ch") else "s"
     return f"{number} {noun}{'' if number == 1 else plural}"
+
+
+def some(names: Sequence[str], most: int = 3, separator: str = "; ") -> str:
+    """The first few, and how many more there are."""
+    rest = [f"and {len(names) - most} more"] if len(names) > most else []
+    return separator.join([*names[:most], *rest])

@@ -4,8 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from gyrobench.base.errors import InputError
-from gyrobench.data.records import SCHEMA, read_json, write_json
+from gyrobench.data.records import SCHEMA, checked, read_json, write_json
 
 JOBS = "jobs"
 _MANIFEST = "job.json"
@@ -23,13 +22,8 @@ class Job:
 
     @classmethod
     def find_all(cls, sweep: Path) -> list[Self]:
-        jobs = []
-        for path in sweep.glob(f"{JOBS}/*/{_MANIFEST}"):
-            kept = read_json(path)
-            try:
-                jobs.append(cls(path.parent, **{key: kept[key] for key in cls.__annotations__ if key != "folder"}))
-            except KeyError as key:
-                raise InputError(f"{path} is damaged: it has no {key}") from None
+        paths = sweep.glob(f"{JOBS}/*/{_MANIFEST}")
+        jobs = [checked(cls, read_json(path) | {"folder": path.parent}, path) for path in paths]
         return sorted(jobs, key=lambda job: (job.submission, job.number))
 
     def save(self) -> None:

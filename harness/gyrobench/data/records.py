@@ -3,9 +3,13 @@
 import gc
 import json
 import os
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, cast
+
+from pydantic import TypeAdapter, ValidationError
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.files import replacing
@@ -13,11 +17,13 @@ from gyrobench.base.files import replacing
 SCHEMA = 1
 
 Record = dict[str, Any]
+Stored = TypeVar("Stored")
 Status = Literal["verified", "unverified", "wrong", "unavailable", "failed"]
 
 _ESSENTIAL = {"program": str, "variant": str, "ranks": int, "threads": int, "verified": bool, "step_seconds": list}
 _OPTIONAL = {"nodes": int, "conditions": list, "point_id": str, "launch_id": str}
 _OPTIONAL |= dict.fromkeys(("parameters", "phases", "results", "provenance", "point"), dict)
+_validator: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 
 
@@ -124,11 +130,6 @@ def write_json(path: Path, entry: Record) -> None:
         draft.write_text(json.dumps(entry, indent=1))
 
 
-def write_lines(path: Path, entries: Iterable[Record]) -> None:
-    with replacing(path) as draft:
-        append_lines(draft, entries)
-
-
 def check_not_records(path: Path) -> None:
     """For a verdict's JSON, which replaces an earlier verdict's."""
     if path.is_file() and "step_seconds" in (_parsed(path.read_bytes().partition(b"\n")[0]) or {}):
@@ -141,3 +142,22 @@ def read_json(path: Path) -> Record:
         raise InputError(f"{path} is damaged: it is not a JSON object")
     check_schema(entry, path)
     return entry
+
+
+def checked(kind: type[Stored], entry: object, path: Path) -> Stored:
+    """A stored entry as its dataclass. Keys that a later release added are left alone."""
+    try:
+        return cast("Stored", _validator(kind).validate_python(entry))
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"])) or kind.__name__.lower()
+        raise InputError(f"{path} is damaged: it has no valid '{key}'") from None
+
+
+def without_repeats(records: Iterable[Record]) -> Iterator[Record]:
+    """A record that was copied twice is still one launch."""
+    seen: dict[tuple[Any, ...], list[Record]] = defaultdict(list)
+    for record in records:
+        alike = seen[record.get("launch_id"), record["variant"], repr(record["step_seconds"][:1])]
+        if record not in alike:
+            alike.append(record)
+            yield record

@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 from math import isfinite
+from operator import truediv
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
@@ -13,18 +15,19 @@ from typing import Any
 from gyrobench.base.errors import InputError
 from gyrobench.base.options import described, spelled
 from gyrobench.base.units import counted
+from gyrobench.data.launches import LAUNCHES, RECORDS
 from gyrobench.data.records import (
     Record,
     Status,
     dig,
     lacks_progress_core,
-    read_json,
-    read_lines,
     read_records,
     status_of,
+    without_repeats,
 )
-from gyrobench.data.store import LAUNCHES, PROBLEMS, RECORDS, SWEEP
+from gyrobench.data.store import SWEEP, Problem, Store
 from gyrobench.stats.estimates import Estimate, estimate
+from gyrobench.stats.samples import Sample, paired
 from gyrobench.study.points import Point
 from gyrobench.study.programs import Program, program_or_plain
 from gyrobench.study.skeletons import TIERS, entry_name
@@ -34,6 +37,8 @@ _INCIDENTAL = {"procs", "steps", "warmup", "seed", "wisdom"}
 _FOLLOW_RANKS = {"procs", "hosts", "batch"}  # by default
 
 _SHORTEST_STEP, _LONGEST_STEP = 1e-12, 1e9  # seconds; no clock measured a time outside these
+
+Quantity = str | Callable[[Record], float | None]  # a dotted path, or a function of the record
 
 
 def step_time(record: Record) -> float | None:
@@ -57,7 +62,8 @@ class Measurement:
     point: Point
     folder: Path
     records: list[Record] = field(default_factory=list)
-    problem: Record | None = None  # why the last launch left no record
+    problem: Problem | None = None  # why it lacks launches
+    lost: list[Problem] = field(default_factory=list)  # launches that gave no time, even if others made up for them
     declined: bool = False  # a launch was unavailable, though others ran
 
     def add(self, record: Record) -> None:
@@ -74,7 +80,7 @@ class Measurement:
         """The worst of its launches."""
         seen = {status_of(record) for record in self.records}
         if self.problem:
-            seen.add(self.problem["status"])
+            seen.add(self.problem.status)
         worst_first: tuple[Status, ...] = ("wrong", "failed", "unavailable", "unverified", "verified")
         return next(status for status in worst_first if status in seen)
 
@@ -85,7 +91,12 @@ class Measurement:
     @property
     def reason(self) -> str:
         told = [record[self.status] for record in self.records if self.status in record and not self.sound]
-        return str(told[0] if told else self.problem["reason"] if self.problem else "")
+        return str(told[0] if told else self.problem.reason if self.problem else "")
+
+    @property
+    def launches(self) -> list[list[Record]]:
+        """The records of each: one, unless an option lists several choices."""
+        return [list(own) for _, own in groupby(self.records, lambda record: record.get("launch_id") or id(record))]
 
     @property
     def role(self) -> str:
@@ -106,16 +117,33 @@ class Measurement:
     def time(self) -> Estimate | None:
         return self.estimate(step_time)
 
-    def estimate(self, quantity: str | Callable[[Record], float | None]) -> Estimate | None:
-        """The median over launches of a dotted path, or of a function of the record. A wrong point has none."""
-        if not self.sound:
+    @cached_property
+    def stalls(self) -> float:
+        """The time that its slow steps add, as a share of what its median steps would take."""
+        timed = [(mean_step_time(record), middle) for record in self.records if (middle := step_time(record))]
+        return fmean((mean or 0) / middle for mean, middle in timed) - 1 if timed else 0
+
+    def samples(self, quantity: Quantity = step_time) -> list[Sample]:
+        """Of each launch that has it. A wrong point has none."""
+        found = []
+        for record in self.records if self.sound else ():
+            value = dig(record, quantity) if isinstance(quantity, str) else quantity(record)
+            if isinstance(value, int | float) and isfinite(value):
+                job = dig(record, "provenance.job_id") or record.get("job") or ""
+                found.append(Sample(value, record.get("launch_id") or "", str(job)))
+        return found
+
+    def estimate(self, quantity: Quantity) -> Estimate | None:
+        """A simulation has no noise, and measures no memory."""
+        samples, simulated = self.samples(quantity), "simulated" in self.conditions
+        if not samples or (simulated and str(quantity).startswith("memory.")):
             return None
-        values = (dig(record, quantity) if isinstance(quantity, str) else quantity(record) for record in self.records)
-        found = estimate(value for value in values if isinstance(value, int | float) and isfinite(value))
-        if not found or "simulated" not in self.conditions:
-            return found
-        # A simulation has no noise, and measures no memory.
-        return None if str(quantity).startswith("memory.") else replace(found, coverage=1.0)
+        return estimate(samples, exact=simulated)
+
+    def over(self, other: "Measurement", quantity: Quantity = step_time) -> Estimate:
+        """The ratio of two timed points, pair by pair."""
+        ratios = paired(truediv, self.samples(quantity), other.samples(quantity))
+        return estimate(ratios, exact="simulated" in self.conditions)
 
     def files(self, pattern: str) -> list[Path]:
         """Files that its launches wrote beside their records, oldest launch first."""
@@ -168,7 +196,13 @@ class Results:
     @property
     def succeeded(self) -> bool:
         statuses = {each.status for each in self.points}
-        return not statuses & {"wrong", "failed"} and bool(statuses - {"unavailable"})
+        return not statuses & {"wrong", "failed"} and bool(statuses - {"unavailable"}) and not self.censored
+
+    @property
+    def censored(self) -> bool:
+        """Whether its time limit cut slow launches off. However often it is run again, the rest then flatter."""
+        limit = self.study.get("timeout", 0)
+        return any(lost.timeout and lost.timeout >= limit for each in self.points for lost in each.lost)
 
     def select(self, **axes: Any) -> list[Measurement]:
         """The timed points at the given values of `variant`, `ranks`, `threads` and the keys of [vary]."""
@@ -195,13 +229,13 @@ def sweep_folders(path: Path) -> list[Path]:
 def load_results(path: Path) -> list[Results]:
     """Reads a sweep's folder, or a file of records that programs wrote with --output."""
     folder, file = (path, path / RECORDS) if path.is_dir() else (path.parent, path)
-    records = read_records(file)
     if file.name == RECORDS and (folder / SWEEP).exists():
         try:
-            found = [_of_sweep(folder, records)]
+            found = [results_in(Store(folder))]
         except (KeyError, TypeError):
             raise InputError(f"{folder / SWEEP} or the records beside it are not as a sweep writes them") from None
     else:
+        records = read_records(file)
         programs = dict.fromkeys(record["program"] for record in records)
         found = [_of_single_launches(folder, [r for r in records if r["program"] == name]) for name in programs]
     if not any(results.points for results in found):
@@ -209,35 +243,31 @@ def load_results(path: Path) -> list[Results]:
     return found
 
 
-def _of_sweep(folder: Path, records: list[Record]) -> Results:
-    sweep = read_json(folder / SWEEP)
-    study = sweep["study"]
-    points: dict[str, Measurement] = {}
-
-    def measurement(entry: Record) -> Measurement:
-        if "point_id" not in entry or "point" not in entry:
-            raise InputError(f"{folder / RECORDS} holds a record that the sweep did not write; move it to another file")
-        if entry["point_id"] not in points:
-            points[entry["point_id"]] = Measurement(Point(**entry["point"]), folder)
-        return points[entry["point_id"]]
-
-    for record in _without_repeats(records):
-        measurement(record).add(record)
-    for problem in read_lines(folder / PROBLEMS):
-        each = measurement(problem)
-        if len(each.records) < study["launches"]:
-            each.problem = problem
+def results_in(store: Store) -> Results:
+    sweep, points = store.description, {}
+    study, wanted = sweep["study"], set(sweep.get("point_ids", store.points))
+    for name, point in store.points.items():
+        each, problems = Measurement(point, store.folder), store.problems_of(name)
+        for record in store.records_of(name):
+            each.add(record)
+        each.lost = [problem for problem in problems if problem.status == "failed"]
+        # Old failures are not held against a study that has dropped their point.
+        current = each.lost if name in wanted else [problem for problem in problems if problem.status != "failed"]
+        if current and len(each.launches) < study["launches"]:
+            each.problem = current[-1]
+        if each.records or each.problem:
+            points[name] = each
     ordered = sorted(points.values(), key=_by_size)
     planned = map(points.get, sweep.get("point_ids", []))
     unsettled = [each for each in planned if not each or (each.sound and not each.declined)]
-    pending = sum(max(0, study["launches"] - (len(each.records) if each else 0)) for each in unsettled)
-    return Results(folder, program_or_plain(study["program"]), study, sweep["machine"], ordered, pending)
+    pending = sum(max(0, study["launches"] - (len(each.launches) if each else 0)) for each in unsettled)
+    return Results(store.folder, program_or_plain(study["program"]), study, sweep["machine"], ordered, pending)
 
 
 def _of_single_launches(folder: Path, records: list[Record]) -> Results:
     if len(set(map(_kind_of_machine, records))) > 1:
         raise InputError(f"the records in {folder} come from different machines or builds; give each its own file")
-    records = list(_without_repeats(records))
+    records = list(without_repeats(records))
     settings = [{**(record.get("parameters") or {}), "hosts": record.get("nodes")} for record in records]
     axes = _axes(records, settings)
     points: dict[str, Measurement] = {}
@@ -269,13 +299,3 @@ def _by_size(measurement: Measurement) -> tuple[int, int]:
 
 def _kind_of_machine(record: Record) -> str:
     return repr([dig(record, f"provenance.{key}") for key in ("commit", "compiler", "flags", "mpi_library", "cpu")])
-
-
-def _without_repeats(records: Iterable[Record]) -> Iterable[Record]:
-    """A record that was copied twice is still one launch."""
-    seen: dict[tuple[Any, ...], list[Record]] = defaultdict(list)
-    for record in records:
-        alike = seen[record.get("launch_id"), record["variant"], repr(record["step_seconds"][:1])]
-        if record not in alike:
-            alike.append(record)
-            yield record

@@ -1,35 +1,37 @@
-"""A sweep's folder. Records are only ever added to it, so a sweep can be killed at any moment."""
+"""A folder of measurements. Its records and problems are only ever added to, so a run can be killed at any moment."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Literal
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.locking import held
 from gyrobench.data.job import JOBS, Job
+from gyrobench.data.launches import LAUNCHES, RECORDS
 from gyrobench.data.records import (
     SCHEMA,
     Record,
-    Status,
     append_lines,
+    checked,
     dig,
     read_json,
     read_lines,
     read_records,
     status_of,
+    without_repeats,
     write_json,
-    write_lines,
 )
 from gyrobench.study.points import Point
 
-RECORDS = "records.jsonl"
 PROBLEMS = "problems.jsonl"
 SWEEP = "sweep.json"
-LAUNCHES = "launches"
 INPUTS = "input files"  # the part of an identity that may grow
 
-# What only a launch can tell, and must not change within a folder.
+_SUPERSEDED = "superseded_launches"  # those of an earlier set-up, which measured nothing
+# What only a launch can tell, and must not change within a sweep.
 _SITE = {"cpu": "processor", "mpi_library": "MPI library"}
 
 
@@ -44,100 +46,130 @@ def check_no_sweep(folder: Path) -> None:
         raise InputError(f"{folder} is a sweep's folder; give another --out")
 
 
-def problem(point: Point, status: Status, reason: str, launch_id: str | None = None) -> Record:
-    """Why a point has no record."""
-    place = {"point_id": point.id, "point": vars(point)}
-    return {"schema": SCHEMA, **place, "status": status, "reason": reason, "launch_id": launch_id}
+@dataclass(frozen=True)
+class Problem:
+    """Why a launch gave a point no time, or why a point gets no launch."""
+
+    point: Point
+    status: Literal["failed", "unavailable"]
+    reason: str
+    launch_id: str | None = None
+    attempt: int = 1
+    timeout: float | None = None  # the limit that it ran into
+    voids_record: bool = False  # the launch broke after its last record
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.launches = folder / LAUNCHES
-        self._by_point: dict[str, list[Record]] = defaultdict(list)
-        records = read_records(folder / RECORDS)
-        self._first = records[0] if records else None
-        self._unsaved: list[Record] = []
-        for record in records:
-            self._by_point[record.get("point_id", "")].append(record)
+    """`manifest` names the file that describes the folder. Only a sweep's must keep to one kind of node."""
 
-    def records_of(self, point: Point) -> list[Record]:
-        return self._by_point.get(point.id, [])
+    def __init__(self, folder: Path, manifest: str = SWEEP) -> None:
+        self.folder, self.launches, self._manifest = folder, folder / LAUNCHES, folder / manifest
+        self.description = read_json(self._manifest) if self._manifest.exists() else {}
+        self.points: dict[str, Point] = {}  # all that have a record or a problem, by id
+        self._records: dict[str, list[Record]] = defaultdict(list)
+        self._problems: dict[str, list[Problem]] = defaultdict(list)
+        self._unsaved: dict[str, list[Record]] = {PROBLEMS: [], RECORDS: []}
+        for record in without_repeats(read_records(folder / RECORDS)):
+            if not (record.get("point_id") and self.description):
+                raise InputError(
+                    f"{folder / RECORDS} holds a record that the sweep did not write; move it, or give another --out"
+                )
+            if record["point_id"] not in self.points:
+                self.points[record["point_id"]] = checked(Point, record.get("point"), folder / RECORDS)
+            self._records[record["point_id"]].append(record)
+        for entry in read_lines(folder / PROBLEMS):
+            self._learn(checked(Problem, entry, folder / PROBLEMS))
+
+    def records_of(self, point_id: str) -> list[Record]:
+        """A launch that broke at its end has no time, but a wrong result stays wrong."""
+        void = {each.launch_id for each in self.problems_of(point_id) if each.voids_record}
+        return [
+            each for each in self._records.get(point_id, ()) if each.get("launch_id") not in void or "wrong" in each
+        ]
+
+    def problems_of(self, point_id: str) -> list[Problem]:
+        superseded = self.description.get(_SUPERSEDED, ())
+        return [each for each in self._problems.get(point_id, ()) if each.launch_id not in superseded]
 
     def check(self, identity: Record) -> None:
         """Refuses a folder whose measurements were made in another way: they must not share a curve with new ones."""
-        if not (self.folder / SWEEP).exists():
-            if self._by_point:
-                raise InputError(f"{self.folder / RECORDS} was not written by a sweep; give another --out")
+        if not self.description:
             if left := next((name for name in (LAUNCHES, JOBS) if any(self.folder.glob(f"{name}/*/"))), None):
                 raise InputError(
-                    f"{self.folder / left} is not empty, and no {SWEEP} says how it was made; give another --out"
+                    f"{self.folder / left} is not empty, and no {self._manifest.name} says how it was made; "
+                    "give another --out"
                 )
-            return
-        before = self._identity()
+        elif changed := self._changes(identity):
+            if self._records or any(path.stat().st_size for path in self.launches.glob(f"*/{RECORDS}")):
+                raise InputError(
+                    f"{self.folder} holds points measured with different {changed}; "
+                    "give another --out, so that old and new are not mixed"
+                )
+            if not all(job.over for job in Job.find_all(self.folder)):
+                raise InputError(f"{self.folder} has jobs with different {changed}; run 'gyrobench cancel' on it first")
+
+    def _changes(self, identity: Record) -> str:
+        before = dict(self.description.get("identity", {}))
         before[INPUTS] = identity[INPUTS] | altered(before.get(INPUTS, {}), identity[INPUTS])
         names = [name for name, value in identity.items() if before.get(name) != value]
-        changed = " and ".join(name + _differing_keys(before.get(name), identity[name]) for name in names)
-        if not changed:
-            return
-        if self._by_point or any(path.stat().st_size for path in self.launches.glob(f"*/{RECORDS}")):
-            raise InputError(
-                f"{self.folder} holds points measured with different {changed}; "
-                "give another --out, so that old and new are not mixed"
-            )
-        if not all(job.over for job in Job.find_all(self.folder)):
-            raise InputError(f"{self.folder} has jobs with different {changed}; run 'gyrobench cancel' on it first")
+        return " and ".join(name + _differing_keys(before.get(name), identity[name]) for name in names)
 
     def describe(self, description: Record) -> None:
         """Input files stay known when the study drops them, since their points stay."""
         identity = description["identity"]
-        identity = identity | {INPUTS: self._identity().get(INPUTS, {}) | identity[INPUTS]}
-        write_json(self.folder / SWEEP, {"schema": SCHEMA, **description, "identity": identity})
+        self.check(identity)
+        superseded = self.description.get(_SUPERSEDED, [])
+        if self._changes(identity):
+            superseded = sorted(path.name for path in self.launches.glob("*/"))
+        inputs = self.description.get("identity", {}).get(INPUTS, {}) | identity[INPUTS]
+        self.description = {"schema": SCHEMA, **description, "identity": identity | {INPUTS: inputs}}
+        self.description[_SUPERSEDED] = superseded
+        write_json(self._manifest, self.description)
 
-    def _identity(self) -> Record:
-        return dict(read_json(self.folder / SWEEP).get("identity", {})) if (self.folder / SWEEP).exists() else {}
-
-    def take(self, records: Iterable[Record]) -> list[Record]:
-        """Keeps the new ones, in memory until `save`. Gives a problem for each that it refuses."""
-        refused = []
-        for record in records:
-            known = self._by_point[record["point_id"]]
-            if any(_same_run(record, other) for other in known):
+    def take(self, records: Iterable[Record], problems: Iterable[Problem], waiting: Container[str] = ()) -> None:
+        """Keeps whatever is new, in memory until `save`. Points that are `waiting` have launches still to come."""
+        problems = list(problems)
+        # One node that is short of memory must not settle a point that other launches can measure.
+        for record in sorted(records, key=lambda each: "unavailable" in each):
+            point = Point(**record["point"])
+            known = self._records.get(point.id, [])
+            if any(_same_run(record, other) for other in known) or ("unavailable" in record and point.id in waiting):
                 continue
             if reason := self._objection(record, known):
-                refused.append(problem(Point(**record["point"]), "failed", reason, record["launch_id"]))
+                problems.append(Problem(point, "failed", reason, record["launch_id"]))
             else:
-                known.append(record)
-                self._unsaved.append(record)
-                self._first = self._first or record
-        return refused
+                self.points[point.id] = point
+                self._records[point.id].append(record)
+                self._unsaved[RECORDS].append(record)
+        for problem in filter(self._learn, problems):
+            self._unsaved[PROBLEMS].append({"schema": SCHEMA, "point_id": problem.point.id, **asdict(problem)})
+
+    def _learn(self, problem: Problem) -> bool:
+        """Whether it is new."""
+        self.points.setdefault(problem.point.id, problem.point)
+        known = self._problems[problem.point.id]
+        if any((each.launch_id, each.attempt) == (problem.launch_id, problem.attempt) for each in known):
+            return False
+        known.append(problem)
+        return True
 
     def _objection(self, record: Record, known: list[Record]) -> str | None:
-        if status_of(record) == "unavailable" and any(status_of(other) != "unavailable" for other in known):
+        ran = (other for other in known if "unavailable" not in other and other["launch_id"] != record["launch_id"])
+        if status_of(record) == "unavailable" and any(ran):
             return f"other launches ran, but this one could not: {record['unavailable']}"
+        first = next((own[0] for own in self._records.values()), record)
         for key, name in _SITE.items():
-            ours, theirs = (dig(each, f"provenance.{key}") for each in (self._first or record, record))
-            if ours != theirs and status_of(record) != "wrong":
+            ours, theirs = dig(first, f"provenance.{key}"), dig(record, f"provenance.{key}")
+            if ours != theirs and status_of(record) != "wrong" and self._manifest.name == SWEEP:
                 return f"it ran with the {name} '{theirs}', but this folder's points with '{ours}'"
         return None
 
     def save(self) -> None:
-        if self._unsaved:
-            append_lines(self.folder / RECORDS, self._unsaved)
-            self._unsaved = []
-
-    def note(self, problems: Iterable[Record]) -> None:
-        if entries := list(problems):
-            append_lines(self.folder / PROBLEMS, entries)
-
-    def replace_failures(self, failures: Iterable[Record]) -> None:
-        """Those of points that the study no longer has are dropped."""
-        current = set(read_json(self.folder / SWEEP)["point_ids"])
-        before = read_lines(self.folder / PROBLEMS)
-        after = [each for each in before if each["status"] != "failed"]
-        after += [each for each in failures if each["point_id"] in current]
-        if after != before:
-            write_lines(self.folder / PROBLEMS, after)
+        """Problems go first, so that no record is ever on disk without the problem that voids it."""
+        for name, entries in self._unsaved.items():
+            if entries:
+                append_lines(self.folder / name, entries)
+                entries.clear()
 
 
 def altered(old: Record, new: Record) -> Record:
@@ -153,4 +185,5 @@ def _differing_keys(old: object, new: object) -> str:
 
 def _same_run(one: Record, other: Record) -> bool:
     """A job script may repeat a launch that was cut short. The first record stands, but never hides a wrong one."""
-    return bool(one["launch_id"] == other["launch_id"] and ("wrong" in one) == ("wrong" in other))
+    same_place = all(one.get(key) == other.get(key) for key in ("launch_id", "position"))
+    return same_place and ("wrong" in one) == ("wrong" in other)

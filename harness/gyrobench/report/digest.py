@@ -2,7 +2,7 @@
 
 from gyrobench.base.terminal import say, show_table
 from gyrobench.data.results import Results
-from gyrobench.report.summary import problems_table, times_table, unfinished_sentence
+from gyrobench.report.summary import lost_table, problems_table, stalls_table, times_table, unfinished_sentence
 from gyrobench.report.verdict import verdict
 from gyrobench.report.views import views_of
 
@@ -29,3 +29,7 @@ def show_digest(results: Results) -> None:
         say(f"\n{unfinished_sentence(results)}")
     for status, points, reason in problems_table(results).rows:
         say(f"\n{status.capitalize()}: {points}\n  {reason}")
+    for title, table in ("Lost launches", lost_table(results)), ("Stalls", stalls_table(results)):
+        if table.rows:
+            say(f"\n{title}: {len(table.rows)}. {table.caption}")
+            show_table(table.header, table.rows[:_MOST_VIEWS])

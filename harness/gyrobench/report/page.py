@@ -21,7 +21,7 @@ from gyrobench.report.summary import write_csv
 # A figure takes a second or two, and the largest sweep's report must stay within a minute.
 _MANY_RECORDS, _MOST_FIGURES = 10_000, 6
 _NOT_DRAWN = "This figure is not drawn, since the sweep is large. 'gyrobench report --all-figures' draws it."
-_NOT_ALL_SUCCEEDED = "Some points were wrong or failed, or none could run. They are in no plot and no ranking."
+_NOT_ALL_SUCCEEDED = "Some points were wrong, failed or timed out, or none could run. The first sections say which."
 
 
 @dataclass(frozen=True)

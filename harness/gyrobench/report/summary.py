@@ -7,14 +7,15 @@ from typing import Any
 import pandas as pd
 
 from gyrobench.base.options import described
-from gyrobench.base.units import counted, format_seconds, three_figures, time_unit
+from gyrobench.base.units import counted, format_seconds, some, three_figures, time_unit
 from gyrobench.data.records import dig
-from gyrobench.data.results import Results
+from gyrobench.data.results import Measurement, Results, mean_step_time
 from gyrobench.report.blocks import Table
 from gyrobench.report.views import View, views_of
 from gyrobench.stats.estimates import Estimate
 from gyrobench.study.points import point_title
 
+_STALLING = 0.2
 _MEDIANS = {
     "bytes_sent": "bytes_sent",
     "bytes_off_node": "bytes_off_node",
@@ -27,7 +28,12 @@ def _interval(time: Estimate) -> str:
     if time.count == 1:
         return "none"
     length, unit = time_unit(time.median)
-    return f"{three_figures(time.low / length)}–{three_figures(time.high / length)} {unit} ({time.coverage:.1%})"
+    scope = {"launch": "", "job": f", {time.count} jobs", "allocation": ", in this allocation"}[time.unit]
+    return f"{three_figures(time.low / length)}–{three_figures(time.high / length)} {unit} ({time.coverage:.1%}{scope})"
+
+
+def _launches(point: Measurement) -> str:
+    return f"{len(point.records)}, and {len(point.lost)} lost" if point.lost else str(len(point.records))
 
 
 def times_table(view: View) -> Table:
@@ -36,7 +42,7 @@ def times_table(view: View) -> Table:
     for x in view.xs:
         for curve, point in view.at(x):
             row = [f"{x:.10g}", curve.label + " (limit)" * (not curve.ranked), format_seconds(point.time.median)]
-            row += [_interval(point.time), str(point.time.count)]
+            row += [_interval(point.time), _launches(point.measurement)]
             if base:
                 speedup, efficiency = view.speedup(point, base[1]).median, view.efficiency(point, base[1]).median
                 row += [f"{speedup:.2f}", f"{efficiency:.0%}"] if curve.ranked else ["", ""]
@@ -59,18 +65,42 @@ def unfinished_sentence(results: Results) -> str:
     return f"This sweep still lacks {counted(results.pending, 'measurement')}. Run it again to finish it."
 
 
-def problems_table(results: Results) -> Table:
-    """Points that have no time, gathered by cause."""
+def by_cause(entries: Iterable[tuple[str, str, str]]) -> Table:
+    """Takes each point's status, title and reason."""
     causes: dict[tuple[str, str], list[str]] = {}
-    for each in results.points:
-        if not each.time:
-            reason = each.reason or "its step times are missing, zero or absurd"
-            causes.setdefault((each.status, reason), []).append(point_title(each.point))
+    for status, title, reason in entries:
+        causes.setdefault((status, reason), []).append(title)
+    return Table(["Status", "Points", "Reason"], [[status, some(own), why] for (status, why), own in causes.items()])
+
+
+def problems_table(results: Results) -> Table:
+    """Points that have no time."""
+    absurd = "its step times are missing, zero or absurd"
+    return by_cause(
+        (each.status, point_title(each.point), each.reason or absurd) for each in results.points if not each.time
+    )
+
+
+def lost_table(results: Results) -> Table:
     rows = [
-        [status, "; ".join(points[:3]) + f"; and {len(points) - 3} more" * (len(points) > 3), reason]
-        for (status, reason), points in causes.items()
+        [point_title(each.point), str(lost.launch_id), lost.reason] for each in results.points for lost in each.lost
     ]
-    return Table(["Status", "Points", "Reason"], rows)
+    caption = "These launches gave no time, and are in no median."
+    if results.censored:
+        caption += (
+            " The time limit cut slow launches off, so the rest may flatter. Raise 'timeout', or use a new folder."
+        )
+    return Table(["Point", "Launch", "Reason"], rows, caption)
+
+
+def stalls_table(results: Results) -> Table:
+    rows = [
+        [point_title(each.point), format_seconds(time.median), format_seconds(time.median * (1 + each.stalls))]
+        for each in results.points
+        if (time := each.time) and each.stalls > _STALLING
+    ]
+    caption = f"Slow steps add over {_STALLING:.0%} to these points' time, which their median step does not show."
+    return Table(["Point", "Median step", "With its stalls"], rows, caption)
 
 
 def write_csv(path: Path, everything: Iterable[Results]) -> None:
@@ -120,5 +150,9 @@ def _rows(results: Results) -> Iterable[dict[str, Any]]:
             "high_seconds": time and time.high,
             "coverage": time and time.coverage,
             **gains.get(point.id, dict.fromkeys(("speedup", "efficiency", "base", "base_seconds"))),
+            "interval_of": time and time.unit,
+            "mean_seconds": (mean := each.estimate(mean_step_time)) and mean.median,
+            "stall_share": time and each.stalls,
+            "lost_launches": len(each.lost),
             **{name: (value := each.estimate(path)) and round(value.median) for name, path in _MEDIANS.items()},
         }

@@ -1,6 +1,7 @@
 """Says in a plain sentence which variant won, or why none can be named."""
 
 from gyrobench.base.units import counted, format_seconds
+from gyrobench.data.results import mean_step_time
 from gyrobench.report.views import Curve, Timed, View
 from gyrobench.stats.estimates import FEWEST_LAUNCHES
 
@@ -29,20 +30,25 @@ def distances_to_limits(view: View, x: float) -> list[str]:
 
 
 def _judgement(ranked: list[tuple[Curve, Timed]]) -> str:
+    """The leader must beat every other, pair by pair. However many there are, luck seldom passes that test."""
     (leader, best), *others = ranked
     time = format_seconds(best.time.median)
     if not others:
         return f"{leader.label} took {time} a step, with nothing to compare it with"
-    fewest = min(point.time.count for _, point in ranked)
-    if not all(point.time.conclusive for _, point in ranked):
-        have = counted(fewest, "launch")
-        return f"no winner is named: a 95% interval needs {FEWEST_LAUNCHES} launches, and a point has only {have}"
-    close = [curve.label for curve, point in others if not best.time.below(point.time)]
-    if close:
+    leads = {curve.label: point.measurement.over(best.measurement) for curve, point in others}
+    if unsure := next((lead for lead in leads.values() if not lead.conclusive), None):
+        have, unit = counted(unsure.count, unsure.counts), unsure.counts
+        return f"no winner is named: a 95% interval needs {counted(FEWEST_LAUNCHES, unit)}, and a point has only {have}"
+    if close := [label for label, lead in leads.items() if lead.low <= 1]:
         names = ", ".join([leader.label, *close[:-1]])
         if "simulated" in best.measurement.conditions:
             return f"{names} and {close[-1]} tie, at {time} a step"
         return f"the intervals cannot separate {names} and {close[-1]}; the lowest median is {time} a step"
-    second, next_best = others[0]
-    ratio = next_best.time.median / best.time.median
-    return f"{leader.label} won: {time} a step, {ratio:.2f} times as fast as the next, {second.label}"
+    for curve, point in others:
+        if point.measurement.over(best.measurement, mean_step_time).median < 1:
+            return f"no winner is named: {leader.label} has the fastest median step, but {curve.label} stalls less"
+    if best.measurement.lost:
+        return f"no winner is named: {leader.label} leads, but lost {counted(len(best.measurement.lost), 'launch')}"
+    second = min(leads, key=lambda label: leads[label].median)
+    scope = " in this allocation" if leads[second].unit == "allocation" else ""
+    return f"{leader.label} won{scope}: {time} a step, {leads[second].median:.2f} times as fast as the next, {second}"

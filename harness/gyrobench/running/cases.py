@@ -1,7 +1,7 @@
 """Turns a study into points, and gathers the points that can share a launch."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 
@@ -26,6 +26,7 @@ class Case:
     points: dict[str, Point] = field(default_factory=dict)  # by the variant that runs
     placed: Placed | None = None
     variables: dict[str, str] = field(default_factory=dict)  # the study's, which override all others
+    choices: int = 1  # combinations of the options that list several, each of which gives a record
 
 
 @dataclass
@@ -62,29 +63,36 @@ def ranks_at(study: Study, machine: Machine, count: int, threads: int) -> int:
     return count * machine.ranks_to_fill_node(threads)
 
 
+def case_for(asked: Setup, executables: Executables, launcher: Launcher) -> Case:
+    """How one variant is launched here. It has no points yet. May raise Unavailable."""
+    program, machine = executables.program, launcher.machine
+    placement, options = split_placement(asked.options)
+    setup = replace(asked, options=options)
+    if shape := program.shapes.get(asked.variant):
+        setup = shape(setup, machine.ranks_per_node(asked.ranks, asked.threads))
+    executable = executables.holding(setup.variant)
+    if machine.simulated and setup.threads > 1:
+        raise Unavailable("a simulated rank has one thread")
+    environment = launcher.coarray_environment(setup.ranks) if setup.variant in program.coarray_variants else {}
+    return Case(
+        executable, setup, environment, placed=place(placement, executables, setup, machine) if placement else None
+    )
+
+
 def expand(study: Study, executables: Executables, launcher: Launcher) -> Expansion:
     program = executables.program
     cases: dict[str, Case] = {}
     unavailable = []
     for point in _points(study, _variants(study, executables), launcher.machine):
-        placement, options = split_placement(options_at(study, program, point))
-        setup = Setup(point.variant, point.ranks, point.threads, options)
-        shape = program.shapes.get(point.variant)
         try:
-            if shape:
-                setup = shape(setup, launcher.machine.ranks_per_node(point.ranks, point.threads))
-            executable = executables.holding(setup.variant)
-            if launcher.machine.simulated and setup.threads > 1:
-                raise Unavailable("a simulated rank has one thread")
-            placed = place(placement, executables, setup, launcher.machine) if placement else None
+            setup = Setup(point.variant, point.ranks, point.threads, options_at(study, program, point))
+            case = replace(case_for(setup, executables, launcher), variables=_variables(study, point))
         except Unavailable as reason:
             unavailable.append((point, str(reason)))
             continue
-        environment = launcher.coarray_environment(setup.ranks) if setup.variant in program.coarray_variants else {}
-        alone = point.variant if shape or study.isolate or placed else None
-        key = repr((point.ranks, point.threads, point.vary, executable, environment, alone))
-        case = Case(executable, setup, environment, placed=placed, variables=_variables(study, point))
-        cases.setdefault(key, case).points[setup.variant] = point
+        alone = point.variant if point.variant in program.shapes or study.isolate or case.placed else None
+        key = repr((point.ranks, point.threads, point.vary, case.executable, case.environment, alone))
+        cases.setdefault(key, case).points[case.setup.variant] = point
     return Expansion(list(cases.values()), unavailable)
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from gyrobench.base.errors import InputError
 from gyrobench.base.files import check_plain, plain_files, replacing
 from gyrobench.data.job import JOBS
-from gyrobench.data.records import read_json
-from gyrobench.data.store import INPUTS, LAUNCHES, PROBLEMS, RECORDS, SWEEP, Store, locked
+from gyrobench.data.launches import LAUNCHES, RECORDS
+from gyrobench.data.records import checked, read_json, read_lines
+from gyrobench.data.store import INPUTS, PROBLEMS, SWEEP, Problem, Store, locked
 from gyrobench.running.batch.planning import PlannedJob, cost_of, plan_jobs
 from gyrobench.running.batch.scripts import draft_job, render
 from gyrobench.running.batch.tracking import collect
@@ -33,7 +34,7 @@ def export_kit(study: Study, machine: Machine, kit: Path) -> list[PlannedJob]:
     check_plain(source_tree(), source_files(source_tree()))
     sweep = Sweep(study, machine, kit / "sweep", elsewhere=True)
     sweep.check_fits()
-    plans, scheduler = plan_jobs(sweep, {}, ()), machine.batch_system()
+    plans, scheduler = plan_jobs(sweep), machine.batch_system()
     drafts = [draft_job(sweep, scheduler, plan, (1, number), movable=True) for number, plan in enumerate(plans, 1)]
 
     sweep.folder.mkdir(parents=True)
@@ -85,8 +86,11 @@ def import_kit(kit: Path, folder: Path) -> None:
             if path.name == RECORDS and not _extends(returned / path, folder / path):
                 raise InputError(f"{folder / path} holds records that this copy of the kit lacks; give another --out")
         store.describe(description)
+        if Path(PROBLEMS) in files:
+            store.take([], (checked(Problem, entry, returned / PROBLEMS) for entry in read_lines(returned / PROBLEMS)))
+            store.save()
         for path in files:
-            if path.parts[0] in (LAUNCHES, JOBS, PROBLEMS):
+            if path.parts[0] in (LAUNCHES, JOBS):
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 with replacing(folder / path) as draft:
                     shutil.copyfile(returned / path, draft)

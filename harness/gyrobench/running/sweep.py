@@ -1,6 +1,6 @@
 """Runs whatever a study still lacks in its folder."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 
 from gyrobench.base import __version__
@@ -8,22 +8,20 @@ from gyrobench.base.errors import InputError
 from gyrobench.base.options import Options, described
 from gyrobench.base.units import counted
 from gyrobench.data.job import Job
+from gyrobench.data.launches import LAUNCHES, Launch
 from gyrobench.data.records import Record, status_of
-from gyrobench.data.store import INPUTS, LAUNCHES, PROBLEMS, Store, altered, locked, problem
+from gyrobench.data.store import INPUTS, Problem, Store, altered
 from gyrobench.running.cases import Case, expand, machine_for, ranks_at
 from gyrobench.running.executables import Executables
 from gyrobench.running.fit import SizeCheck, check_memory, memory_per_node
 from gyrobench.running.identity import Contents, contents, input_contents, machine_files, site_identity, wisdom_contents
-from gyrobench.running.launch import Launch
+from gyrobench.running.launch import draft_launch, execute, keep
 from gyrobench.site.launchers import find_launcher
 from gyrobench.site.machine import Machine
 from gyrobench.site.tuning import tuning_variables
 from gyrobench.study.points import Point
 from gyrobench.study.programs import find_program
 from gyrobench.study.study import Study
-
-# Told what is about to run, and how many measurements are still missing.
-Observer = Callable[[str, int], None]
 
 
 def rotated(variants: list[str], turn: int, launches: int) -> list[str]:
@@ -40,9 +38,14 @@ def case_title(case: Case) -> str:
 
 
 class Sweep:
-    """Making one checks the study, and writes nothing. A machine that is `elsewhere` will build its own programs."""
+    """Making one checks the study, and writes nothing. A machine that is `elsewhere` will build its own programs.
 
-    def __init__(self, study: Study, machine: Machine, folder: Path, *, elsewhere: bool = False) -> None:
+    With `choices`, an option may list several. Such a point has a record for each, and so no one time.
+    """
+
+    def __init__(
+        self, study: Study, machine: Machine, folder: Path, *, elsewhere: bool = False, choices: bool = False
+    ) -> None:
         if machine.simulated:  # a second launch would only repeat the first
             study = study.model_copy(update={"launches": 1})
         self.study = study
@@ -62,14 +65,14 @@ class Sweep:
         self.store.check(self.identity)
         self.failed: set[str] = set()
         self._memory: dict[str, dict[str, int]] = {}
-        self._check_options()
+        self._check_options(choices)
 
     def missing(self, point: Point) -> int:
         """Launches that a point still needs. One that was wrong or unavailable is settled: more would not mend it."""
-        records = self.store.records_of(point)
+        records = self.store.records_of(point.id)
         if point.id in self.failed or any(status_of(record) in ("wrong", "unavailable") for record in records):
             return 0
-        return max(0, self.study.launches - len(records))
+        return max(0, self.study.launches - len({record.get("launch_id") for record in records}))
 
     def remaining(self) -> int:
         return sum(self.missing(point) for case in self.expansion.cases for point in case.points.values())
@@ -91,31 +94,22 @@ class Sweep:
             self._memory[key] = memory_per_node(self.executables, self.launcher, case)
         return self._memory[key]
 
-    def run(self, observe: Observer) -> None:
-        self.launcher.machine.check_direct()
-        with locked(self.folder):
-            self.open()
-            # Rounds go over all the cases, so that a machine's drift falls on every point alike.
-            for turn in range(self.study.launches):
-                for case in self.expansion.cases:
-                    while variants := self._due(case, turn):
-                        observe(case_title(case), self.remaining())
-                        self._launch(case, variants)
-
     def open(self) -> None:
         """The caller holds the folder's lock."""
         self.store = Store(self.folder)
-        self.store.check(self.identity)
         self._describe()
-        # Variants that finished while an earlier sweep was being killed.
+        self.store.take([], (Problem(point, "unavailable", reason) for point, reason in self.expansion.unavailable))
+        # Launches that ended while an earlier sweep was being killed.
         queued = {name for job in Job.find_all(self.folder) if not job.over for name in job.launches}
-        launches = (launch for launch in Launch.find_all(self.store.launches) if launch.folder.name not in queued)
-        records = [record for launch in launches for record in launch.collect()[0]]
-        self.store.take(sorted(records, key=lambda record: status_of(record) == "unavailable"))
-        self.store.save()
-        # Whatever had no record is about to be tried again, and would otherwise be held against a changed study.
-        (self.folder / PROBLEMS).unlink(missing_ok=True)
-        self.store.note(problem(point, "unavailable", reason) for point, reason in self.expansion.unavailable)
+        keep(self.store, (each for each in Launch.find_all(self.store.launches) if each.folder.name not in queued))
+
+    def due(self, turn: int) -> Iterator[tuple[Case, list[str]]]:
+        """The launches of one round, from 0. Each is to be made before the next is asked for."""
+        later_turns = self.study.launches - turn - 1
+        for case in self.expansion.cases if later_turns >= 0 else ():
+            order = rotated(list(case.points), turn, self.study.launches)
+            while variants := [name for name in order if self.missing(case.points[name]) > later_turns]:
+                yield case, variants
 
     def _describe(self) -> None:
         self.store.describe(
@@ -129,43 +123,37 @@ class Sweep:
             }
         )
 
-    def _due(self, case: Case, turn: int) -> list[str]:
-        later_turns = self.study.launches - turn - 1
-        order = rotated(list(case.points), turn, self.study.launches)
-        return [variant for variant in order if self.missing(case.points[variant]) > later_turns]
-
-    def _launch(self, case: Case, variants: list[str]) -> None:
+    def launch(self, case: Case, variants: list[str]) -> None:
         if self.executables.fingerprints() != self.identity["executables"]:
             raise InputError(f"{case.executable} was rebuilt during the sweep; start again with another --out")
         if changed := altered(self.identity[INPUTS], self._inputs()):
             raise InputError(f"{', '.join(changed)} changed during the sweep; start again with another --out")
-        launch = Launch.prepare(self.store.launches, self.launcher, case, variants, self.shared_options(case))
-        status = launch.execute(self.study.timeout)
-        records, distrust = launch.collect()
-        problems = self.store.take(records)
-        self.store.save()
-        problems += launch.failures(records, distrust, status, self.study.timeout)
-        self.failed.update(each["point_id"] for each in problems)
-        self.store.note(problems)
+        launch = draft_launch(self.store, self.launcher, case, variants, self.shared_options(case), self.study.timeout)
+        keep(self.store, [execute(launch)])
+        for point in launch.points.values():
+            if any(problem.launch_id == launch.folder.name for problem in self.store.problems_of(point.id)):
+                self.failed.add(point.id)
         if not (wisdom := wisdom_contents([case], self.store.launches)).items() <= self.identity[INPUTS].items():
             self.identity[INPUTS] |= wisdom
             self._describe()
 
-    def _check_options(self) -> None:
+    def _check_options(self, choices: bool) -> None:
         """The program's plan refuses a bad option now, not after hours of sweeping."""
-        checked, sizes = set(), SizeCheck(self.study)
+        counts, sizes = {}, SizeCheck(self.study)
         for case in self.expansion.cases:
             key = (case.setup.ranks, repr(case.setup.options))
-            if key in checked:
-                continue
-            checked.add(key)
-            try:
-                plans = self.executables.plans(case.setup, [])
-            except InputError as error:
-                raise InputError(f"at {case_title(case)}: {error}") from None
-            if len(plans) > 1:
-                raise InputError("an option lists several choices; move it to [vary], so that each is its own point")
-            sizes.add(next(iter(case.points.values())), plans[0]["parameters"])
+            if key not in counts:
+                try:
+                    plans = self.executables.plans(case.setup, [])
+                except InputError as error:
+                    raise InputError(f"at {case_title(case)}: {error}") from None
+                if len(plans) > 1 and not choices:
+                    raise InputError(
+                        "an option lists several choices; move it to [vary], so that each is its own point"
+                    )
+                sizes.add(next(iter(case.points.values())), plans[0]["parameters"])
+                counts[key] = len(plans)
+            case.choices = counts[key]
 
     def input_files(self) -> Contents:
         """Those that launches only read. A machine that is elsewhere has other files than those of their names here."""

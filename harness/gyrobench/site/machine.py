@@ -82,7 +82,7 @@ class Machine(Settings):
     account: _Word = ""
     partition: _Word = ""
     time_limit: Annotated[str, BeforeValidator(_duration)] = ""
-    spread: _Count = 3  # allocations that share a point's launches
+    spread: _Count = 12  # the most jobs that share a point's launches. An interval needs six.
     directives: Annotated[list[Annotated[str, AfterValidator(_one_line)]], BeforeValidator(listed)] = []
     # For placements and simulation. Of several networks, a job gets the first that holds it.
     network: Annotated[list[str], BeforeValidator(listed)] = []

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median
+
+from gyrobench.stats.estimates import estimate
+from gyrobench.stats.samples import Sample, paired
 
 CONTROL = "blocking"  # it overlaps nothing
 
@@ -11,16 +13,16 @@ CONTROL = "blocking"  # it overlaps nothing
 class Halves:
     """A variant's seconds, round by round: C and T, each timed alone, and the whole step."""
 
-    compute: Sequence[float]
-    communication: Sequence[float]
-    step: Sequence[float]
+    compute: Sequence[Sample]
+    communication: Sequence[Sample]
+    step: Sequence[Sample]
 
 
-def shorter_communication(own: Halves, control: Halves) -> Sequence[float]:
-    return min(own.communication, control.communication, key=median)
+def shorter_communication(own: Halves, control: Halves) -> Sequence[Sample]:
+    return min(own.communication, control.communication, key=lambda times: estimate(times).median)
 
 
-def masking_rates(own: Halves, control: Halves) -> list[float]:
+def masking_rates(own: Halves, control: Halves) -> list[Sample]:
     """(C + T - step) / T for each round, equation 7 of the GKV paper, with two corrections.
 
     A long T would flatter the variant, so T is the shorter of its own and the control's. So would whatever the control
@@ -28,9 +30,8 @@ def masking_rates(own: Halves, control: Halves) -> list[float]:
     """
     sent = shorter_communication(own, control)
 
-    def uncorrected(times: Halves) -> list[float]:
-        rounds = zip(times.compute, sent, times.step, strict=False)  # an unfinished sweep has a broken last round
-        return [(c + t - step) / t for c, t, step in rounds]
+    def uncorrected(times: Halves) -> list[Sample]:
+        return paired(lambda c, t, step: (c + t - step) / t, times.compute, sent, times.step)
 
-    error = max(0, median(uncorrected(control)))
-    return [rate - error for rate in uncorrected(own)]
+    error = max(0, estimate(uncorrected(control)).median)
+    return paired(lambda rate: rate - error, uncorrected(own))

@@ -1,30 +1,27 @@
-"""Whether times grew, from ranks alone: the Hodges-Lehmann ratio, with the interval of the Mann-Whitney test.
+"""Whether times grew between two sets of independent launches: Welch's interval on their logarithms.
 
-The intervals of one comparison hold all at once (Bonferroni), so more points raise no more false alarms.
+From eight launches on, an eighth is trimmed from each end, as Yuen does. The intervals of one comparison hold all at
+once (Bonferroni), so more points raise no more false alarms. A test on ranks could not: six launches a side have only
+924 orders, too few to single out one point of 24.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import accumulate, count
-from math import ceil, comb, floor, inf, log, sqrt
-from statistics import NormalDist
+from math import ceil, exp, inf, log, sqrt
+from statistics import fmean
 from typing import Literal
-
-import numpy as np
-from numpy.typing import NDArray
 
 from gyrobench.stats.estimates import CONFIDENCE
 
-Finding = Literal["slower", "faster", "passed", "undecided"]
+Finding = Literal["slower", "undecided", "passed", "faster"]  # the gravest first
 
-_MOST_EXACT_PAIRS = 2500
-_MOST_SAMPLES = 1000  # a side; more are thinned, which only widens the interval
+_FEWEST = 3
+_WIDEST = 500  # in logarithms, which keeps an absurd interval finite
 
 
 @dataclass(frozen=True)
 class Criteria:
-    threshold: float  # a smaller change is no slowdown, however certain
+    threshold: float  # a point is slower only if its interval shows a slowdown past this
     detect: float  # a point passes only if its interval rules out a slowdown this large
 
 
@@ -40,56 +37,39 @@ class Ratio:
 
 
 def judge(pairs: Sequence[tuple[Sequence[float], Sequence[float]]], criteria: Criteria) -> list[Ratio]:
-    """Takes the base and new launches' times of every point in a comparison."""
+    """Takes the base and new times of everything that one comparison tests."""
     tail = (1 - CONFIDENCE) / 2 / max(1, len(pairs))
-    return [_judge_point(base, new, tail, criteria) for base, new in pairs]
+    return [_judge_pair(base, new, tail, criteria) for base, new in pairs]
 
 
-def _judge_point(base: Sequence[float], new: Sequence[float], tail: float, criteria: Criteria) -> Ratio:
-    before, after = _thinned(base), _thinned(new)
-    ratios = np.sort(np.divide.outer(after, before), axis=None)
-    value = sqrt(ratios[(ratios.size - 1) // 2] * ratios[ratios.size // 2])
-    trim = _trim(len(before), len(after), tail)
-    if trim < 0:
-        return Ratio(value, 0, inf, "undecided", _fewest_launches(tail))
-    low, high = float(ratios[trim]), float(ratios[-1 - trim])
-    if low > 1 and value > 1 + criteria.threshold:
-        return Ratio(value, low, high, "slower")
-    if high < 1 and value < 1 / (1 + criteria.threshold):
-        return Ratio(value, low, high, "faster")
-    if high < 1 + criteria.detect:
-        return Ratio(value, low, high, "passed")
-    # An interval narrows as the root of the launches, until either end settles the matter.
-    shrink = log(high / value) / log((1 + criteria.detect) / value) if value < 1 + criteria.detect else inf
-    if value > 1 + criteria.threshold:
-        shrink = min(shrink, log(value / low) / log(value))
-    launches = min(len(base), len(new))
-    return Ratio(value, low, high, "undecided", max(launches + 1, ceil(launches * shrink**2), _fewest_launches(tail)))
+def _judge_pair(base: Sequence[float], new: Sequence[float], tail: float, criteria: Criteria) -> Ratio:
+    from scipy.special import stdtrit
+
+    (before, *_), (after, *_) = sides = _centre(base), _centre(new)
+    change, fewest = after - before, min(len(base), len(new))
+    if fewest < _FEWEST:
+        return Ratio(exp(change), 0, inf, "undecided", _FEWEST)
+    variance = sum(error for _, error, _ in sides)
+    freedom = 1 / sum((error / variance) ** 2 / degrees for _, error, degrees in sides) if variance else 1
+    margin = min(_WIDEST, -stdtrit(freedom, tail) * sqrt(variance))
+    interval = exp(change), exp(change - margin), exp(change + margin)
+    threshold, detect = log(1 + criteria.threshold), log(1 + criteria.detect)
+    if change - margin > threshold:
+        return Ratio(*interval, "slower")
+    if change + margin < detect:
+        return Ratio(*interval, "faster" if change + margin < -threshold else "passed")
+    # The error falls as the root of the launches, until either end of the interval settles the matter.
+    room, needed = max(detect - change, change - threshold), fewest + 1
+    while -stdtrit(freedom * needed / fewest, tail) * sqrt(variance * fewest / needed) > room:
+        needed = ceil(1.05 * needed)
+    return Ratio(*interval, "undecided", needed)
 
 
-def _thinned(times: Sequence[float]) -> NDArray[np.float64]:
-    if len(times) <= _MOST_SAMPLES:
-        return np.asarray(times, dtype=float)
-    return np.quantile(times, (np.arange(_MOST_SAMPLES) + 0.5) / _MOST_SAMPLES)
-
-
-def _fewest_launches(tail: float) -> int:
-    """At which all of one side being slower than all of the other is rare enough to mean something."""
-    return next(launches for launches in count(1) if comb(2 * launches, launches) * tail >= 1)
-
-
-@cache
-def _trim(m: int, n: int, tail: float) -> int:
-    """The largest u with P(U <= u) <= tail, for Mann and Whitney's U; -1 if there is none."""
-    m, n = sorted((m, n))
-    if m * n > _MOST_EXACT_PAIRS and m > 20:
-        return floor(m * n / 2 - 0.5 + NormalDist().inv_cdf(tail) * sqrt(m * n * (m + n + 1) / 12))
-    # The orderings with U = u are the coefficients of the Gaussian binomial (m + n choose m).
-    ways = [1] + [0] * (m * n // 2)
-    for i in range(1, m + 1):
-        for u in range(len(ways) - 1, n + i - 1, -1):
-            ways[u] -= ways[u - n - i]
-        for u in range(i, len(ways)):
-            ways[u] += ways[u - i]
-    most = tail * comb(m + n, m)
-    return sum(total <= most for total in accumulate(ways)) - 1
+def _centre(times: Sequence[float]) -> tuple[float, float, int]:
+    """The trimmed mean of their logarithms, its squared error, and the degrees of freedom."""
+    logs, cut = sorted(map(log, times)), len(times) // 8
+    kept = logs[cut : len(logs) - cut]
+    clipped = [*kept, *[kept[0], kept[-1]] * cut]
+    middle = fmean(clipped)
+    squares = sum((each - middle) ** 2 for each in clipped)
+    return fmean(kept), squares / max(1, len(kept) * (len(kept) - 1)), len(kept) - 1

@@ -1,101 +1,85 @@
 """Runs each program's smoke cases, and judges every variant by its records."""
 
-import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
-from xml.etree import ElementTree
 
 from gyrobench.base.options import described
-from gyrobench.data.records import Record, status_of
-from gyrobench.running.cases import Case, expand
-from gyrobench.running.executables import Executables, is_built
-from gyrobench.running.launch import Launch
-from gyrobench.site.launchers import Launcher
+from gyrobench.base.terminal import say
+from gyrobench.data.results import Measurement, results_in
+from gyrobench.report.checks import Check, tally, verified
+from gyrobench.running.campaign import carry_out
+from gyrobench.running.executables import is_built
+from gyrobench.running.sweep import Sweep
+from gyrobench.site.machine import Machine
 from gyrobench.study.programs import Program, SmokeCase
 from gyrobench.study.study import Study
 
-Verdict = Literal["passed", "failed", "skipped"]
-
 
 @dataclass(frozen=True)
-class Check:
+class Trial:
+    """One case of one program. It has no sweep if the program is not built."""
+
     program: str
-    case: str
-    variant: str
-    verdict: Verdict
-    reason: str = ""
-    seconds: float = 0.0
+    title: str
+    sweep: Sweep | None
+
+    def checks(self) -> list[Check]:
+        """One for each variant, and titled by it."""
+        if not self.sweep:
+            return [verified("all", "unavailable", "it is not built")]
+        found = {each.point.id: _judged(each) for each in results_in(self.sweep.store).points}
+        planned = [point for case in self.sweep.expansion.cases for point in case.points.values()]
+        missing = [verified(point.variant, "failed", "it has not run") for point in planned if point.id not in found]
+        return [*found.values(), *missing]
 
 
-def smoke(
-    program: Program, cases: Iterable[SmokeCase], launcher: Launcher, folder: Path, timeout: float
-) -> Iterator[list[Check]]:
-    """Gives the checks of one case at a time."""
-    if not is_built(program, launcher.machine.simulated):
-        yield [Check(program.name, "any case", "all", "skipped", "it is not built")]
-        return
-    executables = Executables(program, launcher.machine.environment, launcher.machine.simulated)
-    for each in cases:
-        shape = {"ranks": each.ranks, "threads": each.threads}
-        study = Study.model_validate(
-            {"program": program.name, **shape, "variants": list(each.variants), "options": dict(each.options)}
-        )
-        title = described({**shape, **each.options})
-        expansion = expand(study, executables, launcher)
-        checks = [Check(program.name, title, point.variant, "skipped", why) for point, why in expansion.unavailable]
-        for case in expansion.cases:
-            checks += [Check(program.name, title, *outcome) for outcome in _run(case, launcher, folder, timeout)]
-        yield checks
+def trials_of(
+    program: Program, cases: Iterable[SmokeCase], machine: Machine, folder: Path, timeout: float
+) -> list[Trial]:
+    if not is_built(program, machine.simulated):
+        return [Trial(program.name, "any case", None)]
+    if not machine.queued:  # only a scheduler forbids more ranks than cores
+        machine = machine.model_copy(update={"scheduler": "none"})
+    trials = []
+    for number, case in enumerate(cases, start=1):
+        shape = {"ranks": case.ranks, "threads": case.threads}
+        keys = {"program": program.name, "variants": list(case.variants), "options": dict(case.options)}
+        study = Study.model_validate({**keys, **shape, "launches": 1, "timeout": timeout})
+        sweep = Sweep(study, machine, folder / f"{program.name}-{number}", choices=True)
+        trials.append(Trial(program.name, described({**shape, **case.options}), sweep))
+    return trials
 
 
-def _run(case: Case, launcher: Launcher, folder: Path, timeout: float) -> Iterator[tuple[str, Verdict, str, float]]:
-    pending = list(case.points)
-    while pending:
-        launch = Launch.prepare(folder, launcher, case, pending, {})
-        started = time.monotonic()
-        status = launch.execute(timeout)
-        records, distrust = launch.collect()
-        outcomes = {
-            variant: _judge(own) for variant in pending if (own := [r for r in records if r["variant"] == variant])
-        }
-        accounted_for = status in (1, 2) and any(verdict != "passed" for verdict, _ in outcomes.values())
-        absent = [variant for variant in pending if variant not in outcomes]
-        if not accounted_for and (absent or status != 0):
-            # Variants run in order. With none absent, the launch broke at its end, which no variant may pass with.
-            for variant in absent[:1] if absent and not distrust else pending:
-                outcomes[variant] = ("failed", distrust or launch.explain(status, timeout))
-        share = (time.monotonic() - started) / len(outcomes)
-        yield from ((case.points[variant].variant, *outcome, share) for variant, outcome in outcomes.items())
-        pending = [variant for variant in pending if variant not in outcomes]
+def run_trials(trials: Iterable[Trial]) -> bool:
+    """Says whether jobs remain in a queue."""
+    return carry_out([trial.sweep for trial in trials if trial.sweep], quiet=True)
 
 
-def _judge(records: list[Record]) -> tuple[Verdict, str]:
-    """A case that lists several choices of an option has a record for each."""
-    by_status = {status_of(record): record for record in records}
-    if "wrong" in by_status:
-        return "failed", f"wrong result: {by_status['wrong']['wrong']}"
-    if "unverified" in by_status:
-        return "failed", "the result was not verified"
-    if "unavailable" in by_status:
-        return "skipped", str(by_status["unavailable"]["unavailable"])
-    return "passed", ""
+def scratch_folder(machine: Machine) -> Path:
+    return Path(tempfile.mkdtemp(prefix="gyrobench-smoke-", dir=machine.scratch_parent()))
 
 
-def write_junit(path: Path, checks: list[Check]) -> None:
-    root = ElementTree.Element("testsuites", name="gyrobench smoke")
-    for program in dict.fromkeys(check.program for check in checks):
-        own = [check for check in checks if check.program == program]
-        verdicts = [check.verdict for check in own]
-        counts = {"tests": len(own), "failures": verdicts.count("failed"), "skipped": verdicts.count("skipped")}
-        suite = ElementTree.SubElement(root, "testsuite", {k: str(v) for k, v in counts.items()}, name=program)
-        for check in own:
-            name = f"{check.variant} [{check.case}]"
-            test = ElementTree.SubElement(suite, "testcase", classname=program, name=name, time=f"{check.seconds:.3f}")
+def judge(trials: Sequence[Trial], may_skip: Collection[str] | None) -> list[Check]:
+    """Shows each trial's verdicts. With `may_skip`, other variants and programs than those fail if they cannot run."""
+    judged = []
+    for trial in trials:
+        checks = [_required(check, trial.program, may_skip) for check in trial.checks()]
+        say(f"{trial.program} at {trial.title}: {tally(checks)}")
+        for check in checks:
             if check.verdict != "passed":
-                # XML cannot hold control characters, and a launcher's messages may.
-                message = "".join(filter(str.isprintable, check.reason))
-                ElementTree.SubElement(test, "failure" if check.verdict == "failed" else "skipped", message=message)
-    ElementTree.indent(root)
-    ElementTree.ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
+                say(f"  {check.title} {check.verdict}: {check.found}")
+            judged.append(replace(check, title=f"{check.title} [{trial.title}]"))
+    return judged
+
+
+def _judged(each: Measurement) -> Check:
+    seconds = sum(step for record in each.records for step in record["step_seconds"] if isinstance(step, float))
+    return replace(verified(each.point.variant, each.status, each.reason), seconds=seconds)
+
+
+def _required(check: Check, program: str, may_skip: Collection[str] | None) -> Check:
+    if check.verdict != "skipped" or may_skip is None or program in may_skip or check.title in may_skip:
+        return check
+    return replace(check, verdict="failed", found=f"required, but unavailable: {check.found}")

@@ -77,7 +77,7 @@ def test_on_four_nodes_of_eight_cores(sweep, study, expected):
 def test_the_cluster_studies_ask_for_the_spare_core_in_their_jobs(sweep, name):
     made = sweep(name, "srun", nodes=2000, cores=128, scheduler="slurm")
     (threads,) = made.study.threads
-    jobs = plan_jobs(made, {}, ())
+    jobs = plan_jobs(made)
     assert {(job.cores_per_rank, job.ranks_per_node) for job in jobs} == {(threads + 1, 128 // (threads + 1))}
     script = draft_job(made, made.launcher.machine.batch_system(), jobs[0], (1, 1)).script
     assert f"#SBATCH --cpus-per-task={threads + 1}\n" in script

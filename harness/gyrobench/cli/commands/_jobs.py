@@ -11,14 +11,14 @@ from gyrobench.base.terminal import say, show_table
 from gyrobench.base.units import counted
 from gyrobench.cli.commands._shared import publish
 from gyrobench.data.job import Job
+from gyrobench.data.launches import RECORDS
 from gyrobench.data.records import dig, read_json, read_lines
 from gyrobench.data.results import load_results
-from gyrobench.data.store import PROBLEMS, RECORDS, SWEEP
+from gyrobench.data.store import PROBLEMS, SWEEP
 from gyrobench.running.batch.tracking import Progress
+from gyrobench.running.campaign import STILL_QUEUED
 from gyrobench.site.machine import load_machine
 from gyrobench.site.schedulers import NONE, Scheduler, load_scheduler, shipped_schedulers
-
-STILL_QUEUED = 3  # an exit status
 
 SweepFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The sweep's folder.")]
 Wait = Annotated[

@@ -54,7 +54,7 @@ def _show_launches(sweep: Sweep) -> None:
 
 def _show_jobs(sweep: Sweep, scheduler: Scheduler) -> None:
     progress = look(sweep.store, scheduler)
-    jobs = plan_jobs(sweep, progress.queued, progress.failures)
+    jobs = plan_jobs(sweep, progress.queued)
     if jobs:
         say(f"The first job's script:\n\n{draft_job(sweep, scheduler, jobs[0], (0, 0)).script}")
         rows = [

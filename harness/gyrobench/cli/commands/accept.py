@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from gyrobench.base.errors import InputError
-from gyrobench.base.terminal import say, show_table
+from gyrobench.base.terminal import show_table
 from gyrobench.cli.commands._shared import MachineFile
 from gyrobench.data.records import check_not_records
-from gyrobench.data.store import LAUNCHES, check_no_sweep, locked
+from gyrobench.data.store import check_no_sweep, locked
 from gyrobench.site.machine import load_machine
 from gyrobench.suites.acceptance.checks import load_thresholds
 from gyrobench.suites.acceptance.hosts import check_allocated, hosts_to_test, switches_of
@@ -30,6 +30,7 @@ def command(
 ) -> None:
     """Run short skeletons on each node, on pairs and switches, and across the machine, and name the outliers.
 
+    Run again into the same folder, it does only what is missing.
     Exits with status 1 if a host, link or switch is named, or a threshold is missed.
     """
     from gyrobench.report.findings import publish_findings
@@ -40,8 +41,9 @@ def command(
     names = hosts_to_test(site, hosts)
     switches = switches_of(names, topology) if topology else {}
     folder = out or Path("results") / time.strftime("accept-%Y%m%d-%H%M%S")
+    check_no_sweep(folder)
     checks = ordered_checks(limits)
-    launches = Launches(checks, site, folder / LAUNCHES, limits.timeout, parallel)
+    launches = Launches(checks, site, folder, limits.timeout, parallel)
     rows = []
     for name, check in checks.items():
         if trials := trials_of(check.stage, names, switches, limits.partners):
@@ -57,12 +59,13 @@ def command(
         return
     site.check_direct()
     check_allocated(site, names)
-    launches.observe = lambda text: say(text, stderr=True)
     with locked(folder):
-        check_no_sweep(folder)
+        launches.open()
         check_not_records(folder / "accept.json")
         (folder / "accept.json").unlink(missing_ok=True)  # an old verdict must not pass for this run's
         outcomes = list(survey(limits, names, switches, launches.run))
-        publish_findings("accept", "Acceptance", list(sections(outcomes, names)), as_json(outcomes, names), folder)
+        publish_findings(
+            "accept", "Acceptance", list(sections(outcomes, names, launches.recalled)), as_json(outcomes, names), folder
+        )
     if any(outcome.findings for outcome in outcomes):
         raise typer.Exit(1)

@@ -10,10 +10,10 @@ import typer
 from gyrobench.base.errors import InputError
 from gyrobench.base.terminal import say, show_table
 from gyrobench.base.units import format_bytes, format_seconds
-from gyrobench.cli.commands._shared import MachineFile, run_with_progress
-from gyrobench.cli.commands.sweep import carry_out
+from gyrobench.cli.commands._shared import MachineFile
 from gyrobench.data.results import load_results, mean_step_time
 from gyrobench.running.batch.planning import PlannedJob, cost_of, plan_jobs
+from gyrobench.running.campaign import STILL_QUEUED, carry_out
 from gyrobench.running.sweep import Sweep
 from gyrobench.site.machine import load_machine
 from gyrobench.study.skeletons import TIERS, entry_name
@@ -62,7 +62,7 @@ def command(
     for sweep in sweeps:
         with _about(sweep.folder):
             sweep.check_fits()
-            jobs += plan_jobs(sweep, {}, ()) if site.queued else []
+            jobs += plan_jobs(sweep) if site.queued else []
     if prepare:
         if jobs:
             say(f"It would submit {cost_of(jobs)}. That bound falls with each study's timeout.")
@@ -75,13 +75,8 @@ def command(
                 f"{sweep.folder}.toml: {shape[0]} ranks x {shape[1]} threads oversubscribe {site.cores} cores, which "
                 "is never scored; use fewer, or give 'nodes' and 'cores_per_node' in a machine file"
             )
-    if site.queued:
-        statuses = {carry_out(sweep) for sweep in sweeps}
-        if statuses != {0}:
-            raise typer.Exit(1 if 1 in statuses else 3)
-    else:
-        for sweep in sweeps:
-            run_with_progress(sweep)
+    if carry_out(sweeps):
+        raise typer.Exit(STILL_QUEUED)
     points = {sweep.folder.name: load_results(sweep.folder)[0].points[0] for sweep in sweeps}
     rows = []
     for name, each in points.items():

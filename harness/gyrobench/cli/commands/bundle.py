@@ -8,7 +8,7 @@ import typer
 from gyrobench.base.terminal import say, show_table
 from gyrobench.base.units import counted, format_bytes
 from gyrobench.data.bundles import SOURCE, checksum, pack
-from gyrobench.data.store import LAUNCHES
+from gyrobench.data.launches import LAUNCHES
 from gyrobench.site.sources import source_tree
 from gyrobench.suites.procurement.contents import bundle_files
 

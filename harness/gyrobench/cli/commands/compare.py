@@ -28,8 +28,8 @@ def command(
 ) -> None:
     """Set two machines or two dates side by side.
 
-    Exit status 0: no slowdown. 1: a significant one past the threshold, or a wrong result. 3: points are missing,
-    or launches too few.
+    Exit status 0: no slowdown. 1: a significant one past the threshold, or a point that is wrong or fails.
+    3: points are missing, launches were lost, or they are too few.
     """
     from gyrobench.report.findings import publish_findings
     from gyrobench.suites.comparison.report import as_json, sections

@@ -6,7 +6,8 @@ import typer
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.terminal import say
-from gyrobench.cli.commands._shared import MachineFile, publish, run_with_progress
+from gyrobench.cli.commands._shared import MachineFile, publish
+from gyrobench.running.campaign import carry_out
 from gyrobench.running.executables import is_built
 from gyrobench.running.sweep import Sweep
 from gyrobench.site import host
@@ -41,7 +42,7 @@ def command(
             say(f"Leaving out {program.name}: it is not built.", stderr=True)
     if not sweeps:
         raise InputError("there is nothing to run; 'gyrobench build' compiles the programs")
-    for sweep in sweeps:
-        run_with_progress(sweep)
+    site.check_direct()
+    carry_out(sweeps)
     if not publish([sweep.folder for sweep in sweeps], folder):
         raise typer.Exit(1)

@@ -20,7 +20,7 @@ from gyrobench.site.launchers import Launcher, find_launcher
 from gyrobench.site.machine import Machine, load_machine
 from gyrobench.site.schedulers import NONE, shipped_schedulers
 from gyrobench.study.programs import Program, all_programs
-from gyrobench.suites.smoke import smoke
+from gyrobench.suites.smoke import run_trials, trials_of
 
 _SMALL_SHARED_MEMORY = 2**30
 _TRIAL_SECONDS = 60
@@ -123,10 +123,12 @@ def _trial(program: Program, launcher: Launcher) -> Iterator[Finding]:
     cases = [case for case in program.smoke_cases() if case.ranks > 1]
     cases = [case for case in cases if case.threads == 1 or not launcher.machine.simulated][:1]
     with tempfile.TemporaryDirectory(dir=launcher.machine.scratch_parent()) as folder:
-        checks = [check for case in smoke(program, cases, launcher, Path(folder), _TRIAL_SECONDS) for check in case]
+        trials = trials_of(program, cases, launcher.machine, Path(folder), _TRIAL_SECONDS)
+        run_trials(trials)
+        checks = [check for trial in trials for check in trial.checks()]
     outcomes: dict[tuple[str, str], list[str]] = {}
     for check in checks:
-        outcomes.setdefault((check.verdict, check.reason), []).append(check.variant)
+        outcomes.setdefault((check.verdict, check.found), []).append(check.title)
     for (verdict, reason), variants in outcomes.items():
         if verdict == "passed":
             yield "", "ok", f"{counted(len(variants), 'variant')} verified on {cases[0].ranks} ranks"

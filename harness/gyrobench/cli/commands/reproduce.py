@@ -5,10 +5,9 @@ import typer
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.terminal import say, show_table
-from gyrobench.cli.commands._jobs import STILL_QUEUED
 from gyrobench.cli.commands._preview import preview
-from gyrobench.cli.commands._shared import MachineFile, run_with_progress
-from gyrobench.cli.commands.sweep import carry_out
+from gyrobench.cli.commands._shared import MachineFile
+from gyrobench.running.campaign import STILL_QUEUED, carry_out
 from gyrobench.site.machine import load_machine
 from gyrobench.stats.estimates import FEWEST_LAUNCHES
 
@@ -72,7 +71,7 @@ def command(
             return
         for experiment in agenda.plans:
             keep_plan(experiment, means.machine, folder)
-        queued = _run(agenda)
+        queued = carry_out(agenda.sweeps)
 
     judged = [judge(paper, source or folder) for paper in papers]
     show_table(page.HEADER, page.rows(judged))
@@ -81,7 +80,6 @@ def command(
         say(f"Points were wrong or failed in {', '.join(map(str, failed))}. The page says why.", stderr=True)
         raise typer.Exit(1)
     if queued:
-        say("Jobs are still queued. Run this again to collect them.", stderr=True)
         raise typer.Exit(STILL_QUEUED)
 
 
@@ -96,14 +94,3 @@ def _announce(agenda: "Agenda", dry_run: bool) -> None:
         for sweep in agenda.sweeps:
             say(f"\n{sweep.folder.name}:")
             preview(sweep)
-
-
-def _run(agenda: "Agenda") -> bool:
-    """Says whether jobs remain in a queue."""
-    statuses = []
-    for sweep in agenda.sweeps:
-        if sweep.launcher.machine.queued:
-            statuses.append(carry_out(sweep))
-        else:
-            run_with_progress(sweep)
-    return STILL_QUEUED in statuses

@@ -8,12 +8,11 @@ import typer
 from gyrobench.base.errors import InputError, unknown
 from gyrobench.base.terminal import say, show_table
 from gyrobench.cli.commands._shared import MachineFile
-from gyrobench.data.store import LAUNCHES, check_no_sweep, locked
-from gyrobench.site.launchers import find_launcher
-from gyrobench.site.machine import Machine, load_machine
+from gyrobench.running.campaign import STILL_QUEUED
+from gyrobench.site.machine import load_machine
 
 if TYPE_CHECKING:
-    from gyrobench.suites.validation import Run, Tier, Topic
+    from gyrobench.suites.validation import Run, Tier
 
 
 def command(
@@ -34,10 +33,12 @@ def command(
     """Check the solvers against theory and other codes, and the skeletons against the solvers.
 
     Finished runs are kept, and made again only if the program has changed. Exits with status 1 if a check failed,
-    none passed, or a run is missing that --runs did not leave out.
+    none passed, or a run is missing that --runs did not leave out; and 3 while a scheduler still has its jobs.
     """
+    from gyrobench.report.checks import tally
     from gyrobench.suites.validation import Kept, all_sets
-    from gyrobench.suites.validation._report import HEADER, rows, tally, write_report
+    from gyrobench.suites.validation._report import HEADER, rows, write_report
+    from gyrobench.suites.validation._running import make_runs
     from gyrobench.suites.validation._topics import judge
 
     tier: Tier = "full" if full else "quick"
@@ -55,7 +56,8 @@ def command(
         raise InputError(f"{source} keeps no runs of the {tier} tier; " + ("drop --full" if full else "try --full"))
     if not source:
         chosen = _chosen([run for _, run in runs.values()], patterns or ["*"])
-        _launch(chosen, [topic for own in topics.values() for topic in own], load_machine(machine), out, tier)
+        if make_runs(chosen, [topic for own in topics.values() for topic in own], load_machine(machine), out, tier):
+            raise typer.Exit(STILL_QUEUED)
 
     kept = Kept((source or out) / tier)
     judged = [each for own in topics.values() for topic in own for each in judge(topic, kept)]
@@ -74,25 +76,3 @@ def _chosen(runs: Sequence["Run"], patterns: Sequence[str]) -> list["Run"]:
         if runs and not any(fnmatchcase(run.name, pattern) for run in runs):
             raise InputError("--runs: " + unknown("run", pattern, (run.name for run in runs)))
     return [run for run in runs if any(fnmatchcase(run.name, pattern) for pattern in patterns)]
-
-
-def _launch(runs: Sequence["Run"], topics: Sequence["Topic"], machine: Machine, out: Path, tier: "Tier") -> None:
-    from gyrobench.suites.validation import Kept
-    from gyrobench.suites.validation._running import Runner
-
-    machine.check_direct()
-    if machine.simulated:
-        raise InputError("validate needs real arithmetic and real times; give a machine that is not simulated")
-    name = machine.name or ("one node" if machine.nodes == 1 else f"{machine.nodes} nodes")
-    runner = Runner(find_launcher(machine), Kept(out / tier, name), out / LAUNCHES)
-    with locked(out):
-        check_no_sweep(out)
-        pending = list(runner.pending(runs))
-        for number, run in enumerate(pending, start=1):
-            say(f"[{number}/{len(pending)}] {run.name}", stderr=True)
-            runner.launch(run)
-        for topic in topics:
-            if all(run in runs for run in topic.runs):
-                for run, number in runner.further(topic):
-                    say(f"[launch {number}, to narrow the intervals] {run.name}", stderr=True)
-                    runner.launch(run)

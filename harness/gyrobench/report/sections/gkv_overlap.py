@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from statistics import median
 
 from matplotlib.figure import Figure
 
 from gyrobench.base.units import format_seconds, time_unit
-from gyrobench.data.results import Measurement, Results, step_time
+from gyrobench.data.results import Measurement, Results
 from gyrobench.report import charts
 from gyrobench.report.blocks import Block, Paragraph, Plot, Section, Table
 from gyrobench.report.views import Timed, View, views_of
@@ -78,7 +77,7 @@ class _Overlap:
 
 def _halves(results: Results, whole: Measurement) -> Halves | None:
     parts = (results.beside(whole, only="compute"), results.beside(whole, only="communication"), whole)
-    times = [list(filter(None, map(step_time, part.records))) for part in parts if part]
+    times = [part.samples() for part in parts if part]
     return Halves(*times) if len(times) == len(parts) else None
 
 
@@ -87,8 +86,9 @@ def _overlap(results: Results, point: Timed) -> _Overlap | None:
     own, control = _halves(results, point.measurement), baseline and _halves(results, baseline)
     if not own or not control or not point.measurement.records[0].get("bytes_sent"):
         return None
-    rate = estimate(masking_rates(own, control))
-    return _Overlap(median(own.compute), median(shorter_communication(own, control)), rate) if rate else None
+    halves = own.compute, shorter_communication(own, control)
+    compute, communication = (estimate(times).median for times in halves)
+    return _Overlap(compute, communication, estimate(masking_rates(own, control)))
 
 
 def sections(results: Results) -> Iterator[Section]:

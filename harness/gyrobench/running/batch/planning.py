@@ -33,11 +33,11 @@ class PlannedJob:
         return self.nodes * self.minutes / 60
 
 
-def plan_jobs(sweep: Sweep, queued: Mapping[str, int], failed: Collection[str]) -> list[PlannedJob]:
-    """`queued` counts, by point, the launches in jobs that may still run. `failed` points broke their last launch."""
+def plan_jobs(sweep: Sweep, queued: Mapping[str, int] | None = None) -> list[PlannedJob]:
+    """`queued` counts, by point, the launches in jobs that may still run."""
     launcher, machine = sweep.launcher, sweep.launcher.machine
     groups: dict[tuple[int, int, int, int], list[tuple[Case, list[str]]]] = defaultdict(list)
-    for turn, case, variants in _missing_launches(sweep, queued, failed):
+    for turn, case, variants in _missing_launches(sweep, queued or {}):
         needs = launcher.resources(case.setup.ranks, case.setup.threads)
         # An allocation's place in the network shifts all of its timings alike, so a point must see several.
         groups[turn % machine.spread, needs.nodes, needs.threads, needs.cores_per_rank].append((case, variants))
@@ -58,9 +58,7 @@ def plan_jobs(sweep: Sweep, queued: Mapping[str, int], failed: Collection[str]) 
     return jobs
 
 
-def _missing_launches(
-    sweep: Sweep, queued: Mapping[str, int], failed: Collection[str]
-) -> Iterator[tuple[int, Case, list[str]]]:
+def _missing_launches(sweep: Sweep, queued: Mapping[str, int]) -> Iterator[tuple[int, Case, list[str]]]:
     turns = sweep.study.launches
     lacking = {
         (number, variant): sweep.missing(point) - queued.get(point.id, 0)
@@ -72,7 +70,7 @@ def _missing_launches(
             due = [name for name in rotated(list(case.points), turn, turns) if lacking[number, name] >= turns - turn]
             if due:
                 # A crash takes the variants after it along, so those that have crashed go last.
-                suspects = [name for name in due if case.points[name].id in failed]
+                suspects = [name for name in due if sweep.store.problems_of(case.points[name].id)]
                 yield turn, case, [name for name in due if name not in suspects] + suspects
 
 

@@ -11,8 +11,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from gyrobench.base.quantities import clock
 from gyrobench.base.units import counted
 from gyrobench.data.job import JOBS, Job
+from gyrobench.data.launches import Launch
 from gyrobench.running.batch.planning import GRACE_SECONDS, PlannedJob
-from gyrobench.running.launch import Launch
+from gyrobench.running.launch import draft_launch
 from gyrobench.running.sweep import Sweep, case_title
 from gyrobench.site.schedulers import Scheduler
 
@@ -58,7 +59,9 @@ def draft_job(
     for case, variants in plan.launches:
         shared = sweep.program.sweep_options(case.setup.options, folder)  # jobs may run at once, so they share no file
         copied = replace(case, executable=root / EXECUTABLES / case.executable.name)
-        launches.append(Launch.draft(sweep.store.launches, sweep.launcher, copied, variants, shared))
+        launches.append(
+            draft_launch(sweep.store, sweep.launcher, copied, variants, shared, sweep.study.timeout, folder.name)
+        )
         entries.append({"title": case_title(case), "lines": _lines(launches[-1], copied.executable, root)})
 
     directives, start = "", "" if movable else shlex.quote(str(folder))

@@ -2,13 +2,13 @@
 
 import shutil
 import time
-from collections.abc import Callable
 
 from gyrobench.base.errors import InputError
+from gyrobench.base.terminal import say
 from gyrobench.base.units import counted
 from gyrobench.data.job import Job
 from gyrobench.data.store import locked
-from gyrobench.running.batch.planning import PlannedJob, plan_jobs
+from gyrobench.running.batch.planning import cost_of, plan_jobs
 from gyrobench.running.batch.scripts import EXECUTABLES, draft_job
 from gyrobench.running.batch.tracking import PATIENCE_SECONDS, collect
 from gyrobench.running.executables import fingerprint
@@ -18,12 +18,12 @@ from gyrobench.site.schedulers import Scheduler
 _SECONDS_TO_APPEAR = 10  # some queues list a new job only after a moment
 
 
-def submit(sweep: Sweep, scheduler: Scheduler, observe: Callable[[Job, PlannedJob], None]) -> None:
-    plan_jobs(sweep, {}, ())  # so that a refusal leaves no folder behind
+def submit(sweep: Sweep, scheduler: Scheduler) -> None:
+    plan_jobs(sweep)  # so that a refusal leaves no folder behind
     with locked(sweep.folder, PATIENCE_SECONDS):
         progress = collect(sweep.folder, scheduler)
         sweep.open()
-        plans = plan_jobs(sweep, progress.queued, progress.failures)
+        plans = plan_jobs(sweep, progress.queued)
         if plans:
             _copy_executables(sweep)
         for number, plan in enumerate(plans, start=1):
@@ -36,9 +36,11 @@ def submit(sweep: Sweep, scheduler: Scheduler, observe: Callable[[Job, PlannedJo
                     "run the sweep again for the rest"
                 ) from None
             job.save()
-            observe(job, plan)
+            say(f"Job {job.id}: {counted(len(plan.launches), 'launch')} on {counted(plan.nodes, 'node')}", stderr=True)
             if number == 1:
                 _check_listed(job, scheduler)
+    if plans:
+        say(f"Submitted {cost_of(plans)}. They need no harness, so you may log out.")
 
 
 def _check_listed(job: Job, scheduler: Scheduler) -> None:

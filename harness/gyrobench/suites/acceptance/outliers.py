@@ -7,8 +7,9 @@ is slower than its peers' usual one, and stays so through retests.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import inf, isfinite
-from statistics import median, median_low
+from statistics import median
 
+from gyrobench.stats.outliers import slower_than_peers
 from gyrobench.suites.acceptance.trials import Trial
 
 Run = Callable[[Sequence[Trial]], None]  # adds one launch to each
@@ -40,11 +41,9 @@ def _confirmed(subjects: Mapping[tuple[str, ...], list[Trial]], factor: float, r
     def best(subject: tuple[str, ...]) -> float:
         return min(time for trial in subjects[subject] for time in trial.times)
 
-    working = list(filter(isfinite, map(best, subjects)))
-    if not working:
+    suspects = slower_than_peers({subject: best(subject) for subject in subjects}, factor)
+    if not suspects:
         return []
-    bar = factor * median_low(working)
-    suspects = [subject for subject in subjects if best(subject) > bar]
     doubted = {trial for subject in suspects for trial in subjects[subject]}
     peers = list(dict.fromkeys(t for own in subjects.values() for t in own if t not in doubted and min(t.times) < inf))
     usual = median(time for trial in peers for time in trial.times if isfinite(time))

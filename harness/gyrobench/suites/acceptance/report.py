@@ -9,7 +9,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gyrobench.base.units import counted, format_seconds, time_unit
+from gyrobench.base.units import counted, format_seconds, some, time_unit
 from gyrobench.data.records import SCHEMA, Record
 from gyrobench.report import charts
 from gyrobench.report.blocks import Block, Paragraph, Plot, Section, Table
@@ -24,7 +24,7 @@ _LAUNCHES = "Each launch's median step. A pair's launches count for both of its 
 _PAIRS = "Each pair's best launch, over the usual one. A slow end shows as a cross of cells, and a slow link as two."
 
 
-def sections(outcomes: Sequence[Outcome], hosts: Sequence[str]) -> Iterator[Section]:
+def sections(outcomes: Sequence[Outcome], hosts: Sequence[str], recalled: int = 0) -> Iterator[Section]:
     ran = [outcome for outcome in outcomes if outcome.trials]
     plots = [Plot(outcome.name, _caption(outcome), partial(_draw, outcome)) for outcome in ran if _times(outcome)]
     header = ["Check", "Program", "Trials", "Fastest", "Median", "Slowest", "Median GB/s", "Findings", "Conditions"]
@@ -37,7 +37,10 @@ def sections(outcomes: Sequence[Outcome], hosts: Sequence[str]) -> Iterator[Sect
     if unjudged := [f"{o.name} on {', '.join(t.name for t in o.unjudged)}" for o in outcomes if o.unjudged]:
         blocks.append(Paragraph(f"Speed not judged, for lack of peers and thresholds: {'; '.join(unjudged)}."))
     named = list(dict.fromkeys(f"{kind} {name}" if kind != "machine" else "the machine" for kind, name, *_ in rows))
-    sentence = f"Not accepted: {', '.join(named[:20])}" + f", and {len(named) - 20} more" * (len(named) > 20)
+    if recalled:
+        earlier = f"An earlier run into this folder made {counted(recalled, 'launch')} of these."
+        blocks.append(Paragraph(f"{earlier} To test the machine afresh, give another --out.", prominent=True))
+    sentence = f"Not accepted: {some(named, 20, ', ')}"
     sentence = sentence if named else f"Nothing is named: {counted(len(ran), 'check')} on {counted(len(hosts), 'host')}"
     yield Section("Verdict", [*blocks, Paragraph(sentence + ".", prominent=True)])
 

@@ -1,34 +1,44 @@
-"""Launches trials on their hosts, several at a time."""
+"""Gives trials their launches: from the folder if it has them, or else on their hosts, several at a time."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from math import inf
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from gyrobench.base.errors import InputError
+from gyrobench.base.terminal import say
 from gyrobench.base.units import counted
-from gyrobench.data.records import Record, dig, status_of
+from gyrobench.data.launches import Launch
+from gyrobench.data.records import Record, dig
 from gyrobench.data.results import step_time
+from gyrobench.data.store import INPUTS, Store
 from gyrobench.running.cases import Case, expand
-from gyrobench.running.executables import Executables
-from gyrobench.running.launch import Launch
+from gyrobench.running.executables import Executables, fingerprint
+from gyrobench.running.identity import input_contents, site_identity
+from gyrobench.running.launch import draft_launch, execute, keep
 from gyrobench.site.launchers import Launcher, find_launcher
 from gyrobench.site.machine import Machine
+from gyrobench.site.tuning import tuning_variables
+from gyrobench.study.points import Point
 from gyrobench.study.programs import find_program
 from gyrobench.suites.acceptance.checks import Check
 from gyrobench.suites.acceptance.hosts import THIS_COMPUTER, on_hosts
 from gyrobench.suites.acceptance.trials import Trial, apart
+
+_MANIFEST = "trials.json"
+_SHAPING = {"program", "variant", "options", "threads", "ranks_per_node"}
 
 
 class Launches:
     def __init__(
         self, checks: Mapping[str, Check], machine: Machine, folder: Path, timeout: float, at_once: int
     ) -> None:
-        self.checks, self.folder, self.timeout, self.at_once = checks, folder, timeout, at_once
-        self.launcher = find_launcher(machine)
-        self.observe: Callable[[str], None] = lambda _: None
+        self.checks, self.timeout, self.at_once = checks, timeout, at_once
+        self.launcher, self.store = find_launcher(machine), Store(folder, _MANIFEST)
+        self.recalled = 0  # launches that an earlier run made
         self._cases: dict[tuple[str, int], Case] = {}
         self._asked_as: dict[str, str] = {}  # by the name that a host gives itself
 
@@ -50,13 +60,45 @@ class Launches:
             self._cases[name, len(hosts)] = case
         return self._cases[name, len(hosts)]
 
+    def open(self) -> None:
+        """The caller holds the folder's lock. Limits may change between runs, but not what is measured."""
+        self.store, machine, shell = Store(self.store.folder, _MANIFEST), self.launcher.machine, tuning_variables()
+        identity = site_identity(self.launcher, shell, {}) | {
+            "checks": {name: check.model_dump(mode="json", include=_SHAPING) for name, check in self.checks.items()},
+            "executables": {case.executable.name: fingerprint(case.executable) for case in self._cases.values()},
+            INPUTS: input_contents(machine, list(self._cases.values()), shell, self.store.launches),
+        }
+        self.store.describe({"identity": identity})
+        keep(self.store, Launch.find_all(self.store.launches))
+
     def run(self, name: str, trials: Sequence[Trial]) -> None:
         for batch in apart(trials):
-            self.observe(f"{name}: {counted(len(batch), 'launch')}")
-            cases = [(trial, self.case(name, trial.hosts)) for trial in batch]
-            # Its threads are daemons, so an interrupt ends them, and with them their launches.
-            with ThreadPool(min(self.at_once, len(batch))) as pool:
-                pool.starmap(partial(self._launch, name), cases, chunksize=1)
+            points = {trial: self._next_point(name, trial) for trial in batch}
+            due = [self._draft(name, trial, point) for trial, point in points.items() if not self._result(point)]
+            self.recalled += len(batch) - len(due)
+            if due:
+                say(f"{name}: {counted(len(due), 'launch')}", stderr=True)
+                # Its threads are daemons, so an interrupt ends them, and with them their launches.
+                with ThreadPool(min(self.at_once, len(due))) as pool:
+                    for launch in pool.imap_unordered(execute, due):
+                        keep(self.store, [launch])
+            for trial, point in points.items():
+                self._note(trial, self._result(point))
+
+    def _next_point(self, name: str, trial: Trial) -> Point:
+        """Each launch is a point of its own, so that a resumed survey meets the same times in the same order."""
+        setup = self.case(name, trial.hosts).setup
+        place = {"check": name, "hosts": list(trial.hosts), "turn": len(trial.times)}
+        return Point(setup.variant, setup.ranks, setup.threads, place)
+
+    def _draft(self, name: str, trial: Trial, point: Point) -> Launch:
+        case = replace(self.case(name, trial.hosts), points={point.variant: point})
+        return draft_launch(self.store, self._launcher_on(name, trial.hosts), case, [point.variant], {}, self.timeout)
+
+    def _result(self, point: Point) -> Record:
+        """Its record, or else why it failed. Empty if it has not been launched."""
+        failures = ({"failed": each.reason, "launch_id": each.launch_id} for each in self.store.problems_of(point.id))
+        return next(chain(self.store.records_of(point.id), failures), {})
 
     def _launcher_on(self, name: str, hosts: Sequence[str]) -> Launcher:
         check, machine = self.checks[name], self.launcher.machine
@@ -69,21 +111,16 @@ class Launches:
             launcher.words = on_hosts(launcher, hosts, machine.cores_per_node)
         return launcher
 
-    def _launch(self, name: str, trial: Trial, case: Case) -> None:
-        launch = Launch.prepare(self.folder, self._launcher_on(name, trial.hosts), case, list(case.points), {})
-        status = launch.execute(self.timeout)
-        records, distrust = launch.collect()
-        record = records[0] if records else {}
-        seconds = step_time(record) if record and status_of(record) == "verified" else None
-        if seconds and status == 0:
+    def _note(self, trial: Trial, record: Record) -> None:
+        seconds = step_time(record) if record.get("verified") else None
+        trial.times.append(seconds or inf)
+        if seconds:
             self._check_placement(trial, record)
-            trial.times.append(seconds)
             trial.bytes_sent = record.get("bytes_off_node" if len(trial.hosts) > 1 else "bytes_sent", 0)
             trial.conditions.update(record["conditions"])
-            return
-        told = next((f"{key}: {record[key]}" for key in ("wrong", "unavailable") if key in record), None)
-        trial.times.append(inf)
-        trial.faults.append(f"{told or distrust or launch.explain(status, self.timeout)} (launch {launch.folder.name})")
+        else:
+            told = (f"{key}: {record[key]}" for key in ("wrong", "unavailable") if key in record)
+            trial.faults.append(f"{next(told, record.get('failed', 'it has no time'))} (launch {record['launch_id']})")
 
     def _check_placement(self, trial: Trial, record: Record) -> None:
         """A launcher that ignored our hosts would pass a machine that was never tested."""

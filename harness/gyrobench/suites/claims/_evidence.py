@@ -3,25 +3,23 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isfinite
 from operator import truediv
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from gyrobench.base.options import described, spelled
 from gyrobench.base.units import format_seconds
+from gyrobench.data.launches import RECORDS
 from gyrobench.data.records import Record, dig, read_json, read_lines
-from gyrobench.data.results import Measurement, Results, load_results, step_time
-from gyrobench.data.store import PROBLEMS, RECORDS, SWEEP
+from gyrobench.data.results import Measurement, Quantity, Results, load_results, step_time
+from gyrobench.data.store import PROBLEMS, SWEEP
 from gyrobench.stats.estimates import Estimate, estimate
+from gyrobench.stats.samples import Sample, least_of, paired
 from gyrobench.study.points import point_title
 from gyrobench.suites.claims._experiment import Experiment
 
 PLAN = "plan.json"
 _FREE_OPTIONS = {"assistant_cpus"}  # set for the machine at hand
-
-Quantity = Callable[[Record], float | None]
 
 
 class Missing(Exception):
@@ -38,12 +36,12 @@ class Series:
 
     label: str
     measurement: Measurement
-    samples: list[float]
+    samples: list[Sample]
     spell: Callable[[float], str]
 
     @property
     def median(self) -> float:
-        return median(self.samples)
+        return estimate(self.samples).median
 
     def __str__(self) -> str:
         return f"{self.label} {self.spell(self.median)}"
@@ -96,9 +94,8 @@ class Evidence:
             if all(spelled(each.point.axes.get(key)) == spelled(value) for key, value in axes.items()):
                 if not each.sound:
                     raise Missing(f"{point_title(each.point)} is {each.status}: {each.reason}")
-                values = map(quantity, each.records)
-                samples = [value for value in values if isinstance(value, int | float) and isfinite(value)]
-                if not samples or min(samples) <= 0:
+                samples = each.samples(quantity)
+                if not samples or min(samples).value <= 0:
                     raise Missing(f"the records of {point_title(each.point)} give no positive figure for {label}")
                 return Series(label, each, samples, spell)
         raise Missing(f"there is no record at {described(axes)}")
@@ -116,12 +113,9 @@ def _case(study: Record) -> list[Any]:
 
 def by_round(formula: Callable[..., float], *series: Series) -> Reading:
     """The median of a formula over a sweep's rounds. Launches of one round are close in time, so drift cancels."""
-    rounds = zip(*(each.samples for each in series), strict=False)  # an unfinished sweep has a broken last round
-    value = estimate(formula(*samples) for samples in rounds)
-    assert value  # no series is empty
     points = tuple(each.measurement for each in series)
-    if all("simulated" in point.conditions for point in points):
-        value = replace(value, coverage=1.0)
+    exact = all("simulated" in point.conditions for point in points)
+    value = estimate(paired(formula, *(each.samples for each in series)), exact=exact)
     return Reading(value, ", ".join(map(str, series)), points)
 
 
@@ -130,4 +124,7 @@ def ratio(numerator: Series, denominator: Series) -> Reading:
 
 
 def least(series: Iterable[Series]) -> Series:
-    return min(series, key=lambda each: each.median)
+    """Without the launches that it was chosen by."""
+    rivals = list(series)
+    winner, samples = least_of([each.samples for each in rivals])
+    return replace(rivals[winner], samples=samples)

@@ -11,6 +11,9 @@ from gyrobench.report.blocks import Plot
 from gyrobench.study.study import Study, load_study
 from gyrobench.suites.claims._charts import step_times
 
+# For a claim against the fastest of several: three launches choose it, and six others measure it.
+CHOOSING = {"launches": 9}
+
 
 class Site(Enum):
     """In the order in which they run."""

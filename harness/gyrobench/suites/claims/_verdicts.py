@@ -125,10 +125,8 @@ def _finding(claim: Claim, kept: Sequence[Evidence]) -> Finding:
 
 def weigh(value: Estimate, rule: Rule) -> tuple[Verdict, str]:
     if not value.conclusive:
-        return (
-            Verdict.OPEN,
-            f"an interval takes {FEWEST_LAUNCHES} launches, and it has {counted(value.count, 'launch')}",
-        )
+        wanted, found = (counted(count, value.counts) for count in (FEWEST_LAUNCHES, value.count))
+        return Verdict.OPEN, f"an interval takes {wanted}, and it has {found}"
     ours = "our figure" if value.count == 1 else "our whole interval"
     if rule.low <= value.low and value.high <= rule.high:
         return Verdict.HOLDS, f"{ours} is {rule}" + _excess(value, rule)

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 from math import inf
-from statistics import median
 
 from gyrobench.report.sections.gkv_overlap import efficiency
 from gyrobench.stats.estimates import Estimate, estimate
@@ -78,9 +77,8 @@ def _masking(variant: str, evidence: Evidence) -> Reading:
     series = _halves(variant, evidence), _halves(CONTROL, evidence)
     own, control = (Halves(*(each.samples for each in parts)) for parts in series)
     rate = estimate(masking_rates(own, control))
-    assert rate  # no series is empty
     used = list(chain(*series))
-    too_long = median(shorter_communication(own, control)) > median(own.compute)
+    too_long = estimate(shorter_communication(own, control)).median > estimate(own.compute).median
     doubt = "communication took longer than the computation that was to hide it" if too_long else ""
     return Reading(rate, ", ".join(map(str, used)), tuple(each.measurement for each in used), doubt)
 

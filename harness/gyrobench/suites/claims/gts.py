@@ -4,7 +4,7 @@ from gyrobench.data.results import step_time
 from gyrobench.suites.claims._charts import times
 from gyrobench.suites.claims._claim import ALIKE, Claim, Needs, Paper, Rule, Unit
 from gyrobench.suites.claims._evidence import Evidence, Reading, by_round, least, ratio
-from gyrobench.suites.claims._experiment import Experiment, Site
+from gyrobench.suites.claims._experiment import CHOOSING, Experiment, Site
 
 _MPI = ["mpi-ms", "mpi-ss"]
 _BEST_BATCHES = range(500, 1501)
@@ -14,16 +14,18 @@ _NATIVE = "with coarrays whose atomic_fetch_add works"
 def _on_hopper(name: str, ranks: int, threads: int, variants: list[str]) -> Experiment:
     # With threads, each of them puts, in the batches of the paper's section 4.
     options = {"threaded_puts": True, "batch": 256 * threads} if threads > 1 else {}
-    shape = {"title": "GTS particle shift", "ranks": [ranks], "threads": [threads], "variants": variants}
+    shape = {"title": "GTS particle shift", "ranks": [ranks], "threads": [threads], "variants": variants, **CHOOSING}
     return Experiment(f"gts-{name}-cluster", Site.CLUSTER, "gts-weak", {**shape, "options": options})
 
 
 LARGEST = _on_hopper("largest", 21120, 6, [*_MPI, "caf-atomic"])
 SMALLEST = _on_hopper("smallest", 1600, 6, [*_MPI, "caf-atomic", "caf-lock"])
 ONE_THREAD = _on_hopper("one-thread", 131072, 1, _MPI)
-NODE = Experiment("gts-node", Site.NODE, "gts-node", {"ranks": [2], "variants": [*_MPI, "caf-atomic", "caf-lock"]})
+NODE = Experiment(
+    "gts-node", Site.NODE, "gts-node", {"ranks": [2], "variants": [*_MPI, "caf-atomic", "caf-lock"], **CHOOSING}
+)
 
-_batches = {"variants": ["caf-atomic"], "vary": {"batch": [16, 128, 512, 1024, 8192, 65536]}}
+_batches = {"variants": ["caf-atomic"], "vary": {"batch": [16, 128, 512, 1024, 8192, 65536]}, **CHOOSING}
 _by_batch = times({"Time per step": step_time}, "Batch (particles a put)")
 BATCHES = (
     Experiment("gts-batch-cluster", Site.CLUSTER, "gts-batch", {**_batches, "ranks": [1600]}, _by_batch),

@@ -8,7 +8,7 @@ from gyrobench.report.sections.costs import start_up
 from gyrobench.suites.claims._charts import phase, times
 from gyrobench.suites.claims._claim import LEEWAY, OR_SIMULATED, Claim, Needs, Paper, Rule, Unit
 from gyrobench.suites.claims._evidence import Evidence, Reading, by_round, least, ratio
-from gyrobench.suites.claims._experiment import Experiment, Site, messages_only
+from gyrobench.suites.claims._experiment import CHOOSING, Experiment, Site, messages_only
 
 _METHODS = ["xor", "xor-datatype", "alltoall", "alltoall-datatype"]
 _LAYOUTS = ["xor", "hybrid", "shared", "two-level"]
@@ -31,8 +31,10 @@ SPECTRA = (
 
 _methods = {"title": "NEMORB's four transposes", "variants": _METHODS, "vary": {}, "options": {"spectrum": "r2c"}}
 METHODS = (
-    Experiment("nemorb-methods-cluster", Site.CLUSTER, "nemorb-strong", {**_methods, "ranks": [1024]}, _TRANSPOSES),
-    Experiment("nemorb-methods-node", Site.NODE, "nemorb-node", {**_methods, "ranks": [2]}, _TRANSPOSES),
+    Experiment(
+        "nemorb-methods-cluster", Site.CLUSTER, "nemorb-strong", {**_methods, **CHOOSING, "ranks": [1024]}, _TRANSPOSES
+    ),
+    Experiment("nemorb-methods-node", Site.NODE, "nemorb-node", {**_methods, **CHOOSING, "ranks": [2]}, _TRANSPOSES),
 )
 
 _weak = {"variants": ["xor", "gather"], "ranks": [8, 16, 32, 64, 128, 256]}
@@ -59,9 +61,9 @@ LAYOUTS = (
         "nemorb-layouts-cluster",
         Site.CLUSTER,
         "transpose-layouts",
-        {"ranks": [32768], "options": {"grid": [524288, 524288]}},  # 128 MiB a core
+        {"ranks": [32768], "options": {"grid": [524288, 524288]}, **CHOOSING},  # 128 MiB a core
     ),
-    Experiment("nemorb-layouts-node", Site.NODE, "transpose-layouts-emulated", {"ranks": [4]}),
+    Experiment("nemorb-layouts-node", Site.NODE, "transpose-layouts-emulated", {"ranks": [4], **CHOOSING}),
 )
 TWO_LAYOUTS = Experiment(
     "nemorb-layouts-simulated",

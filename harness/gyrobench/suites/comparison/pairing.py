@@ -3,18 +3,21 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any
+from itertools import groupby
+from typing import Any, get_args
 
 from gyrobench.base.options import described
 from gyrobench.base.units import counted
 from gyrobench.data.results import Measurement, Results, mean_step_time, step_time
 from gyrobench.data.revisions import changed_facts, revision_of
-from gyrobench.stats.ratios import Criteria, Ratio, judge
+from gyrobench.stats.ratios import Criteria, Finding, Ratio, judge
+from gyrobench.stats.samples import Sample, independent, least_of
 from gyrobench.study.skeletons import fixed_axis, tunable_options
 
 _LEAVE_A_STEP_ALONE = {"steps", "warmup", "seed", "wisdom", "procs"}  # but for a fixed axis of procs
+_FIGURES = {"median": step_time, "mean": mean_step_time}  # of a launch's steps
 
 
 class Match(StrEnum):
@@ -29,6 +32,7 @@ class Match(StrEnum):
 class Entry:
     results: Results
     measurement: Measurement
+    kept: frozenset[str] | None = None  # if it was chosen from several, the launches that played no part in that
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -46,10 +50,9 @@ class Entry:
     def revision(self) -> Any:
         return revision_of(self.measurement.records[0])
 
-    def times_beside(self, other: "Entry") -> list[float]:
-        """Of its launches. Two entries of bids are timed as they are scored, or stalls could pass acceptance."""
-        figure = mean_step_time if self.results.tier and other.results.tier else step_time
-        return [time for record in self.measurement.records if (time := figure(record))]
+    def samples(self, figure: str) -> list[Sample]:
+        found = self.measurement.samples(_FIGURES[figure])
+        return [sample for sample in found if self.kept is None or sample.launch in self.kept]
 
     @property
     def shape(self) -> str:
@@ -68,6 +71,7 @@ class Entry:
 class Pair:
     base: Entry
     new: Entry
+    figure: str  # by which it fared worse
     ratio: Ratio
 
     @property
@@ -79,7 +83,7 @@ class Pair:
 
     @property
     def times(self) -> tuple[list[float], list[float]]:
-        return self.base.times_beside(self.new), self.new.times_beside(self.base)
+        return independent(self.base.samples(self.figure)), independent(self.new.samples(self.figure))
 
     @property
     def conditions(self) -> list[str]:
@@ -95,6 +99,8 @@ class Comparison:
     criteria: Criteria
     pairs: list[Pair]
     wrong: list[tuple[Entry, str]]  # of the new side, with the reason
+    failed: list[tuple[Entry, str]]  # likewise, where the base has a time
+    lost: list[tuple[Entry, str]]  # launches of the new side's compared points
     missing: list[tuple[Entry, str]]  # of the base, with why they could not be compared
     added: list[Entry]  # only the new side has these
 
@@ -103,21 +109,24 @@ class Comparison:
 
     @property
     def status(self) -> int:
-        if self.wrong or self.found("slower"):
+        if self.wrong or self.failed or self.found("slower"):
             return 1
-        return 3 if self.missing or self.found("undecided") or not self.pairs else 0
+        return 3 if self.missing or self.lost or self.found("undecided") or not self.pairs else 0
 
 
 def compare(base: Sequence[Results], new: Sequence[Results], match: Match, criteria: Criteria) -> Comparison:
     sides = [[Entry(results, each) for results in side for each in results.points] for side in (base, new)]
     before, after = _keyed([[entry for entry in side if entry.measurement.time] for side in sides], match)
-    shared = [(entry, after[key]) for key, entry in before.items() if key in after]
-    ratios = judge([(old.times_beside(young), young.times_beside(old)) for old, young in shared], criteria)
+    pairs = _judged([(entry, after[key]) for key, entry in before.items() if key in after], criteria)
 
     namesakes = {_name(entry): entry for entry in sides[1]}
-    missing = [
-        (entry, _why_missing(entry, namesakes.get(_name(entry)))) for key, entry in before.items() if key not in after
+    timed = {_name(entry) for entry in before.values()} if match == Match.ranks else None
+    failed = [
+        entry for entry in sides[1] if entry.measurement.status == "failed" and (timed is None or _name(entry) in timed)
     ]
+    told = set(map(_name, failed))
+    unpaired = (entry for key, entry in before.items() if key not in after and _name(entry) not in told)
+    missing = [(entry, _why_missing(entry, namesakes.get(_name(entry)))) for entry in unpaired]
     missing += [
         (entry, f"in the base it has no time: {entry.measurement.reason or entry.measurement.status}")
         for entry in sides[0]
@@ -125,11 +134,28 @@ def compare(base: Sequence[Results], new: Sequence[Results], match: Match, crite
     ]
     return Comparison(
         criteria,
-        [Pair(*entries, ratio) for entries, ratio in zip(shared, ratios, strict=True)],
+        pairs,
         [(entry, entry.measurement.reason) for entry in sides[1] if entry.measurement.status == "wrong"],
+        [(entry, entry.measurement.reason) for entry in failed],
+        [(pair.new, lost.reason) for pair in pairs for lost in pair.new.measurement.lost],
         missing,
         [entry for key, entry in after.items() if key not in before],
     )
+
+
+def _judged(shared: list[tuple[Entry, Entry]], criteria: Criteria) -> list[Pair]:
+    """By the median step and by the mean, which shows stalls. Bids are judged as they are scored, by the mean alone."""
+    tests = [
+        (base, new, figure)
+        for base, new in shared
+        for figure in (["mean"] if base.results.tier and new.results.tier else _FIGURES)
+    ]
+    times = [(independent(base.samples(figure)), independent(new.samples(figure))) for base, new, figure in tests]
+    pairs = (Pair(*test, ratio) for test, ratio in zip(tests, judge(times, criteria), strict=True))
+    gravity = get_args(Finding).index
+    return [
+        min(own, key=lambda pair: gravity(pair.ratio.finding)) for _, own in groupby(pairs, lambda pair: id(pair.base))
+    ]
 
 
 def _keyed(sides: list[list[Entry]], match: Match) -> list[dict[Hashable, Entry]]:
@@ -146,12 +172,13 @@ def _keyed(sides: list[list[Entry]], match: Match) -> list[dict[Hashable, Entry]
         rivals = defaultdict(list)
         for entry, key in zip(side, own, strict=True):
             rivals[key, entry.results.folder.name if key in ambiguous else ""].append(entry)
-        found.append({key: min(entries, key=_median_time) for key, entries in rivals.items()})
+        found.append({key: _fastest(entries) for key, entries in rivals.items()})
     return found
 
 
-def _median_time(entry: Entry) -> float:
-    return entry.measurement.time.median if entry.measurement.time else float("inf")
+def _fastest(rivals: list[Entry]) -> Entry:
+    winner, others = least_of([entry.samples("median") for entry in rivals])
+    return replace(rivals[winner], kept=frozenset(sample.launch for sample in others))
 
 
 def _work_parameters(sides: list[list[Entry]]) -> dict[str, list[str]]:

@@ -1,6 +1,5 @@
 """A comparison as sentences, tables, a figure and JSON."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from math import isfinite, log
@@ -13,6 +12,8 @@ from gyrobench.data.differences import differences, period
 from gyrobench.data.records import SCHEMA, Record
 from gyrobench.report import charts
 from gyrobench.report.blocks import Block, Paragraph, Plot, Section, Table
+from gyrobench.report.summary import by_cause
+from gyrobench.stats.samples import unit_of
 from gyrobench.suites.comparison.pairing import Comparison, Entry, Pair
 
 _MOST_ROWS_DRAWN = 60
@@ -23,8 +24,8 @@ _LOOKS = {
     "faster": ("#0072b2", "^"),
 }
 _METHOD = (
-    "A ratio is the median over all pairs of a new and a base launch. Above 1 is slower. "
-    "The intervals hold all at once, with 95% confidence."
+    "A ratio is that of the two sides' geometric means over launches, or over jobs where launches shared them. "
+    "Above 1 is slower. The intervals hold all at once, with 95% confidence."
 )
 
 
@@ -37,13 +38,19 @@ def sections(comparison: Comparison, names: tuple[str, str]) -> Iterator[Section
         dates = f"{names[0]} ran {period(base)}, and {names[1]} {period(new)}."
         yield Section("Provenance", [Paragraph(dates), changed if changed.rows else Paragraph("Nothing else differs.")])
         yield Section("Ratios", [Plot("ratios", _METHOD, partial(_draw, comparison, names)), _table(comparison.pairs)])
-    left_out = [
-        *_gathered("wrong", comparison.wrong),
-        *_gathered("missing", comparison.missing),
-        *_gathered("added", [(entry, "the base has no such point") for entry in comparison.added]),
-    ]
-    if left_out:
-        yield Section("Not compared", [Table(["Status", "Points", "Reason"], left_out)])
+    left_out = {
+        "wrong": comparison.wrong,
+        "failed": comparison.failed,
+        "lost launch": comparison.lost,
+        "lost launch (base)": [
+            (pair.base, lost.reason) for pair in comparison.pairs for lost in pair.base.measurement.lost
+        ],
+        "missing": comparison.missing,
+        "added": [(entry, "the base has no such point") for entry in comparison.added],
+    }
+    table = by_cause((status, entry.title, reason) for status, own in left_out.items() for entry, reason in own)
+    if table.rows:
+        yield Section("Not compared", [table])
     yield Section("Verdict", blocks)
 
 
@@ -52,11 +59,15 @@ def verdict(comparison: Comparison) -> Iterator[str]:
     points = counted(len(comparison.pairs), "point")
     if comparison.wrong:
         yield f"Wrong result on the new side at {counted(len(comparison.wrong), 'point')}."
+    if comparison.failed:
+        yield f"Crashed or timed out on the new side: {counted(len(comparison.failed), 'point')}."
+    if comparison.lost:
+        yield f"The new side lost {counted(len(comparison.lost), 'launch')}, so its other times may flatter it."
     if slower := comparison.found("slower"):
         worst = max(slower, key=lambda pair: pair.ratio.value)
         yield (
             f"Slower by more than {threshold}: {len(slower)} of {points}. "
-            f"The worst is {worst.title}, by {worst.ratio.value - 1:.1%}."
+            f"The worst is {worst.title}, by {worst.ratio.value - 1:.1%} in the {worst.figure} step."
         )
     if comparison.missing:
         yield f"Missing: {counted(len(comparison.missing), 'point')} of the base could not be compared."
@@ -69,6 +80,11 @@ def verdict(comparison: Comparison) -> Iterator[str]:
             f"Too few launches to rule out a slowdown of {detect} at {len(undecided)} of {points}: "
             f"{'about' if noisy else 'at least'} {needed} launches a side are needed."
         )
+    units = {unit_of(side.samples(pair.figure)) for pair in comparison.pairs for side in (pair.base, pair.new)}
+    if undecided and "job" in units:
+        yield "Launches that share a job count as one, so raise the machine file's 'spread' with them."
+    if "allocation" in units:
+        yield "Some points ran inside one allocation. Their intervals hold for it alone, and another may differ."
     if comparison.status == 0:
         faster = len(comparison.found("faster"))
         yield (
@@ -79,7 +95,8 @@ def verdict(comparison: Comparison) -> Iterator[str]:
 
 def as_json(comparison: Comparison) -> Record:
     def side(entry: Entry, times: list[float]) -> Record:
-        measured = {"nodes": entry.nodes, "launches": len(times), "median_seconds": median(times)}
+        measured = {"nodes": entry.nodes, "launches": len(entry.measurement.records), "median_seconds": median(times)}
+        measured |= {"independent": len(times), "lost_launches": len(entry.measurement.lost)}
         return vars(entry.measurement.point) | measured
 
     points = [
@@ -87,6 +104,7 @@ def as_json(comparison: Comparison) -> Record:
             "program": pair.base.results.program.name,
             "base": side(pair.base, pair.times[0]),
             "new": side(pair.new, pair.times[1]),
+            "figure": pair.figure,
             "ratio": pair.ratio.value,
             "low": pair.ratio.low or None,
             "high": pair.ratio.high if isfinite(pair.ratio.high) else None,
@@ -102,6 +120,7 @@ def as_json(comparison: Comparison) -> Record:
         **vars(comparison.criteria),
         "points": points,
         "wrong": [{"point": entry.title, "reason": reason} for entry, reason in comparison.wrong],
+        "failed": [{"point": entry.title, "reason": reason} for entry, reason in comparison.failed],
         "missing": [{"point": entry.title, "reason": reason} for entry, reason in comparison.missing],
         "added": [entry.title for entry in comparison.added],
     }
@@ -112,6 +131,7 @@ def _table(pairs: Sequence[Pair]) -> Table:
     rows = [
         [
             pair.title,
+            pair.figure,
             *(format_seconds(median(times)) for times in pair.times),
             f"{pair.ratio.value:.3f}",
             f"{pair.ratio.low:.3f}–{pair.ratio.high:.3f}" if isfinite(pair.ratio.high) else "none",
@@ -121,16 +141,8 @@ def _table(pairs: Sequence[Pair]) -> Table:
         ]
         for pair in pairs
     ]
-    header = ["Point (ranks×threads)", "Base", "New", "Ratio", "Interval", "Launches", "Finding"]
+    header = ["Point (ranks×threads)", "Step", "Base", "New", "Ratio", "Interval", "Launches or jobs", "Finding"]
     return Table(header + ["Conditions"] * flagged, rows)
-
-
-def _gathered(status: str, entries: Sequence[tuple[Entry, str]]) -> Iterator[list[str]]:
-    causes = defaultdict(list)
-    for entry, reason in entries:
-        causes[reason].append(entry.title)
-    for reason, titles in causes.items():
-        yield [status, "; ".join(titles[:3]) + f"; and {len(titles) - 3} more" * (len(titles) > 3), reason]
 
 
 def _draw(comparison: Comparison, names: tuple[str, str]) -> Figure:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.files import write_output
+from gyrobench.data.launches import RECORDS
 from gyrobench.data.records import read_records
-from gyrobench.data.store import RECORDS
 from gyrobench.running.batch.planning import longest_timeout
 from gyrobench.site.machine import Machine
 from gyrobench.study.skeletons import BASELINE, SKELETONS, entry_name, tunable_options

@@ -8,15 +8,23 @@ from gyrobench.base import __version__
 from gyrobench.base.errors import InputError
 from gyrobench.base.files import check_plain
 from gyrobench.data.bundles import MANIFEST, SOURCE, SWEEPS
+from gyrobench.data.launches import LAUNCHES, RECORDS
 from gyrobench.data.records import SCHEMA, Record, dig
 from gyrobench.data.results import Results, load_results, sweep_folders
-from gyrobench.data.store import LAUNCHES, PROBLEMS, RECORDS, SWEEP
+from gyrobench.data.store import PROBLEMS, SWEEP
 from gyrobench.site.sources import git, source_files
 from gyrobench.suites.procurement.classes import CLASS_FILE
 from gyrobench.suites.procurement.privacy import Censor
 from gyromap.placements import PLACEMENTS
 
-_LAUNCH_FILES = ("launch.json", RECORDS, "output.log", "exit-status", *(f"{name}.map" for name in PLACEMENTS))
+_LAUNCH_FILES = (
+    "launch.json",
+    RECORDS,
+    "output.log",
+    "exit-status",
+    "earlier-attempts",
+    *(f"{name}.map" for name in PLACEMENTS),
+)
 _SWEEP_FILES = (SWEEP, RECORDS, PROBLEMS, *(f"{LAUNCHES}/*/{name}" for name in _LAUNCH_FILES))
 _BUILD_FACTS = ("version", "commit", "compiler", "flags", "mpi_library", "cpu")
 

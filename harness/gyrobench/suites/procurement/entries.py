@@ -6,13 +6,13 @@ from math import inf, isfinite
 from pathlib import Path
 
 from gyrobench.base.errors import InputError
-from gyrobench.base.units import counted
+from gyrobench.base.units import counted, some
 from gyrobench.data.bundles import MANIFEST, SOURCE, SWEEPS, checksum, is_bundle, unpacked
+from gyrobench.data.launches import LAUNCHES, RECORDS, Launch
 from gyrobench.data.records import Record, dig, read_json, read_records
 from gyrobench.data.results import load_results, mean_step_time
-from gyrobench.data.store import LAUNCHES, RECORDS
-from gyrobench.running.launch import Launch
 from gyrobench.stats.estimates import Estimate, estimate
+from gyrobench.stats.samples import Sample, unit_of
 from gyrobench.study.skeletons import BASELINE, SKELETONS, TIERS, TUNED, entry_name
 from gyrobench.suites.procurement import rules
 from gyrobench.suites.procurement.classes import SizeClass, kept_class
@@ -108,6 +108,8 @@ def _read(bid: Bid, folder: Path, size_class: SizeClass | None) -> None:
     for (program, tier), sweep in present.items():
         try:
             outcome = _entry(sweep, size_class, program, tier)
+        except InputError as error:
+            outcome = [f"malformed: {str(error).replace(f'{sweep}/', '')}"]
         except (KeyError, IndexError, TypeError, ValueError, AttributeError, IsADirectoryError) as error:
             outcome = [f"malformed: its files are not as gyrobench writes them ({type(error).__name__})"]
         if isinstance(outcome, Entry):
@@ -135,6 +137,8 @@ def _entry(sweep: Path, size_class: SizeClass, program: str, tier: str) -> Entry
     faults += rules.study_faults(results.study, size_class, program, tier)
     launches = Launch.find_all(sweep / LAUNCHES)
     written = {launch.folder.name: read_records(launch.folder / RECORDS) for launch in launches}
+    for problem in (problem for each in results.points for problem in each.lost if problem.voids_record):
+        written[str(problem.launch_id)] = []
     faults += _bookkeeping(records, written)
     faults += [f"{condition}: such a run is never scored" for launch in launches for condition in launch.conditions]
     if faults:
@@ -142,8 +146,10 @@ def _entry(sweep: Path, size_class: SizeClass, program: str, tier: str) -> Entry
 
     # Ending slow launches early must not pay, so one that left no record counts as slower than any other.
     lost = sum(launch.log.exists() and not written[launch.folder.name] for launch in launches)
-    seconds = estimate([mean_step_time(record) or inf for record in records] + [inf] * lost)
-    if not (seconds and isfinite(seconds.high)):
+    samples = results.points[0].samples(mean_step_time)
+    job = samples[0].job if unit_of(samples) == "allocation" else ""
+    seconds = estimate([*samples, *[Sample(inf, job=job)] * lost])
+    if not isfinite(seconds.high):
         return [f"incomplete: {counted(lost, 'launch')} left no record, too many to bound the time; run it afresh"]
     return Entry(program, tier, records, lost, int(SKELETONS[program].work(records[0]["parameters"])), seconds)
 
@@ -179,10 +185,6 @@ def _against(bid: Bid, reference: Bid) -> Iterator[str]:
         yield from (f"{entry_name(program, tier)}: {fault}" for fault in faults)
     changed = bid.changed_sources(reference)
     if changed and bid.tier(BASELINE):
-        yield f"the baseline tier needs the reference's sources, but these differ: {_some(changed)}"
+        yield f"the baseline tier needs the reference's sources, but these differ: {some(changed, 5, ', ')}"
     elif measuring := [name for name in changed if name.startswith(_MEASURING)]:
-        yield f"no tier may change the measuring code, but these differ: {_some(measuring)}"
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + f", and {len(names) - 5} more" * (len(names) > 5)
+        yield f"no tier may change the measuring code, but these differ: {some(measuring, 5, ', ')}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import unified_diff
 from functools import partial
 
-from matplotlib.figure import Figure as Drawing
+from matplotlib.figure import Figure
 
 from gyrobench.base.options import described
 from gyrobench.base.units import counted, format_seconds
@@ -13,10 +13,11 @@ from gyrobench.data.differences import differences, period
 from gyrobench.data.records import SCHEMA, Record, dig
 from gyrobench.report import charts, style
 from gyrobench.report.blocks import Attachment, Block, Paragraph, Plot, Section, Table
+from gyrobench.stats.estimates import Estimate
 from gyrobench.study.skeletons import BASELINE, SKELETONS, TIERS, TUNED, tunable_options
 from gyrobench.suites.procurement.classes import SizeClass
 from gyrobench.suites.procurement.entries import Bid, Entry
-from gyrobench.suites.procurement.score import Figure, Score, ratio
+from gyrobench.suites.procurement.score import Score, ratio
 
 _METHOD = "Work a second over the reference's baseline, with 95% intervals. The score is the weighted geometric mean."
 
@@ -81,8 +82,13 @@ def _doubts(tender: Tender) -> Iterator[str]:
                 yield f"{bid.label}'s baseline was built from changed files ({commit}); it needs the buyer's commit."
 
 
-def _figure(figure: Figure) -> str:
-    return f"{figure.value:.3f} ({figure.low:.3f}–{figure.high:.3f})"
+def _figure(figure: Estimate) -> str:
+    doubt = "" if figure.conclusive else f"; only {figure.coverage:.0%}, from {counted(figure.count, figure.counts)}"
+    return f"{figure.median:.3f} ({figure.low:.3f}–{figure.high:.3f}{doubt})"
+
+
+def _spelt(figure: Estimate) -> Record:
+    return {"value": figure.median, "low": figure.low, "high": figure.high}
 
 
 def _merits(bid: Bid, tender: Tender) -> Iterator[Block]:
@@ -159,12 +165,16 @@ def _rankings(tender: Tender) -> Iterator[str]:
         if tier == TUNED and rivals:  # a bid that tuned nothing stays in the race, with its baseline
             rivals += [score for score in tender.scores if not score.bid.tier(TUNED)]
         for measure, per_node in (("whole", False), ("per node", True)) if len(rivals) > 1 else ():
-            best, *others = sorted(rivals, key=lambda score: -(score.per_node if per_node else score.whole).value)
+            best, *others = sorted(rivals, key=lambda score: -(score.per_node if per_node else score.whole).median)
             leads = [
                 ratio(best.bid.tier(best.tier), other.bid.tier(other.tier), tender.size_class.scored, per_node=per_node)
                 for other in others
             ]
-            close = [other.bid.label for other, lead in zip(others, leads, strict=True) if lead.low <= 1]
+            close = [
+                other.bid.label
+                for other, lead in zip(others, leads, strict=True)
+                if lead.low <= 1 or not lead.conclusive
+            ]
             yield f"{tier.capitalize()}, {measure}: " + (
                 f"the intervals cannot separate {best.bid.label} from {', '.join(close)}."
                 if close
@@ -172,7 +182,7 @@ def _rankings(tender: Tender) -> Iterator[str]:
             )
 
 
-def _draw(tender: Tender, reference: Bid) -> Drawing:
+def _draw(tender: Tender, reference: Bid) -> Figure:
     weights, base = tender.size_class.scored, reference.tier(BASELINE)
     parts = [*({program: 1.0} for program in weights), weights]
     entries = [*base.values(), *(entry for bid in tender.accepted for entry in bid.entries.values())]
@@ -187,9 +197,9 @@ def _draw(tender: Tender, reference: Bid) -> Drawing:
             found = [ratio(score.bid.tier(score.tier), base, part, per_node=per_node) for part in parts]
             colour = style.PALETTE[[bid.path for bid in tender.bids].index(score.bid.path) % len(style.PALETTE)]
             axes.errorbar(
-                [each.value for each in found],
+                [each.median for each in found],
                 [row + 0.7 * ((place + 0.5) / len(tender.scores) - 0.5) for row in range(len(parts))],
-                xerr=[[each.value - each.low for each in found], [each.high - each.value for each in found]],
+                xerr=charts.whiskers(found),
                 fmt="o" if score.tier == BASELINE else "s",
                 color=colour,
                 markerfacecolor="white" if score.tier == BASELINE else colour,
@@ -215,7 +225,8 @@ def as_json(tender: Tender) -> Record:
                 **{key: entry.records[0][key] for key in ("variant", "ranks", "threads", "nodes")},
                 "work": entry.work,
                 "seconds": entry.seconds.median,
-                "merit": {"value": entry.merit.median, "low": entry.merit.low, "high": entry.merit.high},
+                "merit": _spelt(entry.merit),
+                "coverage": entry.merit.coverage,
                 "lost_launches": entry.lost,
                 "conditions": _conditions(entry),
             }
@@ -227,7 +238,7 @@ def as_json(tender: Tender) -> Record:
             "name": bid.name,
             "faults": bid.faults,
             "entries": [] if bid.faults else entries,
-            "scores": {score.tier: {"whole": vars(score.whole), "per_node": vars(score.per_node)} for score in own},
+            "scores": {score.tier: {"whole": _spelt(score.whole), "per_node": _spelt(score.per_node)} for score in own},
         }
 
     return {

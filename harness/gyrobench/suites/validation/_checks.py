@@ -1,19 +1,8 @@
-"""A verdict, with the figures behind it. A figure that is missing or not finite never passes."""
+"""Checks of figures. A figure that is missing or not finite never passes."""
 
-from dataclasses import dataclass
 from math import isfinite
-from typing import Literal
 
-# Skipped: it cannot run on this machine. Inconclusive: the times are too few or too noisy to tell.
-Verdict = Literal["passed", "failed", "inconclusive", "skipped", "not run"]
-
-
-@dataclass(frozen=True)
-class Check:
-    title: str
-    found: str
-    wanted: str
-    verdict: Verdict
+from gyrobench.report.checks import Check
 
 
 def holds(title: str, condition: bool, found: str, wanted: str) -> Check:

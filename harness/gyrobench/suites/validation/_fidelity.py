@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import permutations
-from math import nan
+from statistics import median
 
 from matplotlib.figure import Figure
 
@@ -14,12 +14,15 @@ from gyrobench.base.units import format_seconds
 from gyrobench.data.records import Record
 from gyrobench.report import charts, style
 from gyrobench.report.blocks import Paragraph, Plot, Table
+from gyrobench.report.checks import Check
 from gyrobench.stats.estimates import FEWEST_LAUNCHES, Estimate, estimate
-from gyrobench.suites.validation._checks import Check, at_most, holds
+from gyrobench.stats.samples import Sample, paired
+from gyrobench.suites.validation._checks import at_most, holds
 from gyrobench.suites.validation._kept import Kept, Run
 from gyrobench.suites.validation._topics import Finding
 
 _TIME_TOLERANCE = 0.15
+_ALIKE = 0.05
 _MOST_LAUNCHES = 400
 _RANDOM_BYTES = 0.02
 _UNTRUSTED = {"oversubscribed", "threads-share-core"}
@@ -41,9 +44,13 @@ class Pair:
 class _Phase:
     variant: str
     name: str
-    skeleton: Estimate
-    solver: Estimate
-    ratio: Estimate  # of launches that ran one after the other
+    skeleton: list[Sample]
+    solver: list[Sample]
+
+    @cached_property
+    def ratio(self) -> Estimate:
+        """Of launches that ran one after the other."""
+        return _ratio(self.skeleton, self.solver)
 
 
 def judge_pair(pair: Pair, kept: Kept) -> Iterator[Finding]:
@@ -122,23 +129,18 @@ def _same_size(ours: Record, theirs: Record, tolerance: float) -> bool:
     return all(_error(ours[key], theirs[key]) <= tolerance for key in ("count", "element_bytes", "calls_per_step"))
 
 
-def _median(samples: Iterable[float]) -> Estimate:
-    return estimate(samples) or Estimate(nan, nan, nan, 0, 0)
-
-
-def _seconds(launches: list[Record], phases: Iterable[str]) -> list[float]:
+def _seconds(launches: list[Record], phases: Iterable[str]) -> list[Sample]:
     """Means over the ranks, which add up."""
-    return [sum(record["phases"].get(name, {"mean": 0})["mean"] for name in phases) for record in launches]
+    return [Sample(sum(record["phases"].get(name, {"mean": 0})["mean"] for name in phases)) for record in launches]
 
 
-def _compare(variant: str, name: str, skeleton: list[float], solver: list[float]) -> _Phase:
-    ratios = [ours / max(theirs, 1e-12) for ours, theirs in zip(skeleton, solver, strict=False)]
-    return _Phase(variant, name, _median(skeleton), _median(solver), _median(ratios))
+def _ratio(top: list[Sample], bottom: list[Sample]) -> Estimate:
+    return estimate(paired(lambda above, below: above / max(below, 1e-12), top, bottom))
 
 
 def _phases(skeleton: _Launches, solver: _Launches) -> list[_Phase]:
     return [
-        _compare(variant, name, _seconds(ours, [name]), _seconds(solver[variant], [name]))
+        _Phase(variant, name, _seconds(ours, [name]), _seconds(solver[variant], [name]))
         for variant, ours in skeleton.items()
         for name in ours[0]["phases"]
     ]
@@ -154,9 +156,9 @@ def _judge_times(skeleton: _Launches, solver: _Launches, pair: Pair, machine: st
     totals, steps = [], []
     for variant, ours in skeleton.items():
         names, theirs = list(ours[0]["phases"]), solver[variant]
-        totals.append(_compare(variant, "all shared phases", _seconds(ours, names), _seconds(theirs, names)))
-        whole = ([_median(record["step_seconds"]).median for record in launches] for launches in (ours, theirs))
-        steps.append(_compare(variant, "whole step", *whole))
+        totals.append(_Phase(variant, "all shared phases", _seconds(ours, names), _seconds(theirs, names)))
+        whole = ([Sample(median(record["step_seconds"])) for record in launches] for launches in (ours, theirs))
+        steps.append(_Phase(variant, "whole step", *whole))
     rows = [[each.variant, each.name, *_figures(each)] for each in (*totals, *steps)]
     count = min((each.ratio.count for each in totals), default=0)
     caption = (
@@ -184,16 +186,23 @@ def _judge_times(skeleton: _Launches, solver: _Launches, pair: Pair, machine: st
 def _figures(phase: _Phase) -> list[str]:
     ratio = phase.ratio
     interval = f" ({ratio.low:.2f}–{ratio.high:.2f})" * ratio.conclusive
-    return [format_seconds(phase.skeleton.median), format_seconds(phase.solver.median), f"{ratio.median:.2f}{interval}"]
+    return [
+        *(format_seconds(estimate(each).median) for each in (phase.skeleton, phase.solver)),
+        f"{ratio.median:.2f}{interval}",
+    ]
 
 
 def _judge_ranking(totals: list[_Phase]) -> Check:
-    """Wherever either program tells two variants apart, the other's medians must be in the same order."""
+    """Wherever either program tells two variants apart, the other's medians must be in that order.
+
+    They are apart if their intervals are, or if launch by launch they are shown not to be alike.
+    """
     agree: list[str] = []
     disagree: list[str] = []
     for first, second in permutations(totals, 2):
-        if first.skeleton.below(second.skeleton) or first.solver.below(second.solver):
-            same = first.skeleton.median < second.skeleton.median and first.solver.median < second.solver.median
+        sides = (first.skeleton, second.skeleton), (first.solver, second.solver)
+        if any(estimate(one).below(estimate(other)) or _ratio(other, one).low > 1 + _ALIKE for one, other in sides):
+            same = all(estimate(one).median < estimate(other).median for one, other in sides)
             (agree if same else disagree).append(f"{first.variant} beats {second.variant}")
     title, wanted = "Ranking of the variants", "the same in both, wherever it is significant"
     if not agree + disagree:
@@ -208,7 +217,13 @@ def _draw(title: str, conditions: str, phases: list[_Phase]) -> Figure:
     rows = range(len(phases))
     sides = {"skeleton": [phase.skeleton for phase in phases], "solver": [phase.solver for phase in phases]}
     for (label, values), colour, offset in zip(sides.items(), style.PALETTE, (-0.2, 0.2), strict=False):
-        times.barh([row + offset for row in rows], [1e3 * v.median for v in values], 0.4, color=colour, label=label)
+        times.barh(
+            [row + offset for row in rows],
+            [1e3 * estimate(each).median for each in values],
+            0.4,
+            color=colour,
+            label=label,
+        )
     times.set_xlabel("Time a step (ms)")
     found = [phase.ratio for phase in phases]
     ratios.axvspan(1 - _TIME_TOLERANCE, 1 + _TIME_TOLERANCE, color="0.85", linewidth=0)

@@ -1,4 +1,4 @@
-"""Runs, and the folder that keeps them: a file for each run, and in it a line for each launch."""
+"""Runs, and their published form: a file for each run, to which each launch adds a line."""
 
 import json
 from base64 import b64decode, b64encode
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gyrobench.base.options import Options
-from gyrobench.data.records import Record, check_schema, read_lines, status_of, write_lines
+from gyrobench.data.records import SCHEMA, Record, append_lines, check_schema, read_lines, status_of
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,18 @@ class Kept:
         names = {line["machine"] for run in runs for line in self._own_lines(run)}
         return [Kept(self.folder, name) for name in sorted(names)]
 
+    def attempts(self, run: Run) -> list[Record]:
+        """Every launch of the build that ran last. Those of earlier builds stay in the file, and say nothing of it."""
+        lines = [line for line in self._own_lines(run) if not run.timed or line["machine"] == self.machine]
+        return [line for line in lines if line.get("executables") == lines[-1].get("executables")]
+
     def launches(self, run: Run) -> list[Record]:
-        return [line for line in self._own_lines(run) if self._shows(run, line)]
+        """Without those that broke and have been made up for."""
+        lines = self.attempts(run)
+        return [line for line in lines if "failure" not in line or line is lines[-1]]
+
+    def lost(self, run: Run) -> int:
+        return sum("failure" in line for line in self.attempts(run))
 
     def all_records(self, run: Run) -> list[Record]:
         return [record for launch in self.launches(run) for record in launch["records"]]
@@ -105,15 +115,9 @@ class Kept:
         self.records(run)
         return list(self.launches(run)[0]["plans"])
 
-    def add(self, run: Run, launch: Record, keeping: list[Record]) -> None:
-        """Of the run's earlier launches, only those in `keeping` and those on other machines stay."""
-        path = self._path(run)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        others = [line for line in self._lines(run) if not self._shows(run, line)]
-        write_lines(path, [*others, *keeping, launch])
-
-    def _shows(self, run: Run, line: Record) -> bool:
-        return not run.timed or line["machine"] == self.machine
+    def add(self, run: Run, launch: Record) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        append_lines(self._path(run), [{"schema": SCHEMA, "run": run.definition, "machine": self.machine, **launch}])
 
     def _path(self, run: Run) -> Path:
         return self.folder / f"{run.name}.jsonl"

@@ -1,7 +1,6 @@
 """The validation report, on the terminal and as a page."""
 
 import csv
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -9,18 +8,13 @@ from gyrobench.base.files import output
 from gyrobench.base.options import described
 from gyrobench.data.records import dig
 from gyrobench.report.blocks import Block, Paragraph, Section, Table
+from gyrobench.report.checks import Check, tally
 from gyrobench.report.page import Chapter, write_page
 from gyrobench.report.summary import as_text
-from gyrobench.suites.validation._checks import Check
 from gyrobench.suites.validation._topics import Judged, Tier
 
 HEADER = ["Check", "Found", "Wanted", "Verdict"]
 _FACTS = {"Commit": "commit", "Compiler": "compiler", "Flags": "flags", "MPI library": "mpi_library", "CPU": "cpu"}
-
-
-def tally(checks: Iterable[Check]) -> str:
-    counts = Counter(check.verdict for check in checks)
-    return ", ".join(f"{count} {verdict}" for verdict, count in counts.items()) or "no checks"
 
 
 def rows(checks: Iterable[Check]) -> list[list[str]]:
@@ -44,8 +38,10 @@ def _runs(topic: Judged) -> Table:
         conditions = {name for record in records for name in record.get("conditions", [])}
         commits = {str(commit) for record in records if (commit := dig(record, "provenance.commit"))}
         shape = [run.name, run.program, f"{run.ranks} x {run.threads}", described(run.options)]
+        shape.append(str(topic.kept.lost(run)))
         listed.append([*shape, ", ".join(sorted(conditions)), ", ".join(sorted(commits))])
-    return Table(["Run", "Program", "Ranks x threads", "Options", "Conditions", "Commit"], listed, "Runs", folded=True)
+    header = ["Run", "Program", "Ranks x threads", "Options", "Lost launches", "Conditions", "Commit"]
+    return Table(header, listed, "Runs", folded=True)
 
 
 def _provenance(topics: Sequence[Judged]) -> Table:

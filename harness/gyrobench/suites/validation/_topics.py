@@ -7,7 +7,7 @@ from typing import Literal
 
 from gyrobench.data.records import status_of
 from gyrobench.report.blocks import Block
-from gyrobench.suites.validation._checks import Check
+from gyrobench.report.checks import Check, verified
 from gyrobench.suites.validation._kept import Kept, Missing, Run
 
 Tier = Literal["quick", "full"]
@@ -52,8 +52,6 @@ def _problems(run: Run, kept: Kept) -> Iterable[Check]:
     if len(launches) < run.launches and not problems:
         problems.append(Check(title, f"{len(launches)} of {run.launches} launches", "all", "not run"))
     for record in kept.all_records(run):
-        status, own = status_of(record), f"{title}, {record['variant']}"
-        if status != "verified":
-            verdict: Literal["skipped", "failed"] = "skipped" if status == "unavailable" else "failed"
-            problems.append(Check(own, str(record.get(status, "it was not verified")), "a verified result", verdict))
+        if (status := status_of(record)) != "verified":
+            problems.append(verified(f"{title}, {record['variant']}", status, str(record.get(status))))
     return dict.fromkeys(problems)

@@ -39,9 +39,11 @@ launch() {
 {% for name, checksums in inputs.items() %}
     unchanged {{ name | quote }} {{ checksums[0] }}
 {% endfor %}
+    # A repeat must not hide how the attempt before it ended.
+    [ ! -e output.log ] || echo "$(cat records.jsonl 2>/dev/null | wc -l) $(cat exit-status 2>/dev/null)" >> earlier-attempts
     rm -f exit-status
     # In the background, so that a signal is handled at once.
-    timeout --kill-after={{ grace }} {{ timeout }} "$@" < /dev/null > output.log 2>&1 &
+    timeout --kill-after={{ grace }} {{ timeout }} "$@" < /dev/null >> output.log 2>&1 &
     wait $! 2>/dev/null
     status=$?
     # A scheduler may end the launch before it signals this script. That is not the variant's failure.

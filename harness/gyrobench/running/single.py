@@ -1,0 +1,76 @@
+"""One launch on the terminal, for `gyrobench run`. It is put together as a sweep's are, and stores nothing."""
+
+import tempfile
+from dataclasses import replace
+from math import prod
+from pathlib import Path
+
+from gyrobench.base.errors import InputError
+from gyrobench.base.options import Options, arguments, spelled
+from gyrobench.base.terminal import say
+from gyrobench.data.launches import TIMED_OUT
+from gyrobench.running.cases import case_for
+from gyrobench.running.executables import Executables
+from gyrobench.running.launch import launch_command
+from gyrobench.site.launchers import Command, Launcher, find_launcher
+from gyrobench.site.machine import Machine
+from gyrobench.site.process import run_command
+from gyrobench.study.programs import Program, Setup, Unavailable
+
+_NEED_NO_LAUNCHER = {"help", "plan", "list_variants", "version"}
+
+
+def run_once(program: Program, machine: Machine, setup: Setup, timeout: float | None, dry_run: bool) -> int:
+    """The setup's variant may be a list, or `all`; with 0 ranks, they are chosen. Gives the exit status."""
+    executables = Executables(program, machine.environment, machine.simulated)
+    options, threads = setup.options, setup.threads
+    ranks = setup.ranks or _usual_ranks(options, machine.cores // threads)
+    if options.keys() & _NEED_NO_LAUNCHER:
+        sizes = {"ranks": ranks, "threads": threads} if "plan" in options else {}
+        words = [str(next(iter(executables.paths.values()))), *arguments({**options, **sizes})]
+        return _start(Command(words, machine.environment), timeout, dry_run)
+    if not dry_run:
+        machine.check_direct()
+    if not machine.simulated and any(program.has_progress_thread(each, options) for each in setup.variant.split(",")):
+        machine = machine.with_spare_cores(spread_out=machine.holds_spare_cores(ranks, threads))
+    launcher = find_launcher(machine)
+    launcher.check_fits(ranks, threads)
+    shared = machine.scratch_parent() if "placement" in options else None
+    with tempfile.TemporaryDirectory(prefix="gyrobench-", dir=shared) as folder:
+        try:
+            return _start(_command(executables, launcher, replace(setup, ranks=ranks), Path(folder)), timeout, dry_run)
+        except Unavailable as reason:
+            raise InputError(str(reason)) from None
+
+
+def _usual_ranks(options: Options, fitting: int) -> int:
+    """A lone rank sends nothing, and four are the fewest that split two axes."""
+    usual = max(1, min(4, fitting))
+    entries = [int(word) for word in spelled(options.get("procs", 0)).split(",") if word.strip().isdecimal()]
+    fixed = prod(filter(None, entries))
+    return fixed * max(1, usual // fixed) if 0 in entries else fixed
+
+
+def _command(executables: Executables, launcher: Launcher, setup: Setup, folder: Path) -> Command:
+    named = [] if setup.variant == "all" else setup.variant.split(",")
+    variants = named or list(filter(executables.has, executables.variants))
+    if len(named) > 1 and (shapes := executables.program.shapes.keys() & named):
+        raise InputError(f"{min(shapes)} is launched in a shape of its own; give --variant {min(shapes)} alone")
+    case = case_for(replace(setup, variant=variants[0]), executables, launcher)
+    if len(variants) > 1 and len(set(map(executables.holding, variants))) > 1:
+        raise InputError("these variants are in different executables; choose some with --variant")
+    if set(variants) & set(executables.program.coarray_variants):
+        case.environment = launcher.coarray_environment(setup.ranks)
+    return launch_command(launcher, case, named and [case.setup.variant, *named[1:]], {}, folder)
+
+
+def _start(command: Command, timeout: float | None, dry_run: bool) -> int:
+    if dry_run:
+        say(command.shell_line())
+        return 0
+    command.write_files()
+    status = run_command(command, timeout)
+    if status is None:
+        say(f"gyrobench: timed out after {timeout:g} s", stderr=True)
+        return TIMED_OUT
+    return status if status >= 0 else 128 - status
