@@ -3,7 +3,7 @@ $(eval $(call skip,gyrobench-fluxtube,$(NO_MPI)))
 else ifndef HAVE_FFTW
 $(eval $(call skip,gyrobench-fluxtube,$(NO_FFTW)))
 else ifeq ($(PLATFORM),simgrid)
-# Its checkpoints use MPI-IO, which the simulated build lacks.
+# A simulation runs its skeleton instead.
 else
 $(eval $(call program,fluxtube,$(wildcard solver/fluxtube/*.f90 solver/fluxtube/*/*.f90),gkv_schedule collectives fft,$(FFTW_LIBS)))
 endif
