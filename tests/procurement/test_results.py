@@ -1,7 +1,6 @@
-"""How records are gathered into points, and how a large sweep is reported."""
+"""How records are gathered into points."""
 
 from gyrobench.data.results import load_results
-from gyrobench.report import page
 from gyrobench.report.views import views_of
 from procurement.fabricated import record, write_lines, write_sweep
 
@@ -33,16 +32,3 @@ def test_one_unavailable_launch_leaves_the_others_their_time(tmp_path):
     for records in ([declined, *timed], [*timed, declined]):
         (results,) = load_results(write_sweep(tmp_path, records))
         assert (results.points[0].status, results.points[0].time.median, results.pending) == ("verified", 2, 0)
-
-
-def test_a_large_sweep_keeps_every_table_but_draws_only_its_first_figures(tmp_path, monkeypatch):
-    drawn = []
-    monkeypatch.setattr(page, "_MANY_RECORDS", 10)
-    monkeypatch.setattr(page._Figures, "save", lambda *plot: drawn.append(plot) or ("", ""))
-    results = load_results(
-        write_sweep(tmp_path, [record("nemorb", "xor", [1], vary={"grid": [n, 1]}) for n in range(20)])
-    )
-    text = page.write_report(results, tmp_path).read_text()
-    assert (len(drawn), text.count("is not drawn"), "grid 19,1" in text) == (6, 54, True)
-    page.write_report(results, tmp_path, all_figures=True)
-    assert len(drawn) == 6 + 60

@@ -1,6 +1,7 @@
 import json
 import math
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -9,6 +10,10 @@ import pytest
 
 from gyrobench.stats.estimates import estimate, geometric_mean
 from gyrobench.stats.samples import Sample
+from gyrobench.suites.procurement.classes import load_class
+from gyrobench.suites.procurement.entries import read_bid
+from gyrobench.suites.procurement.report import Tender, sections
+from gyrobench.suites.procurement.score import scores
 from procurement.fabricated import read_lines, record, write_launch, write_lines, write_sweep
 
 CLASS = """
@@ -244,3 +249,15 @@ def test_the_vendors_own_check_warns_of_a_build_from_changed_files(gyrobench):
     assert "changed files" not in gyrobench("score", vendor.bundle(), "--class", "tender.toml").out
     vendor.run(provenance={"commit": "0123456789ab-dirty", "hosts": ["n0"], "cpu": "Fabricated CPU"})
     assert "changed files (0123456789ab-dirty)" in gyrobench("score", vendor.bundle(), "--class", "tender.toml").out
+
+
+def test_the_figure_of_many_bids_shows_the_highest_scores(gyrobench):
+    size = Path("many.toml")
+    size.write_text(CLASS)
+    size_class = load_class(str(size))
+    reference = read_bid(Path(Vendor(gyrobench, "buyer").bundle()), size_class)
+    fast = read_bid(Path(Vendor(gyrobench, "fast", seconds=(0.5, 0.5)).bundle()), size_class)
+    bids = [*(replace(reference, path=Path(f"bid-{n}")) for n in range(40)), fast]
+    *_, scored = sections(Tender(size_class, reference, bids, scores(bids, reference, size_class.scored)))
+    labels = scored.blocks[-1].draw().axes[0].get_legend_handles_labels()[1]
+    assert (len(scored.blocks[0].rows), len(labels), labels[0]) == (41, 32, "fast, baseline")

@@ -25,6 +25,7 @@ class Plot:
     name: str  # becomes part of the names of the PNG and PDF files
     caption: str
     draw: Callable[[], Figure]  # called with the report's style in force
+    rows: int = 1  # its bars, curves or lanes, if the input sets their number
 
 
 @dataclass(frozen=True)

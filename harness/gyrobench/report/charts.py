@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from math import ceil, isfinite, log
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 from gyrobench.report import style
+from gyrobench.report.blocks import Plot
 from gyrobench.report.views import Curve, Timed, View
 from gyrobench.stats.estimates import Estimate
 
@@ -30,6 +32,10 @@ def new_figure(title: str, conditions: str, panels: int = 1, height: float = 2.6
     figure = Figure(figsize=(style.PAGE_WIDTH, height + _LINE_INCHES * len(lines)), layout="constrained")
     figure.suptitle("\n".join(lines))
     return figure, list(figure.subplots(1, panels, squeeze=False)[0])
+
+
+def view_plot(view: View, topic: str, caption: str, draw: Callable[..., Figure], *arguments: Any) -> Plot:
+    return Plot(view.heading(topic), caption, partial(draw, view, *arguments), len(view.curves))
 
 
 def view_figure(view: View, panels: int = 1, height: float = 2.6, topic: str = "") -> tuple[Figure, list[Axes]]:

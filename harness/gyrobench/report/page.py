@@ -2,9 +2,9 @@
 
 import base64
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
 from pathlib import Path
 
 import matplotlib.style
@@ -18,9 +18,12 @@ from gyrobench.report.sections import all_sections
 from gyrobench.report.style import STYLE
 from gyrobench.report.summary import write_csv
 
-# A figure takes a second or two, and the largest sweep's report must stay within a minute.
-_MANY_RECORDS, _MOST_FIGURES = 10_000, 6
-_NOT_DRAWN = "This figure is not drawn, since the sweep is large. 'gyrobench report --all-figures' draws it."
+# A figure takes a second or two, and a page must stay within a minute or so, whatever its input.
+_MOST_FIGURES = 48  # on a page
+_ROWS_A_FIGURE = 25  # one with more counts as several
+_MANY_RECORDS, _FEW_FIGURES = 10_000, 6  # for each sweep of a large report
+_NOT_DRAWN = "This figure is not drawn, since the page is large."
+_HOW_TO_DRAW = " 'gyrobench report --all-figures' draws it."
 _NOT_ALL_SUCCEEDED = "Some points were wrong, failed or timed out, or none could run. The first sections say which."
 
 
@@ -76,28 +79,44 @@ def write_report(everything: Sequence[Results], folder: Path, *, all_figures: bo
     chapters = [
         Chapter(
             results.title,
-            all_sections(results) if all_figures else _affordable_sections(results),
+            all_sections(results),
             prefix=results.folder.resolve().name if len(everything) > 1 else "",
             description=results.study.get("description", ""),
             warning="" if results.succeeded else _NOT_ALL_SUCCEEDED,
         )
         for results in everything
     ]
-    return write_page(folder / "report.html", chapters, "summary.csv")
-
-
-def _affordable_sections(results: Results) -> list[Section]:
-    if sum(len(each.records) for each in results.points) <= _MANY_RECORDS:
-        return all_sections(results)
-    figures = count(1)
-
-    def kept(block: Block) -> Block:
-        return Paragraph(_NOT_DRAWN) if isinstance(block, Plot) and next(figures) > _MOST_FIGURES else block
-
-    return [Section(section.title, list(map(kept, section.blocks))) for section in all_sections(results)]
+    records = sum(len(each.records) for results in everything for each in results.points)
+    figures = sum(_cost(block) for each in chapters for section in each.sections for block in section.blocks)
+    if not all_figures and (records > _MANY_RECORDS or figures > _MOST_FIGURES):
+        few = [thinned for each in chapters for thinned in _within(_FEW_FIGURES, [each], _HOW_TO_DRAW)]
+        chapters = list(_within(_MOST_FIGURES, few, _HOW_TO_DRAW))
+    return _render(folder / "report.html", chapters, "summary.csv")
 
 
 def write_page(path: Path, chapters: Sequence[Chapter], data_file: str) -> Path:
+    return _render(path, list(_within(_MOST_FIGURES, chapters)), data_file)
+
+
+def _cost(block: Block) -> int:
+    return ceil(block.rows / _ROWS_A_FIGURE) if isinstance(block, Plot) else 0
+
+
+def _within(budget: int, chapters: Sequence[Chapter], advice: str = "") -> Iterator[Chapter]:
+    """With a sentence in place of each figure that the budget no longer covers."""
+
+    def kept(block: Block) -> Block:
+        nonlocal budget
+        if _cost(block) > budget:
+            return Paragraph(_NOT_DRAWN + advice)
+        budget -= _cost(block)
+        return block
+
+    for chapter in chapters:
+        yield replace(chapter, sections=[Section(own.title, list(map(kept, own.blocks))) for own in chapter.sections])
+
+
+def _render(path: Path, chapters: Sequence[Chapter], data_file: str) -> Path:
     templates = Environment(
         loader=PackageLoader("gyrobench", "report"),
         autoescape=True,

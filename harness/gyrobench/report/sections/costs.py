@@ -9,7 +9,7 @@ from gyrobench.base.units import format_bytes, format_seconds
 from gyrobench.data.records import Record, dig
 from gyrobench.data.results import Results, step_time
 from gyrobench.report import charts
-from gyrobench.report.blocks import Plot, Section, Table
+from gyrobench.report.blocks import Section, Table
 from gyrobench.report.views import Timed, View, views_of
 from gyrobench.stats.estimates import Estimate
 
@@ -49,7 +49,7 @@ _COLUMNS: list[tuple[str, _Source, Callable[[float], str]]] = [
 
 def sections(results: Results) -> Iterator[Section]:
     for view in views_of(results):
-        plot = Plot(view.heading("costs"), _CAPTION, partial(_draw, view))
+        plot = charts.view_plot(view, "costs", _CAPTION, _draw)
         yield Section(view.heading("Memory and start-up"), [plot, _table(view)])
 
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 from matplotlib.figure import Figure
 
 from gyrobench.base.units import format_seconds, time_unit
 from gyrobench.data.results import Measurement, Results
 from gyrobench.report import charts
-from gyrobench.report.blocks import Block, Paragraph, Plot, Section, Table
+from gyrobench.report.blocks import Block, Paragraph, Section, Table
 from gyrobench.report.views import Timed, View, views_of
 from gyrobench.stats.estimates import Estimate, estimate
 from gyrobench.stats.masking import CONTROL, Halves, masking_rates, shorter_communication
@@ -95,7 +94,7 @@ def sections(results: Results) -> Iterator[Section]:
     for view in views_of(results):
         if any("partial-step" in point.measurement.conditions for point in view.curves[0].points):
             continue
-        blocks: list[Block] = [Plot(view.heading("cost breakdown"), _BREAKDOWN, partial(_draw_breakdown, view))]
+        blocks: list[Block] = [charts.view_plot(view, "cost breakdown", _BREAKDOWN, _draw_breakdown)]
         if rows := list(_masking_rows(view)):
             header = ["At", "Variant", "C", "T", "Step", "Ideal", "Masking rate", "Range", "Conditions"]
             blocks.append(Table(header, rows, _MASKING))

@@ -33,7 +33,7 @@ def sections(results: Results) -> Iterator[Section]:
         if traces := {label: events for label, events in found.items() if events}:
             chrome = json.dumps(chrome_trace(traces)).encode()
             blocks: list[Block] = [
-                Plot(view.heading("timeline"), _CAPTION, partial(_draw, view, traces)),
+                Plot(view.heading("timeline"), _CAPTION, partial(_draw, view, traces), len(_lanes(traces))),
                 Attachment(f"{view.heading('timeline')}.json", "The same as a Chrome trace, for Perfetto.", chrome),
             ]
             yield Section(view.heading("Timeline"), blocks)
@@ -56,8 +56,12 @@ def chrome_trace(traces: dict[str, list[Record]]) -> Record:
     return {"traceEvents": made, "displayTimeUnit": "ms"}
 
 
+def _lanes(traces: dict[str, list[Record]]) -> list[tuple[str, int]]:
+    return [(label, thread) for label, events in traces.items() for thread in sorted({e["thread"] for e in events})]
+
+
 def _draw(view: View, traces: dict[str, list[Record]]) -> Figure:
-    lanes = [(label, thread) for label, events in traces.items() for thread in sorted({e["thread"] for e in events})]
+    lanes = _lanes(traces)
     length, unit = time_unit(max(event["end"] for events in traces.values() for event in events))
     figure, (axes,) = charts.view_figure(view, 1, 0.8 + 0.15 * len(lanes), view.place(view.xs[-1]))
     for row, (label, thread) in enumerate(lanes):

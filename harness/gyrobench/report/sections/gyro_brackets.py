@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
 
 from matplotlib.figure import Figure
 
@@ -11,7 +10,7 @@ from gyrobench.base.units import format_seconds, three_figures
 from gyrobench.data.records import dig
 from gyrobench.data.results import Results
 from gyrobench.report import charts
-from gyrobench.report.blocks import Paragraph, Plot, Section, Table
+from gyrobench.report.blocks import Paragraph, Section, Table
 from gyrobench.report.views import Curve, Timed, View
 from gyrobench.stats.estimates import FEWEST_LAUNCHES
 
@@ -41,7 +40,7 @@ def sections(results: Results) -> Iterator[Section]:
             view.heading("Direct against FFT"),
             [
                 *(Paragraph(f"With {name}, {_crossover(pairs)}.{caveat}", True) for name, pairs in variants.items()),
-                Plot(view.heading("brackets"), _CAPTION, partial(_draw, view)),
+                charts.view_plot(view, "brackets", _CAPTION, _draw),
                 Table(["Variant", "Modes", "Direct", "FFT", "FFT / direct"], rows),
             ],
         )

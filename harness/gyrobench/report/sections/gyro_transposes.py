@@ -11,7 +11,7 @@ from gyrobench.base.units import format_seconds, three_figures
 from gyrobench.data.records import Record, dig
 from gyrobench.data.results import Results
 from gyrobench.report import charts
-from gyrobench.report.blocks import Block, Plot, Section, Table
+from gyrobench.report.blocks import Block, Section, Table
 from gyrobench.report.style import IDEAL, LIMIT_COLOUR
 from gyrobench.report.views import Timed, View, views_of
 from gyrobench.stats.estimates import Estimate
@@ -35,11 +35,11 @@ def sections(results: Results) -> Iterator[Section]:
     for view in views:
         blocks: list[Block] = []
         if view.scales and not view.weak:
-            blocks.append(Plot(view.heading("rate"), _RATE, partial(_draw_rate, view)))
+            blocks.append(charts.view_plot(view, "rate", _RATE, _draw_rate))
         rows = [row for x in view.xs for curve, point in view.at(x) if (row := _row(view, curve.label, point))]
         if rows:
             if len(view.xs) > 1 or len(views) == 1:
-                blocks.append(Plot(view.heading("transposes"), _TRANSPOSES, partial(_draw_transposes, view)))
+                blocks.append(charts.view_plot(view, "transposes", _TRANSPOSES, _draw_transposes))
             header = ["At", "Variant", "Rows", "Columns", "Columns in the step", "Bracket", "Column / bracket"]
             blocks.append(Table(header, rows, _TABLE))
         if blocks:

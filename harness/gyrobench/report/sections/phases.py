@@ -1,7 +1,6 @@
 """Where a step's time goes."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from matplotlib import colormaps
 from matplotlib.figure import Figure
@@ -10,7 +9,7 @@ from gyrobench.base.units import format_seconds, time_unit
 from gyrobench.data.records import Record
 from gyrobench.data.results import Results
 from gyrobench.report import charts
-from gyrobench.report.blocks import Plot, Section, Table
+from gyrobench.report.blocks import Section, Table
 from gyrobench.report.views import Timed, View, views_of
 
 ORDER = 20
@@ -28,7 +27,7 @@ def sections(results: Results) -> Iterator[Section]:
     names = list(dict.fromkeys(name for point in points for name in _names(point)))
     for view in views:
         if any(_names(point) for curve in view.curves for point in curve.points):
-            plot = Plot(view.heading("phases"), _CAPTION, partial(_draw, view, names))
+            plot = charts.view_plot(view, "phases", _CAPTION, _draw, names)
             yield Section(view.heading("Phases"), [plot, _table(view)])
 
 

@@ -1,7 +1,6 @@
 """What each placement gains over the linear one, and how well the model foresaw it."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import product
 
 from matplotlib.figure import Figure
@@ -10,7 +9,7 @@ from gyrobench.base.units import format_seconds, time_unit
 from gyrobench.data.records import dig
 from gyrobench.data.results import Measurement, Results
 from gyrobench.report import charts
-from gyrobench.report.blocks import Block, Paragraph, Plot, Section, Table
+from gyrobench.report.blocks import Block, Paragraph, Section, Table
 from gyrobench.report.style import PALETTE
 from gyrobench.report.views import Timed, View, views_of
 from gyrobench.stats.estimates import Estimate
@@ -28,7 +27,7 @@ def sections(results: Results) -> Iterator[Section]:
         points = [point for curve in view.curves for point in curve.points]
         if all("placement" in point.measurement.records[0] for point in points):
             phases = _longest_phases(points)
-            plot = Plot(view.heading("placement"), _CAPTION, partial(_draw, view, phases))
+            plot = charts.view_plot(view, "placement", _CAPTION, _draw, phases)
             blocks: list[Block] = [*[plot] * (len(view.xs) > 1), _table(view, phases), *_joint_gains(view, phases)]
             yield Section(view.heading("Placement"), blocks)
 

@@ -1,7 +1,6 @@
 """Time, speed-up and efficiency, and which variant won."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import cycle
 from statistics import median
 from typing import Any
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 from gyrobench.base.units import format_seconds, time_unit
 from gyrobench.data.results import Results
 from gyrobench.report import charts
-from gyrobench.report.blocks import Paragraph, Plot, Section
+from gyrobench.report.blocks import Paragraph, Section
 from gyrobench.report.style import IDEAL, LIMIT_COLOUR
 from gyrobench.report.summary import base_sentence, times_table
 from gyrobench.report.verdict import distances_to_limits, verdict
@@ -32,7 +31,7 @@ def sections(results: Results) -> Iterator[Section]:
             view.heading("Scaling" if view.scales else "Time"),
             [
                 Paragraph(verdict(view, largest), prominent=True),
-                Plot(view.heading("scaling"), caption, partial(_draw_curves if smaller else _draw_bars, view)),
+                charts.view_plot(view, "scaling", caption, _draw_curves if smaller else _draw_bars),
                 *(Paragraph(verdict(view, x)) for x in smaller),
                 *map(Paragraph, distances_to_limits(view, largest)),
                 times_table(view),

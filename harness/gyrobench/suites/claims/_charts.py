@@ -33,7 +33,7 @@ def times(panels: Mapping[str, Seconds], axis_label: str = "") -> Plots:
     def plots(results: Results) -> Iterator[Plot]:
         for view in views_of(results):
             caption = _SIMULATED if "simulated" in view.conditions() else _CAPTION
-            yield Plot(view.title, caption, partial(_draw, view, panels, axis_label))
+            yield Plot(view.title, caption, partial(_draw, view, panels, axis_label), len(view.curves))
 
     return plots
 

@@ -19,6 +19,7 @@ from gyrobench.suites.procurement.classes import SizeClass
 from gyrobench.suites.procurement.entries import Bid, Entry
 from gyrobench.suites.procurement.score import Score, ratio
 
+_MOST_SCORES_DRAWN = 32
 _METHOD = "Work a second over the reference's baseline, with 95% intervals. The score is the weighted geometric mean."
 
 
@@ -186,19 +187,23 @@ def _draw(tender: Tender, reference: Bid) -> Figure:
     weights, base = tender.size_class.scored, reference.tier(BASELINE)
     parts = [*({program: 1.0} for program in weights), weights]
     entries = [*base.values(), *(entry for bid in tender.accepted for entry in bid.entries.values())]
+    scores, title = tender.scores, f"Class {tender.size_class.name}, against {reference.label}"
+    if len(scores) > _MOST_SCORES_DRAWN:
+        title += f": the {_MOST_SCORES_DRAWN} highest of {len(scores)} whole scores"
+        scores = sorted(scores, key=lambda score: -score.whole.median)[:_MOST_SCORES_DRAWN]
     figure, panels = charts.new_figure(
-        f"Class {tender.size_class.name}, against {reference.label}",
+        title,
         ", ".join(sorted({condition for entry in entries for condition in _conditions(entry)})),
         2,
-        0.9 + len(parts) * (0.12 + 0.09 * len(tender.scores)),
+        0.9 + len(parts) * (0.12 + 0.09 * len(scores)),
     )
     for axes, per_node in zip(panels, (False, True), strict=True):
-        for place, score in enumerate(tender.scores):
+        for place, score in enumerate(scores):
             found = [ratio(score.bid.tier(score.tier), base, part, per_node=per_node) for part in parts]
             colour = style.PALETTE[[bid.path for bid in tender.bids].index(score.bid.path) % len(style.PALETTE)]
             axes.errorbar(
                 [each.median for each in found],
-                [row + 0.7 * ((place + 0.5) / len(tender.scores) - 0.5) for row in range(len(parts))],
+                [row + 0.7 * ((place + 0.5) / len(scores) - 0.5) for row in range(len(parts))],
                 xerr=charts.whiskers(found),
                 fmt="o" if score.tier == BASELINE else "s",
                 color=colour,
