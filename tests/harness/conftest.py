@@ -95,7 +95,7 @@ class Site:
 
     def gyrobench(self, *words):
         self.monkeypatch.setattr(sys, "argv", ["gyrobench", *map(str, words)])
-        self.monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
+        self.monkeypatch.setattr(signal, "signal", lambda *_: None)
         self.capfd.readouterr()
         with pytest.raises(SystemExit) as ending:
             cli.main()

@@ -1,3 +1,4 @@
+import signal
 import sys
 from collections import namedtuple
 
@@ -14,7 +15,7 @@ def gyrobench(tmp_path, monkeypatch, capfd):
     """Runs the real command line in the test's folder. Figures take a second each, so they are drawn on request."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("GYROBENCH_MACHINE", raising=False)
-    monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
 
     def run(*words, draw=False):
         with monkeypatch.context() as patch:

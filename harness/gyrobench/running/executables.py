@@ -2,19 +2,16 @@
 
 import hashlib
 import json
-import os
-import subprocess
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from gyrobench.base.asking import ask
 from gyrobench.base.errors import InputError
 from gyrobench.base.options import arguments
 from gyrobench.site.building import find_executable, programs_folder
 from gyrobench.study.programs import Program, Setup, Unavailable
-
-_QUERY_SECONDS = 60
 
 
 def fingerprint(path: Path) -> str:
@@ -78,17 +75,7 @@ class Executables:
             raise InputError(f"{path} --plan did not print JSON; build it again") from None
 
     def _ask(self, path: Path, words: list[str]) -> list[str]:
-        try:
-            answer = subprocess.run(
-                [path, *words],
-                env=os.environ | self.environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                errors="replace",
-                timeout=_QUERY_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            raise InputError(f"{path} {words[0]} gave no answer in {_QUERY_SECONDS} s") from None
+        answer = ask([str(path), *words], environment=self.environment, check=False)
         if answer.returncode:
             raise InputError(answer.stderr.strip().partition("\n")[0] or f"{path} {words[0]} failed")
         return [line for line in answer.stdout.splitlines() if line.strip()]

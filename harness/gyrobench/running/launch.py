@@ -10,12 +10,12 @@ from pathlib import Path
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.options import Options, arguments
+from gyrobench.base.process import run_alone
 from gyrobench.data.launches import RECORDS, TIMED_OUT, Launch
 from gyrobench.data.records import Record
 from gyrobench.data.store import Problem, Store
 from gyrobench.running.cases import Case
 from gyrobench.site.launchers import Command, Launcher
-from gyrobench.site.process import run_command
 
 
 @dataclass
@@ -53,7 +53,7 @@ def execute(launch: Launch) -> Launch:
     """Files that the program writes land in the launch's folder."""
     launch.write()
     with launch.log.open("wb") as log:
-        status = run_command(launch.command, launch.timeout, folder=launch.folder, log=log)
+        status = run_alone(launch.command.words, launch.command.environment, launch.timeout, launch.folder, log)
     launch.note_status(TIMED_OUT if status is None else status)
     return launch
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.options import Options, arguments, spelled
+from gyrobench.base.process import run_alone
 from gyrobench.base.terminal import say
 from gyrobench.data.launches import TIMED_OUT
 from gyrobench.running.cases import case_for
@@ -14,7 +15,6 @@ from gyrobench.running.executables import Executables
 from gyrobench.running.launch import launch_command
 from gyrobench.site.launchers import Command, Launcher, find_launcher
 from gyrobench.site.machine import Machine
-from gyrobench.site.process import run_command
 from gyrobench.study.programs import Program, Setup, Unavailable
 
 _NEED_NO_LAUNCHER = {"help", "plan", "list_variants", "version"}
@@ -69,7 +69,7 @@ def _start(command: Command, timeout: float | None, dry_run: bool) -> int:
         say(command.shell_line())
         return 0
     command.write_files()
-    status = run_command(command, timeout)
+    status = run_alone(command.words, command.environment, timeout)
     if status is None:
         say(f"gyrobench: timed out after {timeout:g} s", stderr=True)
         return TIMED_OUT

@@ -7,15 +7,16 @@ import platform
 import re
 import shlex
 import shutil
-import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import IO
 
+from gyrobench.base.asking import ask
 from gyrobench.base.errors import InputError
 from gyrobench.base.locking import held
+from gyrobench.base.process import started
 from gyrobench.base.terminal import say
 from gyrobench.site import host
 from gyrobench.site.sources import COMMIT, clone, commit_of, copy_sources, digest_of, source_tree
@@ -58,8 +59,8 @@ def _describe(compiler: str | None) -> str:
     if not compiler:
         return "none"
     version = ""
-    with suppress(OSError, subprocess.TimeoutExpired):
-        version = subprocess.run([compiler, "--version"], capture_output=True, errors="replace", timeout=30).stdout
+    with suppress(OSError, InputError):
+        version = ask([compiler, "--version"], seconds=30, check=False).stdout
     return f"{Path(compiler).resolve()}: {version.strip().partition(chr(10))[0]}"
 
 
@@ -97,7 +98,8 @@ def _run_make(tree: Path, settings: Sequence[str], jobs: int | None, log: IO[byt
     # Spelt as a plain `make` spells it, so that the two share what they have compiled.
     build = folder.relative_to(tree) if folder.is_relative_to(tree) else folder
     words = ["make", "--no-print-directory", f"-j{jobs or min(host.usable_cores(), 16)}", f"BUILD={build}", *settings]
-    return subprocess.run(words, cwd=tree, stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode
+    with started(words, {}, cwd=tree, stdout=log, stderr=log) as process:
+        return process.wait()
 
 
 def build_if_new(simulated: bool) -> None:

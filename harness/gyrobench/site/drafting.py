@@ -5,12 +5,12 @@ import os
 import re
 import shutil
 import socket
-import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from gyrobench.base.asking import ask
 from gyrobench.base.errors import InputError
 from gyrobench.site import host
 from gyrobench.site.building import mpi_compiler
@@ -43,9 +43,9 @@ def draft_machine(scheduler: str | None) -> str:
 
 
 def _output(*words: str) -> str:
-    with suppress(OSError, subprocess.TimeoutExpired):
-        answer = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=60)
-        return answer.stdout + answer.stderr if answer.returncode == 0 else ""
+    with suppress(OSError, InputError):
+        answer = ask(words)
+        return answer.stdout + answer.stderr
     return ""
 
 
@@ -77,7 +77,7 @@ def _slurm() -> Iterator[Entry]:
     yield "cores_per_node", int(sockets) * int(cores), "physical cores"
     # A node whose memory was never configured has 1 MiB.
     yield "memory_per_node", f"{megabytes} MiB" if int(megabytes) > 1 else None, ""
-    hours = "00:" * (limit.count(":") == 1) + limit.zfill(5)
+    hours = f"00:{limit.zfill(5)}" if limit.count(":") == 1 else limit
     yield "time_limit", hours if ":" in limit else None, "of a job; a QOS may allow less"
 
 
@@ -103,4 +103,4 @@ def _launcher(scheduler: str | None) -> Iterator[Entry]:
         yield "launcher", "srun" if scheduler == "slurm" else None, f"no mpirun was found for {mpi_compiler()}"
         return
     pmix = scheduler == "slurm" and name == "openmpi" and "pmix" in _output("srun", "--mpi=list")
-    yield "launcher", name, 'or "srun", with command = ["srun", "--mpi=pmix"]' * pmix
+    yield "launcher", name, 'or "srun", with command = ["srun", "--mpi=pmix"]' if pmix else ""

@@ -1,13 +1,11 @@
 """Environment modules. `module` is a shell function, so a shell loads them, and hands back its environment."""
 
-import os
 import shlex
-import subprocess
 from collections.abc import Sequence
 
+from gyrobench.base.asking import ask
 from gyrobench.base.errors import InputError
 
-_SECONDS = 120
 _FIND_MODULE = """for init in "$MODULESHOME/init/bash" /etc/profile.d/modules.sh /etc/profile; do
     type module > /dev/null 2>&1 || { [ -r "$init" ] && . "$init"; }
 done"""
@@ -18,17 +16,9 @@ def loading_script(modules: Sequence[str]) -> list[str]:
 
 
 def environment_after(script: str) -> dict[str, str]:
-    try:
-        answer = subprocess.run(
-            ["bash", "-c", f"{{\n{script}\n}} >&2 || exit\nenv -0"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise InputError(f"the machine file's setup and modules took over {_SECONDS} s") from None
-    if answer.returncode or not answer.stdout:
-        complaint = " ".join(answer.stderr.decode(errors="replace").split())[-400:]
-        raise InputError(f"the machine file's setup or modules failed: {complaint or f'status {answer.returncode}'}")
-    entries = (os.fsdecode(entry).partition("=") for entry in answer.stdout.split(b"\0") if entry)
+    name = "the machine file's setup or modules"
+    listing = ask(["bash", "-c", f"{{\n{script}\n}} >&2 || exit\nenv -0"], name).stdout
+    if not listing:
+        raise InputError(f"{name} failed: the shell exited before their end")
+    entries = (entry.partition("=") for entry in listing.split("\0") if entry)
     return {name: value for name, _, value in entries}

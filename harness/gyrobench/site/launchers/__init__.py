@@ -3,13 +3,14 @@
 import os
 import shlex
 import shutil
-import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Self
 
+from gyrobench.base.asking import ask
 from gyrobench.base.discovery import modules_in
 from gyrobench.base.errors import InputError, unknown
 from gyrobench.site.machine import Machine
@@ -141,22 +142,10 @@ def find_launcher(machine: Machine, *, elsewhere: bool = False) -> Launcher:
         return named(machine, machine.command or [named.default_commands[0]], named.name)
     found = (named or Launcher).locate(machine)
     words = [str(Path(found).absolute()), *machine.command[1:]]
-    version = _version(words[0], machine)
+    version = ""
+    with suppress(InputError):  # a launcher that the machine file names need not answer
+        version = ask([words[0], "--version"], environment=machine.environment, seconds=30, check=False).stdout
     kind = named or next((kind for kind in kinds.values() if any(s in version for s in kind.signatures)), None)
     if not kind:
         raise InputError(f"cannot tell which MPI {found} is; set 'launcher' in a machine file: {', '.join(kinds)}")
     return kind(machine, words, " ".join(" ".join(version.splitlines()[:2]).split()))
-
-
-def _version(executable: str, machine: Machine) -> str:
-    try:
-        return subprocess.run(
-            [executable, "--version"],
-            env=os.environ | machine.environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            errors="replace",
-            timeout=30,
-        ).stdout
-    except subprocess.TimeoutExpired:
-        return ""

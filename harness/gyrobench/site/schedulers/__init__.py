@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +12,11 @@ from jinja2 import StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 from pydantic import Field
 
+from gyrobench.base.asking import ask
 from gyrobench.base.errors import InputError, unknown
 from gyrobench.base.tomlfile import Settings, read_settings
 
 NONE = "none"
-_ANSWER_SECONDS = 120
 
 _Variable = Annotated[str, Field(pattern=r"^([A-Za-z_]\w*)?$")]
 
@@ -80,19 +79,5 @@ def load_scheduler(name: str) -> Scheduler:
 
 
 def _ask(command: str, folder: Path | None = None) -> str:
-    program = re.sub(r"^unset [^;]*;", "", command).split()[0]
-    try:
-        answer = subprocess.run(
-            ["bash", "-o", "pipefail", "-c", command],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            errors="replace",
-            timeout=_ANSWER_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise InputError(f"{program} gave no answer in {_ANSWER_SECONDS} s") from None
-    if answer.returncode:
-        complaint = " ".join((answer.stderr or answer.stdout).split())[:400]
-        raise InputError(f"{program} failed: {complaint or f'exit status {answer.returncode}'}")
-    return answer.stdout
+    program = re.sub(r"^unset [^;]*;", "", command).strip().partition(" ")[0]
+    return ask(["bash", "-o", "pipefail", "-c", command], program, folder=folder).stdout
