@@ -1,5 +1,6 @@
 """run, smoke, doctor and report, on the mock site."""
 
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -121,3 +122,10 @@ def test_report_keeps_two_folders_apart(site):
 def test_run_takes_enough_ranks_to_send_something(site, cores, options, ranks):
     site.machine.write_text(site.machine.read_text().replace("cores_per_node = 4", f"cores_per_node = {cores}"))
     assert f" -n {ranks} " in site.gyrobench("run", "nemorb", "--dry-run", *options).out
+
+
+def test_help_loads_no_slow_library(site):
+    python, *words = site.command("--help")
+    ran = subprocess.run([python, "-X", "importtime", *words], capture_output=True, text=True, timeout=120, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert loaded & {"typer", "matplotlib", "pandas", "scipy"} == {"typer"}

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gyrobench.cli.commands.demo import capacity_of
 from gyrobench.report import sections
 from gyrobench.report.style import colour
 from gyrobench.site.machine import Machine
 from gyrobench.study import programs
 from gyrobench.study.programs import Capacity, Setup, Unavailable, all_programs, find_program
+from gyrobench.suites.demo import capacity_of
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

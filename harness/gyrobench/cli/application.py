@@ -1,4 +1,4 @@
-"""Each file in `commands/` adds the command of its name."""
+"""Gathers the commands, and turns bad input into a message and an exit status."""
 
 import io
 import sys
@@ -10,6 +10,7 @@ from gyrobench.base import __version__
 from gyrobench.base.discovery import modules_in
 from gyrobench.base.errors import InputError
 from gyrobench.base.terminal import say
+from gyrobench.cli.commands._shared import app
 from gyromap.base import MappingError
 
 
@@ -19,6 +20,7 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
+@app.callback()
 def _gyrobench(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
@@ -26,11 +28,8 @@ def _gyrobench(
 
 
 def application() -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback()(_gyrobench)
-    for module in modules_in("gyrobench.cli.commands"):
-        name = module.__name__.rpartition(".")[2]
-        app.command(name, context_settings=getattr(module, "CONTEXT", None))(module.command)
+    modules_in("gyrobench.cli.commands")
+    app.registered_commands.sort(key=lambda command: str(command.name))
     return app
 
 

@@ -1,19 +1,25 @@
 """A placement from METIS, which needs no grid: it helps where nodes and switches do not divide the axes evenly."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pymetis
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csr_array
 
 from gyromap.allocation import Allocation
 from gyromap.base import Ints
 from gyromap.traffic import Traffic
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _HEAVIEST_EDGE = 1000  # METIS takes whole numbers
 
 
 def place_by_partition(traffic: Traffic, allocation: Allocation, slots: Ints) -> Ints:
     """Halves the nodes where they are furthest apart, and the ranks where they talk least, down to single nodes."""
+    from scipy.sparse import coo_array, csr_array  # slow to import, and most commands place nothing
+
     ranks = len(slots)
     graph = csr_array(coo_array((traffic.weights + 1, (traffic.sources, traffic.targets)), shape=(ranks, ranks)))
     graph = graph + graph.T
@@ -45,7 +51,7 @@ def _halve_slots(allocation: Allocation, slots: Ints) -> list[Ints]:
     return np.split(slots, [cuts[np.abs(2 * cuts - len(slots)).argmin()]])
 
 
-def _halve_graph(edges: csr_array, size: int) -> NDArray[np.bool_]:
+def _halve_graph(edges: "csr_array", size: int) -> NDArray[np.bool_]:
     """Which vertices form a part of exactly that size."""
     share = size / edges.shape[0]
     _, parts = pymetis.part_graph(

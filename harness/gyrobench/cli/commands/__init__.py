@@ -1,4 +1,4 @@
-"""A file here defines `command`, and optionally `CONTEXT`, its Click context settings.
+"""Each file here declares the commands of one topic.
 
-Import `gyrobench.report` inside the command: loading matplotlib would slow every other command's start.
+Whatever loads matplotlib, pandas or SciPy is imported inside its command, or it would slow every command's start.
 """

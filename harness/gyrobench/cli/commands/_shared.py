@@ -1,14 +1,16 @@
-"""Options and steps that several commands have."""
+"""The application, and what several of its commands declare alike."""
 
-from collections.abc import Sequence
+import time
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gyrobench.base.terminal import say
-from gyrobench.data.results import load_results
 from gyrobench.site.machine import shipped_machines
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+PASSES_OPTIONS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 MachineFile = Annotated[
     Path | None,
@@ -19,15 +21,9 @@ MachineFile = Annotated[
         help=f"A machine file: how to launch. Or a simulated machine: {', '.join(shipped_machines())}.",
     ),
 ]
+Programs = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Programs. [default: all]")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what it would run and cost, and stop.")]
 
 
-def publish(sources: Sequence[Path], folder: Path, *, all_figures: bool = False) -> bool:
-    """Prints the tables and writes the report. Says whether every point succeeded."""
-    from gyrobench.report.digest import show_digest
-    from gyrobench.report.page import write_report
-
-    everything = [results for source in sources for results in load_results(source)]
-    for results in everything:
-        show_digest(results)
-    say(f"\nReport: {write_report(everything, folder, all_figures=all_figures)}")
-    return all(results.succeeded for results in everything)
+def dated_folder(name: str) -> Path:
+    return Path("results") / time.strftime(f"{name}-%Y%m%d-%H%M%S")

@@ -1,18 +1,25 @@
-"""The studies that a vendor runs: one for each skeleton and tier, written once and then the vendor's to edit."""
+"""A vendor's run. It has a study for each skeleton and tier, written once and then the vendor's to edit."""
 
 import json
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.files import write_output
+from gyrobench.base.terminal import say, show_table
+from gyrobench.base.units import format_bytes, format_seconds
 from gyrobench.data.launches import RECORDS
 from gyrobench.data.records import read_records
-from gyrobench.running.batch.planning import longest_timeout
+from gyrobench.data.results import load_results, mean_step_time
+from gyrobench.running.batch.planning import PlannedJob, cost_of, longest_timeout, plan_jobs
+from gyrobench.running.campaign import STILL_QUEUED, carry_out
+from gyrobench.running.sweep import Sweep
 from gyrobench.site.machine import Machine
 from gyrobench.study.skeletons import BASELINE, SKELETONS, entry_name, tunable_options
 from gyrobench.study.study import Study, load_study
-from gyrobench.suites.procurement.classes import SizeClass
+from gyrobench.suites.procurement.classes import SizeClass, keep_class
 from gyrobench.suites.procurement.rules import study_faults
 
 _TIMEOUT = 3600  # generous, since a launch that is cut off counts as the slowest
@@ -76,3 +83,82 @@ def entry_study(
     if any(record.get("point") != entry for record in read_records(folder / name / RECORDS)):
         raise InputError(f"{folder / name} holds runs of another variant or shape; move it away to start afresh")
     return study
+
+
+def run_bid(
+    size_class: SizeClass,
+    tiers: Sequence[str],
+    site: Machine,
+    out: Path,
+    ranks: int | None,
+    threads: int | None,
+    prepare: bool,
+) -> int:
+    """Gives the exit status."""
+    if site.simulated:
+        raise InputError("a simulated run is never scored; give a real machine")
+    out.mkdir(parents=True, exist_ok=True)
+    studies = {
+        entry_name(program, each): entry_study(size_class, program, each, out, site, ranks, threads)
+        for each in tiers
+        for program in size_class.scored
+    }
+    keep_class(size_class, out)
+    sweeps = []
+    for name, study in studies.items():
+        with _about(out / name):
+            sweeps.append(Sweep(study, site, out / name))
+    if prepare:
+        show_table(["Study", "Variant", "Ranks×threads", "Memory a rank", "Most busy ranks"], map(_planned, sweeps))
+    # Of every entry, before the first is run or queued.
+    jobs: list[PlannedJob] = []
+    for sweep in sweeps:
+        with _about(sweep.folder):
+            sweep.check_fits()
+            jobs += plan_jobs(sweep) if site.queued else []
+    if prepare:
+        if jobs:
+            say(f"It would submit {cost_of(jobs)}. That bound falls with each study's timeout.")
+        say(f"Edit the studies in {out}, then run this again without --prepare, --ranks and --threads.")
+        return 0
+    for sweep in sweeps:
+        shape = sweep.study.ranks[0], sweep.study.threads[0]
+        if sweep.launcher.resources(*shape).oversubscribed:
+            raise InputError(
+                f"{sweep.folder}.toml: {shape[0]} ranks x {shape[1]} threads oversubscribe {site.cores} cores, which "
+                "is never scored; use fewer, or give 'nodes' and 'cores_per_node' in a machine file"
+            )
+    return STILL_QUEUED if carry_out(sweeps) else _conclude(sweeps, out)
+
+
+def _conclude(sweeps: list[Sweep], out: Path) -> int:
+    points = {sweep.folder.name: load_results(sweep.folder)[0].points[0] for sweep in sweeps}
+    rows = []
+    for name, each in points.items():
+        time = each.estimate(mean_step_time)
+        rows.append(
+            [name, each.status, format_seconds(time.median) if time else each.reason, ", ".join(each.conditions)]
+        )
+    show_table(["Entry", "Status", "Mean step", "Conditions"], rows)
+    if any(each.status != "verified" for each in points.values()):
+        return 1
+    say(f"Next: gyrobench bundle {shlex.quote(str(out))}")
+    return 0
+
+
+@contextmanager
+def _about(entry: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{entry}.toml: {error}") from None
+
+
+def _planned(sweep: Sweep) -> list[str]:
+    name, study = f"{sweep.folder.name}.toml", sweep.study
+    row = [name, study.variants[0], f"{study.ranks[0]}×{study.threads[0]}"]
+    if not sweep.expansion.cases:
+        return [*row, sweep.expansion.unavailable[0][1], ""]
+    (case,) = sweep.expansion.cases
+    (plan,) = sweep.executables.plans(case.setup, list(case.points))
+    return [*row, format_bytes(plan["memory_bytes_per_rank"]), f"{plan['most_busy_ranks']:,}"]

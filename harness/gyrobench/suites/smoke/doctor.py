@@ -1,23 +1,21 @@
+"""What a machine has and lacks, with a small launch of each program."""
+
 import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from gyrobench.base.errors import InputError, unknown
 from gyrobench.base.files import write_output
 from gyrobench.base.terminal import say, show_table
 from gyrobench.base.units import counted, format_bytes
-from gyrobench.cli.commands._shared import MachineFile
 from gyrobench.running.executables import Executables, is_built
 from gyrobench.site import host
 from gyrobench.site.building import mpi_compiler
 from gyrobench.site.drafting import detect_scheduler, draft_machine
 from gyrobench.site.launchers import Launcher, find_launcher
-from gyrobench.site.machine import Machine, load_machine
+from gyrobench.site.machine import Machine
 from gyrobench.site.schedulers import NONE, shipped_schedulers
 from gyrobench.study.programs import Program, all_programs
 from gyrobench.suites.smoke import run_trials, trials_of
@@ -28,28 +26,15 @@ _TRIAL_SECONDS = 60
 Finding = tuple[str, str, str]  # what, `ok`, `note` or `problem`, and the detail
 
 
-def command(
-    machine: MachineFile = None,
-    draft: Annotated[Path | None, typer.Option(metavar="FILE", help="Only write a new machine file.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="For --draft. [default: the one that is set up here]")] = None,
-) -> None:
-    """Say what this machine has and lacks, and try a small launch of each program.
-
-    Exits with status 1 if something stands in the way of a sweep.
-    """
-    if draft:
-        _write_draft(draft, scheduler.lower() if scheduler else detect_scheduler())
-        return
-    if scheduler:
-        raise InputError("--scheduler is for --draft; otherwise the machine file names it")
-    site = load_machine(machine)
-    findings = [*_hardware(site), *_scheduling(site), *_compilers(), *_launching(site)]
+def examine(machine: Machine) -> int:
+    """Gives the exit status."""
+    findings = [*_hardware(machine), *_scheduling(machine), *_compilers(), *_launching(machine)]
     show_table(["Item", "State", "Detail"], findings)
-    if any(state == "problem" for _, state, _ in findings):
-        raise typer.Exit(1)
+    return 1 if any(state == "problem" for _, state, _ in findings) else 0
 
 
-def _write_draft(path: Path, scheduler: str | None) -> None:
+def write_draft(path: Path, scheduler: str | None) -> None:
+    scheduler = scheduler.lower() if scheduler else detect_scheduler()
     if scheduler not in (None, NONE, *shipped_schedulers()):
         raise InputError(unknown("scheduler", str(scheduler), [NONE, *shipped_schedulers()]))
     if path.exists():

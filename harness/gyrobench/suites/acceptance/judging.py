@@ -1,46 +1,33 @@
-import time
-from pathlib import Path
-from typing import Annotated
+"""Plans a survey of a machine's hosts, runs it, and publishes what it finds."""
 
-import typer
+from pathlib import Path
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.terminal import show_table
-from gyrobench.cli.commands._shared import MachineFile
 from gyrobench.data.records import check_not_records
 from gyrobench.data.store import check_no_sweep, locked
-from gyrobench.site.machine import load_machine
-from gyrobench.suites.acceptance.checks import load_thresholds
+from gyrobench.report.findings import publish_findings
+from gyrobench.site.machine import Machine
+from gyrobench.suites.acceptance.checks import Thresholds
 from gyrobench.suites.acceptance.hosts import check_allocated, hosts_to_test, switches_of
+from gyrobench.suites.acceptance.report import as_json, sections
 from gyrobench.suites.acceptance.runner import Launches
 from gyrobench.suites.acceptance.survey import ordered_checks, survey
 from gyrobench.suites.acceptance.trials import trials_of
 
 
-def command(
-    hosts: Annotated[
-        str | None, typer.Option(metavar="LIST", help="Such as n[01-64]. [default: the machine file's, or the job's]")
-    ] = None,
-    topology: Annotated[Path | None, typer.Option(metavar="FILE", help="Slurm's topology.conf: test switches.")] = None,
-    thresholds: Annotated[Path | None, typer.Option(metavar="FILE", help="Limits, and changes to the checks.")] = None,
-    parallel: Annotated[int, typer.Option(min=1, help="The most launches at once, on different hosts.")] = 32,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: results/accept-DATE-TIME]")] = None,
-    machine: MachineFile = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the checks, and run nothing.")] = False,
-) -> None:
-    """Run short skeletons on each node, on pairs and switches, and across the machine, and name the outliers.
-
-    Run again into the same folder, it does only what is missing.
-    Exits with status 1 if a host, link or switch is named, or a threshold is missed.
-    """
-    from gyrobench.report.findings import publish_findings
-    from gyrobench.suites.acceptance.report import as_json, sections
-
-    limits = load_thresholds(thresholds)
-    site = load_machine(machine)
+def accept_hosts(
+    limits: Thresholds,
+    site: Machine,
+    hosts: str | None,
+    topology: Path | None,
+    parallel: int,
+    folder: Path,
+    dry_run: bool,
+) -> int:
+    """Gives the exit status."""
     names = hosts_to_test(site, hosts)
     switches = switches_of(names, topology) if topology else {}
-    folder = out or Path("results") / time.strftime("accept-%Y%m%d-%H%M%S")
     check_no_sweep(folder)
     checks = ordered_checks(limits)
     launches = Launches(checks, site, folder, limits.timeout, parallel)
@@ -56,7 +43,7 @@ def command(
         raise InputError("no check is enabled that can run on these hosts")
     if dry_run:
         show_table(["Check", "Program", "Most ranks", "Launches, before retests"], rows)
-        return
+        return 0
     site.check_direct()
     check_allocated(site, names)
     with locked(folder):
@@ -67,5 +54,4 @@ def command(
         publish_findings(
             "accept", "Acceptance", list(sections(outcomes, names, launches.recalled)), as_json(outcomes, names), folder
         )
-    if any(outcome.findings for outcome in outcomes):
-        raise typer.Exit(1)
+    return 1 if any(outcome.findings for outcome in outcomes) else 0

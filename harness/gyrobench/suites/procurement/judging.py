@@ -1,33 +1,17 @@
-from pathlib import Path
-from typing import Annotated
+"""Reads a tender's bids, and publishes their scores."""
 
-import typer
+from pathlib import Path
 
 from gyrobench.base.errors import InputError
+from gyrobench.report.findings import publish_findings
 from gyrobench.study.skeletons import BASELINE
 from gyrobench.suites.procurement.classes import load_class
 from gyrobench.suites.procurement.entries import Bid, read_bid
+from gyrobench.suites.procurement.report import Tender, as_json, sections
 from gyrobench.suites.procurement.score import scores
 
 
-def command(
-    bundles: Annotated[list[Path], typer.Argument(metavar="BUNDLE...", help="The bids.")],
-    reference: Annotated[
-        Path | None, typer.Option(metavar="BUNDLE", help="The buyer's machine. Without it, bids are only checked.")
-    ] = None,
-    size: Annotated[
-        str | None,
-        typer.Option("--class", metavar="CLASS", help="A size class or its file. [default: the reference's]"),
-    ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("results/score"),
-) -> None:
-    """Score bids against the buyer's reference, whole and per node.
-
-    A bid that breaks a run rule is refused by name, the others are scored, and the exit status is 2.
-    """
-    from gyrobench.report.findings import publish_findings
-    from gyrobench.suites.procurement.report import Tender, as_json, sections
-
+def score_bids(bundles: list[Path], reference: Path | None, size: str | None, out: Path) -> None:
     if len({Bid(path).label for path in bundles}) < len(bundles):
         raise InputError("two bids have the same file name; rename one")
     size_class = load_class(size) if size else None

@@ -1,15 +1,18 @@
 """Runs each program's smoke cases, and judges every variant by its records."""
 
+import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
+from gyrobench.base.files import write_output
 from gyrobench.base.options import described
 from gyrobench.base.terminal import say
 from gyrobench.data.results import Measurement, results_in
-from gyrobench.report.checks import Check, tally, verified
-from gyrobench.running.campaign import carry_out
+from gyrobench.report.checks import Check, tally, verified, write_junit
+from gyrobench.running.campaign import STILL_QUEUED, carry_out
 from gyrobench.running.executables import is_built
 from gyrobench.running.sweep import Sweep
 from gyrobench.site.machine import Machine
@@ -57,8 +60,41 @@ def run_trials(trials: Iterable[Trial]) -> bool:
     return carry_out([trial.sweep for trial in trials if trial.sweep], quiet=True)
 
 
-def scratch_folder(machine: Machine) -> Path:
-    return Path(tempfile.mkdtemp(prefix="gyrobench-smoke-", dir=machine.scratch_parent()))
+def smoke_test(
+    programs: list[Program],
+    site: Machine,
+    out: Path | None,
+    timeout: float,
+    may_skip: Collection[str] | None,
+    junit: Path | None,
+) -> int:
+    """Gives the exit status."""
+    if not out:
+        site.check_direct()
+    if junit:
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        write_output(junit, "")  # a bad path fails now, and an old file cannot pass for this run's
+    folder = out or Path(tempfile.mkdtemp(prefix="gyrobench-smoke-", dir=site.scratch_parent()))
+    checks, queued = {}, False
+    try:
+        for program in programs:
+            trials = trials_of(program, program.smoke_cases(), site, folder, timeout)
+            if run_trials(trials):
+                queued = True
+            else:
+                checks[program.name] = judge(trials, may_skip)
+    finally:
+        verdicts = {check.verdict for check in chain(*checks.values())}
+        if not out and "failed" not in verdicts:
+            shutil.rmtree(folder)
+    if queued:
+        return STILL_QUEUED
+    if junit:
+        write_junit(junit, "gyrobench smoke", checks)
+    say(f"In all: {tally(chain(*checks.values()))}.")
+    if "failed" in verdicts:
+        say(f"Each launch's output is under {folder}.")
+    return 1 if "failed" in verdicts or "passed" not in verdicts else 0
 
 
 def judge(trials: Sequence[Trial], may_skip: Collection[str] | None) -> list[Check]:

@@ -1,17 +1,15 @@
-import time
-from pathlib import Path
-from typing import Annotated
+"""Short sweeps of each program, sized to this machine."""
 
-import typer
+from pathlib import Path
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.terminal import say
-from gyrobench.cli.commands._shared import MachineFile, publish
+from gyrobench.report.publishing import publish
 from gyrobench.running.campaign import carry_out
 from gyrobench.running.executables import is_built
 from gyrobench.running.sweep import Sweep
 from gyrobench.site import host
-from gyrobench.site.machine import Machine, load_machine
+from gyrobench.site.machine import Machine
 from gyrobench.study.programs import Capacity, all_programs, find_program
 
 _MOST_RANKS = 16  # keeps the demo to minutes on a large node
@@ -25,14 +23,7 @@ def capacity_of(machine: Machine) -> Capacity:
     return Capacity(cores, memory, ranks)
 
 
-def command(
-    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Programs. [default: all]")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: results/demo-DATE-TIME]")] = None,
-    machine: MachineFile = None,
-) -> None:
-    """Run short strong and weak sweeps, sized to this machine, into one report."""
-    folder = out or Path("results") / time.strftime("demo-%Y%m%d-%H%M%S")
-    site = load_machine(machine)
+def run_demo(names: list[str] | None, site: Machine, folder: Path) -> int:
     capacity = capacity_of(site)
     sweeps = []
     for program in map(find_program, names or all_programs()):
@@ -44,5 +35,4 @@ def command(
         raise InputError("there is nothing to run; 'gyrobench build' compiles the programs")
     site.check_direct()
     carry_out(sweeps)
-    if not publish([sweep.folder for sweep in sweeps], folder):
-        raise typer.Exit(1)
+    return 0 if publish([sweep.folder for sweep in sweeps], folder) else 1

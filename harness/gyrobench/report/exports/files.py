@@ -1,9 +1,8 @@
+"""Writes an export into a file."""
+
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.files import write_output
@@ -18,14 +17,7 @@ class Format(StrEnum):
     extrap = "extrap"
 
 
-def command(
-    sources: Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Folders, files of records or bundles.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
-    form: Annotated[
-        Format, typer.Option("--format", help="A row for each record, or Extra-P's JSON Lines.")
-    ] = Format.csv,
-) -> None:
-    """Write records as CSV, or a sweep for Extra-P."""
+def write_export(sources: list[Path], out: Path, form: Format) -> None:
     if any(out.resolve() == source.resolve() for source in sources):
         raise InputError(f"--out {out} would overwrite records; give another name")
     out.parent.mkdir(parents=True, exist_ok=True)

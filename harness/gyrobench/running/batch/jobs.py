@@ -1,36 +1,18 @@
-"""What the commands that deal with a queue share."""
+"""A sweep's jobs as its user meets them: in a table, and to be cancelled."""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from gyrobench.base.errors import InputError
-from gyrobench.base.quantities import seconds_in
 from gyrobench.base.terminal import say, show_table
 from gyrobench.base.units import counted
-from gyrobench.cli.commands._shared import publish
 from gyrobench.data.job import Job
-from gyrobench.data.launches import RECORDS
-from gyrobench.data.records import dig, read_json, read_lines
-from gyrobench.data.results import load_results
-from gyrobench.data.store import PROBLEMS, SWEEP
-from gyrobench.running.batch.tracking import Progress
-from gyrobench.running.campaign import STILL_QUEUED
+from gyrobench.data.records import dig, read_json
+from gyrobench.data.store import SWEEP
+from gyrobench.running.batch.tracking import Progress, wait_for
 from gyrobench.site.machine import load_machine
 from gyrobench.site.schedulers import NONE, Scheduler, load_scheduler, shipped_schedulers
 
-SweepFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The sweep's folder.")]
-Wait = Annotated[
-    str | None, typer.Option(metavar="DURATION", help="Wait for the queued jobs, at most so long: 90s, 30m, 12h.")
-]
-
-
-def seconds_to_wait(wait: str | None) -> int:
-    try:
-        return seconds_in(wait) if wait else 0
-    except ValueError as error:
-        raise InputError(f"--wait: {error}") from None
+_SECONDS_TO_END = 15
 
 
 def scheduler_of(folder: Path, machine: Path | None) -> Scheduler | None:
@@ -70,14 +52,9 @@ def _state(job: Job, progress: Progress) -> str:
     return "never started"
 
 
-def conclude(folder: Path, progress: Progress) -> int:
-    """Shows the jobs, and reports once none is active. Gives the exit status."""
-    show_jobs(progress)
-    if progress.active:
-        say(f"{counted(len(progress.active), 'job')} to go. 'gyrobench status' collects; 'gyrobench cancel' stops.")
-        return STILL_QUEUED
-    if not read_lines(folder / RECORDS) and not read_lines(folder / PROBLEMS):
-        say("No launch has ended. Run the sweep again to submit them.")
-        return 1
-    succeeded = publish([folder], folder)
-    return 0 if succeeded and not load_results(folder)[0].pending else 1
+def cancel_jobs(folder: Path, scheduler: Scheduler | None) -> None:
+    ids = [job.id for job in wait_for(folder, scheduler, 0).active.values() if job.id]
+    if scheduler and ids:
+        scheduler.cancel_jobs(ids)
+        show_jobs(wait_for(folder, scheduler, _SECONDS_TO_END))
+    say(f"Cancelled {counted(len(ids), 'job')}.")

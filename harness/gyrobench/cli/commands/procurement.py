@@ -1,0 +1,112 @@
+"""Buying a machine: bids, their scores, and acceptance."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gyrobench.cli.commands._shared import MachineFile, app, dated_folder
+from gyrobench.site.machine import load_machine
+from gyrobench.site.sources import source_tree
+from gyrobench.study.skeletons import TIERS
+from gyrobench.suites.acceptance.checks import load_thresholds
+from gyrobench.suites.procurement.bids import run_bid
+from gyrobench.suites.procurement.bundling import unpack_bundle, write_bundle
+from gyrobench.suites.procurement.classes import load_class, shipped_classes
+from gyrobench.suites.procurement.contents import bundle_files
+
+
+class Tier(StrEnum):
+    baseline = "baseline"
+    tuned = "tuned"
+    both = "both"
+
+
+@app.command("bid")
+def bid(
+    size: Annotated[str, typer.Argument(metavar="CLASS", help=f"A file, or one of: {', '.join(shipped_classes())}.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The bid's folder.")],
+    ranks: Annotated[int | None, typer.Option(min=1, help="For the studies that are not written yet.")] = None,
+    threads: Annotated[int | None, typer.Option(min=1, help="Likewise. [default: 1]")] = None,
+    tier: Annotated[Tier, typer.Option(help="A reference needs only the baseline.")] = Tier.both,
+    machine: MachineFile = None,
+    prepare: Annotated[bool, typer.Option("--prepare", help="Write the studies, to edit, and run nothing.")] = False,
+) -> None:
+    """Run a size class under the run rules, as a bid or as the buyer's reference.
+
+    Run again, it does only what is missing. Exits with status 1 if an entry was wrong, failed or could not run,
+    and 3 while a scheduler still has its jobs.
+    """
+    tiers = TIERS if tier == Tier.both else [tier.value]
+    raise typer.Exit(run_bid(load_class(size), tiers, load_machine(machine), out, ranks, threads, prepare))
+
+
+@app.command("bundle")
+def bundle(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="A bid's folder, or sweeps' folders.")],
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: the first DIR, with .tar.gz]")] = None,
+    name: Annotated[str, typer.Option(help="The machine on offer.")] = "",
+    notes: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="What records cannot tell: hardware, settings, changes.")
+    ] = None,
+    source: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The tree that the programs were built from. [default: this one]")
+    ] = None,
+) -> None:
+    """Pack records, logs, build details, sources and checksums into one file to hand in."""
+    files = bundle_files(folders, source or source_tree(), name, notes)
+    write_bundle(out or Path(f"{folders[0].resolve()}.tar.gz"), files)
+
+
+@app.command("unpack")
+def unpack(
+    bundle: Annotated[Path, typer.Argument(help="A file that 'gyrobench bundle' made.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
+) -> None:
+    """Check a bundle and unpack it, to read its logs and sources. A refused bundle leaves nothing behind."""
+    unpack_bundle(bundle, out)
+
+
+@app.command("score")
+def score(
+    bundles: Annotated[list[Path], typer.Argument(metavar="BUNDLE...", help="The bids.")],
+    reference: Annotated[
+        Path | None, typer.Option(metavar="BUNDLE", help="The buyer's machine. Without it, bids are only checked.")
+    ] = None,
+    size: Annotated[
+        str | None,
+        typer.Option("--class", metavar="CLASS", help="A size class or its file. [default: the reference's]"),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("results/score"),
+) -> None:
+    """Score bids against the buyer's reference, whole and per node.
+
+    A bid that breaks a run rule is refused by name, the others are scored, and the exit status is 2.
+    """
+    from gyrobench.suites.procurement.judging import score_bids
+
+    score_bids(bundles, reference, size, out)
+
+
+@app.command("accept")
+def accept(
+    hosts: Annotated[
+        str | None, typer.Option(metavar="LIST", help="Such as n[01-64]. [default: the machine file's, or the job's]")
+    ] = None,
+    topology: Annotated[Path | None, typer.Option(metavar="FILE", help="Slurm's topology.conf: test switches.")] = None,
+    thresholds: Annotated[Path | None, typer.Option(metavar="FILE", help="Limits, and changes to the checks.")] = None,
+    parallel: Annotated[int, typer.Option(min=1, help="The most launches at once, on different hosts.")] = 32,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: results/accept-DATE-TIME]")] = None,
+    machine: MachineFile = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the checks, and run nothing.")] = False,
+) -> None:
+    """Run short skeletons on each node, on pairs and switches, and across the machine, and name the outliers.
+
+    Run again into the same folder, it does only what is missing.
+    Exits with status 1 if a host, link or switch is named, or a threshold is missed.
+    """
+    from gyrobench.suites.acceptance.judging import accept_hosts
+
+    limits, site = load_thresholds(thresholds), load_machine(machine)
+    raise typer.Exit(accept_hosts(limits, site, hosts, topology, parallel, out or dated_folder("accept"), dry_run))

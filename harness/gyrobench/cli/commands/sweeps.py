@@ -1,0 +1,111 @@
+"""Running studies: here, in a queue, or through a kit."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gyrobench.base.errors import InputError
+from gyrobench.base.quantities import seconds_in
+from gyrobench.base.terminal import say
+from gyrobench.cli.commands._shared import DryRun, MachineFile, Programs, app, dated_folder
+from gyrobench.report.publishing import conclude, run_and_publish
+from gyrobench.running.batch.jobs import cancel_jobs, scheduler_of
+from gyrobench.running.batch.planning import cost_of
+from gyrobench.running.batch.tracking import wait_for
+from gyrobench.running.kit import export_kit, import_kit
+from gyrobench.running.preview import preview
+from gyrobench.running.sweep import Sweep
+from gyrobench.site.machine import load_machine, read_machine
+from gyrobench.study.study import load_study, shipped_studies
+from gyrobench.suites.demo import run_demo
+
+SweepFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The sweep's folder.")]
+Wait = Annotated[
+    str | None, typer.Option(metavar="DURATION", help="Wait for the queued jobs, at most so long: 90s, 30m, 12h.")
+]
+
+
+def _seconds(wait: str | None) -> int | None:
+    try:
+        return seconds_in(wait) if wait else None
+    except ValueError as error:
+        raise InputError(f"--wait: {error}") from None
+
+
+@app.command("sweep")
+def sweep(
+    study: Annotated[str, typer.Argument(help=f"A TOML file, or one of: {', '.join(shipped_studies())}.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder. [default: results/STUDY]")] = None,
+    machine: MachineFile = None,
+    dry_run: DryRun = False,
+    wait: Wait = None,
+) -> None:
+    """Run a study and write its report, or with a scheduler, submit it as jobs.
+
+    Run again, it does only what is missing. Exits with status 1 if a point was wrong or failed, and 3 if jobs
+    remain after --wait.
+    """
+    seconds = _seconds(wait)
+    planned = Sweep(load_study(study), load_machine(machine), out or Path("results") / Path(study).stem)
+    planned.check_fits()
+    if dry_run:
+        preview(planned)
+    else:
+        raise typer.Exit(run_and_publish(planned, seconds))
+
+
+@app.command("status")
+def status(folder: SweepFolder, wait: Wait = None, machine: MachineFile = None) -> None:
+    """Show a sweep's jobs, collect their records, and report once all have ended.
+
+    It submits nothing. Exit status: 0 the sweep is complete, 1 points are wrong, failed or missing, 3 jobs remain.
+    """
+    raise typer.Exit(conclude(folder, wait_for(folder, scheduler_of(folder, machine), _seconds(wait) or 0)))
+
+
+@app.command("cancel")
+def cancel(folder: SweepFolder, machine: MachineFile = None) -> None:
+    """Cancel a sweep's jobs. Finished launches are kept, and the sweep can be run again."""
+    cancel_jobs(folder, scheduler_of(folder, machine))
+
+
+@app.command("kit")
+def kit(
+    study: Annotated[str, typer.Argument(help="A TOML file, or the name of a shipped study.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder. [default: STUDY-kit]")] = None,
+    machine: MachineFile = None,
+) -> None:
+    """Write a study's sources and job scripts, for a cluster with no Python.
+
+    'gyrobench import' reads the records that come back.
+    """
+    if not machine:
+        raise InputError("a kit needs the cluster's machine file; give --machine FILE")
+    folder = out or Path(f"{Path(study).stem}-kit")
+    jobs = export_kit(load_study(study), read_machine(machine), folder)
+    say(f"{folder}: {cost_of(jobs)}. Copy it to the cluster, and follow its README.txt.")
+
+
+@app.command("import")
+def import_(
+    kit: Annotated[Path, typer.Argument(metavar="KIT", help="The kit's folder, back from the cluster.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The sweep's folder. [default: results/KIT]")] = None,
+) -> None:
+    """Collect the records of a kit, and report on them.
+
+    Exits with status 1 if a point is wrong, failed or missing.
+    """
+    folder = out or Path("results") / kit.resolve().name
+    import_kit(kit, folder)
+    raise typer.Exit(conclude(folder, wait_for(folder, None, 0)))
+
+
+@app.command("demo")
+def demo(
+    names: Programs = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: results/demo-DATE-TIME]")] = None,
+    machine: MachineFile = None,
+) -> None:
+    """Run short strong and weak sweeps, sized to this machine, into one report."""
+    raise typer.Exit(run_demo(names, load_machine(machine), out or dated_folder("demo")))

@@ -1,0 +1,54 @@
+"""Ends a sweep: its jobs and tables on the terminal, its report, and the exit status."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from gyrobench.base.terminal import say
+from gyrobench.base.units import counted
+from gyrobench.data.launches import RECORDS
+from gyrobench.data.records import read_lines
+from gyrobench.data.results import load_results
+from gyrobench.data.store import PROBLEMS
+from gyrobench.running.batch.jobs import show_jobs
+from gyrobench.running.batch.tracking import Progress, wait_for
+from gyrobench.running.campaign import STILL_QUEUED, carry_out
+from gyrobench.running.sweep import Sweep
+
+
+def publish(sources: Sequence[Path], folder: Path, *, all_figures: bool = False) -> bool:
+    """Prints the tables and writes the report. Says whether every point succeeded."""
+    # Matplotlib is slow to load, and a sweep that is still queued draws nothing.
+    from gyrobench.report.digest import show_digest
+    from gyrobench.report.page import write_report
+
+    everything = [results for source in sources for results in load_results(source)]
+    for results in everything:
+        show_digest(results)
+    say(f"\nReport: {write_report(everything, folder, all_figures=all_figures)}")
+    return all(results.succeeded for results in everything)
+
+
+def conclude(folder: Path, progress: Progress) -> int:
+    """Shows the jobs, and reports once none is active. Gives the exit status."""
+    show_jobs(progress)
+    if progress.active:
+        say(f"{counted(len(progress.active), 'job')} to go. 'gyrobench status' collects; 'gyrobench cancel' stops.")
+        return STILL_QUEUED
+    if not read_lines(folder / RECORDS) and not read_lines(folder / PROBLEMS):
+        say("No launch has ended. Run the sweep again to submit them.")
+        return 1
+    succeeded = publish([folder], folder)
+    return 0 if succeeded and not load_results(folder)[0].pending else 1
+
+
+def run_and_publish(sweep: Sweep, seconds_to_wait: int | None) -> int:
+    """Gives the exit status. Jobs that remain count against it only if they were waited for."""
+    carry_out([sweep])
+    machine = sweep.launcher.machine
+    if machine.queued:
+        status = conclude(sweep.folder, wait_for(sweep.folder, machine.batch_system(), seconds_to_wait or 0))
+        return 0 if status == STILL_QUEUED and seconds_to_wait is None else status
+    if publish([sweep.folder], sweep.folder):
+        return 0
+    say(f"Not every point succeeded. Each launch's output is under {sweep.store.launches}.", stderr=True)
+    return 1
