@@ -3,7 +3,7 @@ module gb_driver
    use, intrinsic :: iso_fortran_env, only: error_unit
    use gb_benchmark, only: benchmark, role_tuner, variant_entry
    use gb_errors, only: error_type, fail
-   use gb_files, only: append_to_file, print_line
+   use gb_files, only: append_to_file, open_to_read, print_line, reader_type, stored_bytes
    use gb_kinds, only: dp, i8
    use gb_measure, only: list_contenders, measure, measurement
    use gb_options, only: command_arguments
@@ -15,7 +15,7 @@ module gb_driver
    use gb_site, only: site_type, survey_site
    use gb_system, only: utc_now
    use gb_table, only: print_heading, print_row
-   use gb_text, only: position_in, string
+   use gb_text, only: position_in, starts_with, string
    implicit none (type, external)
    private
    public :: run_benchmark
@@ -161,7 +161,7 @@ contains
       integer :: ranks_per_node, threads, c
 
       call session%open_world(request%ranks_per_node, request%cases(1)%bench%launch%message_limit)
-      if (session%rank == 0 .and. len(request%output) > 0) call append_to_file(request%output, "", error)
+      if (session%rank == 0 .and. len(request%output) > 0) call append_records(request%output, "", error)
       call session%world%agree(error)
       if (allocated(error)) then
          error%message = "--output: "//error%message//"; try a file in a folder that you can write to"
@@ -217,7 +217,7 @@ contains
       if (allocated(lost_file)) then
          error = lost_file
       else if (len(request%output) > 0) then
-         call append_to_file(request%output, line//new_line(line), error)
+         call append_records(request%output, line//new_line(line), error)
          if (allocated(error)) error%message = "--output: "//error%message
       end if
       ! The measurement may have cost hours of a large machine.
@@ -226,6 +226,29 @@ contains
          error%message = error%message//"; the record is on standard output"
       end if
    end subroutine store
+
+   !> Asks each time what the file holds, since the run itself may have put a checkpoint or a history there.
+   subroutine append_records(path, text, error)
+      character(*), intent(in) :: path, text
+      type(error_type), allocatable, intent(out) :: error
+      ! White space, and the byte-order mark that an editor may have added.
+      character(*), parameter :: blank = " "//achar(9)//achar(10)//achar(13)//char(239)//char(187)//char(191)
+      character(:), allocatable :: opening
+      type(reader_type) :: file
+
+      if (stored_bytes(path) > 0 .and. .not. starts_with(path, "/dev/")) then
+         call open_to_read(file, path)
+         call file%read_text(opening, int(min(64_i8, stored_bytes(path))))
+         call file%close(error)
+         if (allocated(error)) return
+         opening = opening//"{"
+         if (scan(opening, "{") /= verify(opening, blank)) then
+            call fail(error, "'"//path//"' holds something other than records")
+            return
+         end if
+      end if
+      call append_to_file(path, text, error)
+   end subroutine append_records
 
    function random_id() result(id)
       character(16) :: id

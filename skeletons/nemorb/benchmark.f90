@@ -111,6 +111,9 @@ contains
          call options%get("batch", self%batch, "Surfaces that pruned sends at a time.", &
                           least=ceiling_ratio(ns, most_batches), most=most_surfaces)
       end associate
+      if (options%given("batch") .and. .not. options%given("spectrum")) then
+         call options%reject("batch", "only the spectrum pruned has batches", str(self%batch)//" --spectrum pruned")
+      end if
       if (self%spectrum /= "pruned") call options%parameters%set_null("batch")
       call read_fft_options(options, self%fftw_effort, self%wisdom)
       call add_untuned_exchanges(self%untried, self%procs(toroidal))

@@ -33,7 +33,6 @@ contains
 
       associate (slab => settings%slab, torus => settings%torus, plane => product(settings%slab%grid(:2)))
          call name_axes(plan, torus)
-         call plan%note_operation("shift", torus%domains)
          call plan%note_operation("transpose", torus%domains)
          fullest = slab%share_of(torus, 0)
          plan%most_busy_ranks = slab%particles

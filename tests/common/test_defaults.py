@@ -15,6 +15,7 @@ SMALL = {
     "transpose": "--variant xor --grid 8,8",
     "nemorb": "--variant xor --grid 2,16,8",
     "gyro": "--variant paper --grid 8,4,2,2,2",
+    "pic": "--variant mpi-ss --particles 100",
     "gts": "--variant mpi-ss --particles 100",
 }
 
@@ -47,6 +48,10 @@ def test_the_filter_is_the_papers_best(ask, program):
     assert plan_of(ask, program, 2)["parameters"]["spectrum"] == "partial"
 
 
+def test_an_option_of_our_filter_is_not_dropped_in_silence(ask):
+    assert "--spectrum pruned" in ask("nemorb", "--plan", "--batch", 4, expect=2).stderr
+
+
 @pytest.mark.parametrize(("ranks", "procs"), [(4, [2, 2]), (6, [2, 3]), (8, [4, 2]), (16, [8, 2]), (64, [16, 4])])
 def test_gyro_has_both_transposes_where_the_ranks_allow(ask, ranks, procs):
     plan = plan_of(ask, "gyro", ranks)
@@ -61,13 +66,14 @@ def test_gyro_has_both_transposes_where_the_ranks_allow(ask, ranks, procs):
         ("nemorb", 1, {"no-transpose"}),
         ("nemorb", 2, set()),
         ("gts", 1, {"no-shift"}),
+        ("pic", 1, {"no-shift", "no-transpose"}),
         ("gyro", 1, {"no-row-transpose", "no-column-transpose", "no-field-sum"}),
         ("gyro", 2, {"no-row-transpose", "no-field-sum"}),
     ],
 )
 def test_a_condition_names_each_operation_that_a_run_lacks(launch, program, ranks, lacks):
     (record,) = launch(program, *SMALL[program].split(), "--steps", 1, ranks=ranks).records
-    assert {name for name in record["conditions"] if name.startswith("no-")} == lacks
+    assert sorted(name for name in record["conditions"] if name.startswith("no-")) == sorted(lacks)
 
 
 @pytest.mark.parametrize("program", [*SKELETONS, "fluxtube", "pic"])

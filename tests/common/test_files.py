@@ -15,7 +15,7 @@ QUICK = {
     "fluxtube": "--variant blocking --grid 24,24,4,8,4,1 --steps 1 --warmup 0 --fftw-effort estimate",
     "nemorb": "--variant xor --grid 2,64,16 --steps 1 --warmup 0",
     "gkv": "--variant blocking --grid 8,8,4,8,4,1 --steps 1 --warmup 0",
-    "gyro": "--variant paper --bracket fft --steps 1 --warmup 0",
+    "gyro": "--variant paper --grid 32,20,8,4,4 --bracket fft --steps 1 --warmup 0",
 }
 WRITTEN = [
     ("pic", "--checkpoint"),
@@ -185,3 +185,21 @@ def test_wisdom_with_its_fields_mixed_up_does_no_harm(run, tmp_path):
             plan[column] = other.split()[column]
         file.write_text("\n".join([heading, *map(" ".join, plans), end, ""]))
         assert run("nemorb", "--wisdom", file).records[0]["verified"]
+
+
+@pytest.mark.parametrize("option", ["--restart", "--checkpoint", "--history"])
+def test_records_are_never_added_to_another_kind_of_file(launch, tmp_path, option):
+    file, small = tmp_path / "file", ["--variant", "mpi-ms", "--particles", 500, "--steps", 1, "--warmup", 0]
+    launch("pic", *small, "--history" if option == "--history" else "--checkpoint", file)
+    before = file.read_bytes()
+    if option != "--restart":
+        file.unlink()
+    assert "other than records" in launch("pic", *small, option, file, "--output", file, expect=2).stderr
+    assert file.read_bytes() == before
+
+
+def test_records_are_added_to_a_file_that_an_editor_has_saved(launch, tmp_path):
+    file = tmp_path / "records"
+    file.write_text("\r\n{}\r\n", encoding="utf-8-sig")
+    launch("transpose", "--variant", "xor", "--grid", "4,4", "--output", file)
+    assert file.read_text(encoding="utf-8-sig").count("schema") == 1
