@@ -1,7 +1,7 @@
 """Drawing that sections share. A figure made here carries its title and conditions, so it can stand alone."""
 
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from math import ceil, isfinite, log
 from typing import Any, Literal
@@ -34,8 +34,8 @@ def new_figure(title: str, conditions: str, panels: int = 1, height: float = 2.6
     return figure, list(figure.subplots(1, panels, squeeze=False)[0])
 
 
-def view_plot(view: View, topic: str, caption: str, draw: Callable[..., Figure], *arguments: Any) -> Plot:
-    return Plot(view.heading(topic), caption, partial(draw, view, *arguments), len(view.curves))
+def view_plot(view: View, topic: str, caption: str, figure: Callable[..., Figure], *arguments: Any) -> Plot:
+    return Plot(view.heading(topic), caption, partial(figure, view, *arguments), len(view.curves))
 
 
 def view_figure(view: View, panels: int = 1, height: float = 2.6, topic: str = "") -> tuple[Figure, list[Axes]]:
@@ -44,6 +44,13 @@ def view_figure(view: View, panels: int = 1, height: float = 2.6, topic: str = "
         filter(None, [view.results.title, size, view.title, "" if size.endswith(f"at {topic}") else topic])
     )
     return new_figure(title, view.conditions(), panels, height)
+
+
+def quantities_figure(view: View, panels: int = 1, height: float = 2.6) -> tuple[Figure, list[Axes]]:
+    """For `draw`. With a single place on the axis, the title names it, and the bars set the height."""
+    if len(view.xs) > 1:
+        return view_figure(view, panels, height)
+    return view_figure(view, panels, bars_height(len(view.curves)), view.place(view.xs[0]))
 
 
 def add_legend(figure: Figure) -> None:
@@ -70,6 +77,18 @@ def curve_style(view: View, curve: Curve) -> dict[str, Any]:
     return {"color": colour, "linestyle": dashes, "marker": marker, "label": curve.label}
 
 
+def draw(axes: Axes, view: View, quantity: Quantity, label: str) -> None:
+    (draw_curves if len(view.xs) > 1 else draw_bars)(axes, view, quantity, label)
+
+
+def draw_limit(axes: Axes, view: View, name: str, places: Mapping[float, Estimate], unit: float, dashes: str) -> None:
+    look: dict[str, Any] = {"color": style.LIMIT_COLOUR, "ls": dashes, "linewidth": 0.8, "label": f"{name} (limit)"}
+    if len(view.xs) > 1:
+        axes.plot(sorted(places), [places[x].median / unit for x in sorted(places)], **look)
+    elif places:
+        axes.axvline(places[view.xs[0]].median / unit, **look)
+
+
 def draw_curves(axes: Axes, view: View, quantity: Quantity, label: str, curves: Iterable[Curve] | None = None) -> None:
     """Draws a quantity, with its intervals, against the view's axis. A point that has none is left out."""
     for curve in view.curves if curves is None else curves:
@@ -84,7 +103,7 @@ def draw_curves(axes: Axes, view: View, quantity: Quantity, label: str, curves: 
             else:
                 lows, highs = [value.low for value in values], [value.high for value in values]
                 axes.fill_between(xs, lows, highs, color=look["color"], alpha=0.25, linewidth=0)
-    count_axis(axes, view.xs, view.axis.replace("_", " ").capitalize())
+    count_axis(axes, view.xs, view.axis_title)
     axes.set_ylabel(label)
 
 
@@ -93,12 +112,15 @@ def draw_bars(axes: Axes, view: View, quantity: Quantity, label: str) -> None:
     pairs = view.at(view.xs[0])
     for row, (curve, point) in enumerate(pairs):
         if value := quantity(point):
-            look: dict[str, Any] = {"color": curve_style(view, curve)["color"], "fill": curve.ranked}
-            axes.barh(row, value.median, 0.7, xerr=whiskers([value]), error_kw={"elinewidth": 0.7}, **look)
+            draw_bar(axes, row, value, color=curve_style(view, curve)["color"], fill=curve.ranked)
         else:  # an empty row would read as zero
             axes.text(0.02, row, "not recorded", va="center", color="0.4", transform=axes.get_yaxis_transform())
     name_rows(axes, [curve_style(view, curve)["label"] for curve, _ in pairs])
     axes.set_xlabel(label)
+
+
+def draw_bar(axes: Axes, row: int, value: Estimate, **look: Any) -> None:
+    axes.barh(row, value.median, 0.7, xerr=whiskers([value]), error_kw={"elinewidth": 0.7}, **look)
 
 
 def bars_height(rows: int) -> float:

@@ -16,7 +16,7 @@ from gyrobench.data.results import Results
 from gyrobench.report.blocks import Attachment, Block, Paragraph, Plot, Section
 from gyrobench.report.sections import all_sections
 from gyrobench.report.style import STYLE
-from gyrobench.report.summary import write_csv
+from gyrobench.report.summary import write_summary
 
 # A figure takes a second or two, and a page must stay within a minute or so, whatever its input.
 _MOST_FIGURES = 48  # on a page
@@ -73,9 +73,7 @@ class _Figures:
 
 
 def write_report(everything: Sequence[Results], folder: Path, *, all_figures: bool = False) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    with output(folder / "summary.csv") as draft:
-        write_csv(draft, everything)
+    write_summary(folder / "summary.csv", everything)
     chapters = [
         Chapter(
             results.title,

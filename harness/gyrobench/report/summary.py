@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from gyrobench.base.options import described
 from gyrobench.base.units import counted, format_seconds, some, three_figures, time_unit
 from gyrobench.data.records import dig
 from gyrobench.data.results import Measurement, Results, mean_step_time
 from gyrobench.report.blocks import Table
+from gyrobench.report.tables import write_csv
 from gyrobench.report.views import View, views_of
 from gyrobench.stats.estimates import Estimate
 from gyrobench.study.points import point_title
@@ -39,16 +38,16 @@ def _launches(point: Measurement) -> str:
 def times_table(view: View) -> Table:
     base, flagged = view.base(), bool(view.conditions())
     rows = []
-    for x in view.xs:
-        for curve, point in view.at(x):
-            row = [f"{x:.10g}", curve.label + " (limit)" * (not curve.ranked), format_seconds(point.time.median)]
-            row += [_interval(point.time), _launches(point.measurement)]
-            if base:
-                speedup, efficiency = view.speedup(point, base[1]).median, view.efficiency(point, base[1]).median
-                row += [f"{speedup:.2f}", f"{efficiency:.0%}"] if curve.ranked else ["", ""]
-            rows.append(row + [", ".join(point.measurement.conditions)] * flagged)
-    header = [view.axis.replace("_", " ").capitalize(), "Variant", "Step", "Interval (coverage)", "Launches"]
-    header += ["Speed-up", "Efficiency"] * bool(base) + ["Conditions"] * flagged
+    for curve, point in view.rows:
+        row = [f"{point.x:.10g}", curve.label if curve.ranked else f"{curve.label} (limit)"]
+        row += [format_seconds(point.time.median), _interval(point.time), _launches(point.measurement)]
+        if base:
+            speedup, efficiency = view.speedup(point, base[1]).median, view.efficiency(point, base[1]).median
+            row += [f"{speedup:.2f}", f"{efficiency:.0%}"] if curve.ranked else ["", ""]
+        rows.append([*row, point.conditions] if flagged else row)
+    header = [view.axis_title, "Variant", "Step", "Interval (coverage)", "Launches"]
+    header += ["Speed-up", "Efficiency"] if base else []
+    header += ["Conditions"] if flagged else []
     return Table(header, rows, base_sentence(view))
 
 
@@ -103,16 +102,9 @@ def stalls_table(results: Results) -> Table:
     return Table(["Point", "Median step", "With its stalls"], rows, caption)
 
 
-def write_csv(path: Path, everything: Iterable[Results]) -> None:
+def write_summary(path: Path, everything: Iterable[Results]) -> None:
     rows = [row for results in everything for row in _rows(results)]
-    pd.DataFrame([{key: as_text(value) for key, value in row.items()} for row in rows], dtype=object).to_csv(
-        path, index=False
-    )
-
-
-def as_text(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    return "'" + value if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+    write_csv(path, list(rows[0]) if rows else [], (row.values() for row in rows))
 
 
 def _rows(results: Results) -> Iterable[dict[str, Any]]:

@@ -1,17 +1,23 @@
 """Sorts a sweep's points into views: sets of curves that may fairly share a plot."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 from gyrobench.base.options import described, spelled
-from gyrobench.data.records import dig
-from gyrobench.data.results import Measurement, Results
+from gyrobench.data.records import Record, dig
+from gyrobench.data.results import Measurement, Quantity, Results
 from gyrobench.stats.estimates import Estimate
 from gyrobench.study.programs._growth import unequal_plans
 
 _RESOURCES = ("ranks", "threads", "nodes")
+
+
+def phase(name: str, statistic: str = "max") -> Callable[[Record], Any]:
+    """Its seconds a step; by default, on the slowest rank."""
+    return lambda record: ((record.get("phases") or {}).get(name) or {}).get(statistic)
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,19 @@ class Timed:
     x: float
     measurement: Measurement
     time: Estimate
+
+    @property
+    def phases(self) -> list[str]:
+        return list(self.measurement.records[0].get("phases") or {})
+
+    @property
+    def conditions(self) -> str:
+        return ", ".join(self.measurement.conditions)
+
+    def positive(self, quantity: Quantity, factor: float = 1) -> Estimate | None:
+        """Only if a logarithmic axis can show it."""
+        value = self.measurement.estimate(quantity)
+        return value.times(factor) if value and value.low > 0 else None
 
 
 @dataclass(frozen=True)
@@ -50,6 +69,19 @@ class View:
         return sorted(self._places)
 
     @cached_property
+    def points(self) -> list[Timed]:
+        return [point for curve in self.curves for point in curve.points]
+
+    @property
+    def rows(self) -> list[tuple[Curve, Timed]]:
+        """In a table's order: by place, and there the fastest first."""
+        return [pair for x in self.xs for pair in self.at(x)]
+
+    @property
+    def axis_title(self) -> str:
+        return self.axis.replace("_", " ").capitalize()
+
+    @cached_property
     def _places(self) -> dict[float, list[tuple[Curve, Timed]]]:
         found = defaultdict(list)
         for curve in self.curves:
@@ -71,7 +103,7 @@ class View:
         """Why a rank's work is not the same along a weak study's axis, or nothing."""
         if not self.weak:
             return ""
-        records = (point.measurement.records[0] for curve in self.curves for point in curve.points)
+        records = (point.measurement.records[0] for point in self.points)
         reasons = [self.results.program.unequal_work([each.get("parameters") or {} for each in records])]
         for curve in self.curves:
             planned = {self.place(each.x): each.measurement.records[0].get("work_per_rank") for each in curve.points}
@@ -110,10 +142,9 @@ class View:
     def limits(self) -> dict[str, dict[float, Estimate]]:
         """Limits that a program timed beside its step, by name and place: the lowest that any variant's runs saw."""
         found: dict[str, dict[float, Estimate]] = defaultdict(dict)
-        for point in (point for curve in self.curves for point in curve.points):
+        for point in self.points:
             for key in dig(point.measurement.records[0], "results.limits") or {}:
-                value = point.measurement.estimate(f"results.limits.{key}")
-                if value and value.low > 0:
+                if value := point.positive(f"results.limits.{key}"):
                     places = found[key.removesuffix("_seconds").replace("_", " ")]
                     places[point.x] = min(value, places.get(point.x, value), key=lambda each: each.median)
         return found
@@ -126,12 +157,11 @@ class View:
     def conditions(self) -> str:
         """Each condition, with where it holds unless that is everywhere."""
         found: dict[str, list[Timed]] = defaultdict(list)
-        everything = [point for curve in self.curves for point in curve.points]
-        for point in everything:
+        for point in self.points:
             for condition in point.measurement.conditions:
                 found[condition].append(point)
         return "; ".join(
-            condition + ("" if len(points) == len(everything) else f" ({self._where(points)})")
+            condition + ("" if len(points) == len(self.points) else f" ({self._where(points)})")
             for condition, points in sorted(found.items())
         )
 

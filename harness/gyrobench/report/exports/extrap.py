@@ -8,6 +8,7 @@ from gyrobench.base.errors import InputError
 from gyrobench.base.options import described, spelled
 from gyrobench.data.records import Record
 from gyrobench.data.results import Measurement, Results, step_time
+from gyrobench.report.views import phase
 
 _FEWEST_VALUES = 5  # that Extra-P wants of each parameter
 
@@ -69,15 +70,14 @@ def _lines(name: str, curve: dict[_Place, Measurement], parameters: list[str], g
     conditions = sorted(
         {condition for each in curve.values() for condition in each.conditions if condition not in name}
     )
-    root = _call(name + f" ({', '.join(conditions)})" * bool(conditions))
-    phases = dict.fromkeys(phase for each in curve.values() for r in each.records for phase in r.get("phases") or ())
+    root = _call(f"{name} ({', '.join(conditions)})" if conditions else name)
+    phases = dict.fromkeys(title for each in curve.values() for r in each.records for title in r.get("phases") or ())
     for place, each in curve.items():
         records = [record for record in each.records if step_time(record)]
         values = {root: [step_time(record) or 0.0 for record in records]}
         # A phase that a point never entered, such as an exchange on one rank, took no time.
-        for phase in phases:
-            found = [(record.get("phases") or {}).get(phase) or {} for record in records]
-            values[f"{root}->{_call(phase)}"] = [times.get("mean") or 0.0 for times in found]
+        for title in phases:
+            values[f"{root}->{_call(title)}"] = [phase(title, "mean")(record) or 0.0 for record in records]
         for path, seconds in values.items():
             yield {
                 "params": {"p" if key == "ranks" else key: value for key, value in zip(parameters, place, strict=True)},

@@ -12,7 +12,7 @@ from gyrobench.base.options import spelled
 from gyrobench.data.inputs import opened
 from gyrobench.data.records import Record, status_of
 from gyrobench.data.results import step_time
-from gyrobench.report.summary import as_text
+from gyrobench.report.tables import as_text
 
 _FIRST = ["source", "sweep", "program", "variant", "ranks", "threads", "nodes", "status", "seconds", "conditions"]
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from gyrobench.base.units import format_bytes, format_seconds
 from gyrobench.data.records import Record, dig
-from gyrobench.data.results import Results, step_time
+from gyrobench.data.results import Quantity, Results, step_time
 from gyrobench.report import charts
 from gyrobench.report.blocks import Section, Table
 from gyrobench.report.views import Timed, View, views_of
@@ -23,21 +23,17 @@ _CAPTION = (
 
 def start_up(record: Record) -> float | None:
     """The paper's t_init."""
-    init, first, later = (
-        dig(record, "setup_seconds.mpi_init"),
-        dig(record, "setup_seconds.first_step"),
-        step_time(record),
-    )
+    init, first = dig(record, "setup_seconds.mpi_init"), dig(record, "setup_seconds.first_step")
+    later = step_time(record)
     return None if init is None or first is None or later is None else float(init + first - later)
 
 
-_Source = str | Callable[[Record], float | None]
-_PANELS: list[tuple[str, _Source, float]] = [
+_PANELS: list[tuple[str, Quantity, float]] = [
     ("Program memory (MiB per rank)", "memory.program_bytes", 2**-20),
     ("MPI memory (MiB per rank)", "memory.mpi_bytes", 2**-20),
     ("Start-up (s)", start_up, 1),
 ]
-_COLUMNS: list[tuple[str, _Source, Callable[[float], str]]] = [
+_COLUMNS: list[tuple[str, Quantity, Callable[[float], str]]] = [
     ("Program memory", "memory.program_bytes", format_bytes),
     ("MPI memory", "memory.mpi_bytes", format_bytes),
     ("Start-up", start_up, format_seconds),
@@ -53,21 +49,16 @@ def sections(results: Results) -> Iterator[Section]:
         yield Section(view.heading("Memory and start-up"), [plot, _table(view)])
 
 
-def _scaled(source: _Source, factor: float, point: Timed) -> Estimate | None:
+def _scaled(source: Quantity, factor: float, point: Timed) -> Estimate | None:
     value = point.measurement.estimate(source)
     return value and value.times(factor)
 
 
 def _draw(view: View) -> Figure:
-    if len(view.xs) == 1:
-        figure, panels = charts.view_figure(view, 3, charts.bars_height(len(view.curves)), view.place(view.xs[0]))
-    else:
-        figure, panels = charts.view_figure(view, 3)
+    figure, panels = charts.quantities_figure(view, len(_PANELS))
     for axes, (label, source, factor) in zip(panels, _PANELS, strict=True):
-        if len(view.xs) == 1:
-            charts.draw_bars(axes, view, partial(_scaled, source, factor), label)
-        else:
-            charts.draw_curves(axes, view, partial(_scaled, source, factor), label)
+        charts.draw(axes, view, partial(_scaled, source, factor), label)
+        if len(view.xs) > 1:
             charts.from_zero(axes)
             if not axes.has_data():
                 axes.text(0.5, 0.5, "not recorded", ha="center", color="0.4", transform=axes.transAxes)
@@ -77,10 +68,9 @@ def _draw(view: View) -> Figure:
 
 def _table(view: View) -> Table:
     rows = []
-    for x in view.xs:
-        for curve, point in view.at(x):
-            each = point.measurement
-            cells = [show(value.median) if (value := each.estimate(source)) else "" for _, source, show in _COLUMNS]
-            rows.append([view.place(x), curve.label, *cells, ", ".join(each.conditions)])
+    for curve, point in view.rows:
+        each = point.measurement
+        cells = [show(value.median) if (value := each.estimate(source)) else "" for _, source, show in _COLUMNS]
+        rows.append([view.place(point.x), curve.label, *cells, point.conditions])
     header = ["At", "Variant", *(title for title, _, _ in _COLUMNS), "Conditions"]
     return Table(header, rows, "Memory, start-up and traffic at every point", folded=True)

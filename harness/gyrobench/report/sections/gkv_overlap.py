@@ -107,14 +107,12 @@ def sections(results: Results) -> Iterator[Section]:
 
 
 def _masking_rows(view: View) -> Iterator[list[str]]:
-    for x in view.xs:
-        for curve, point in view.at(x):
-            if found := _overlap(view.results, point):
-                ideal = ideal_step(found.compute, found.communication, point.measurement.point.threads)
-                times = map(format_seconds, (found.compute, found.communication, point.time.median, ideal))
-                spread = f"{found.rate.low:.0%} to {found.rate.high:.0%}" if found.rate.count > 1 else "one launch"
-                conditions = ", ".join(point.measurement.conditions)
-                yield [view.place(x), curve.label, *times, f"{found.share:.0%}", spread, conditions]
+    for curve, point in view.rows:
+        if found := _overlap(view.results, point):
+            ideal = ideal_step(found.compute, found.communication, point.measurement.point.threads)
+            times = map(format_seconds, (found.compute, found.communication, point.time.median, ideal))
+            spread = f"{found.rate.low:.0%} to {found.rate.high:.0%}" if found.rate.count > 1 else "one launch"
+            yield [view.place(point.x), curve.label, *times, f"{found.share:.0%}", spread, point.conditions]
 
 
 def _cores(measurement: Measurement) -> int:

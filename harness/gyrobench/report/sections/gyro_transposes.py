@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -12,7 +11,7 @@ from gyrobench.data.records import Record, dig
 from gyrobench.data.results import Results
 from gyrobench.report import charts
 from gyrobench.report.blocks import Block, Section, Table
-from gyrobench.report.style import IDEAL, LIMIT_COLOUR
+from gyrobench.report.style import IDEAL
 from gyrobench.report.views import Timed, View, views_of
 from gyrobench.stats.estimates import Estimate
 
@@ -36,7 +35,7 @@ def sections(results: Results) -> Iterator[Section]:
         blocks: list[Block] = []
         if view.scales and not view.weak:
             blocks.append(charts.view_plot(view, "rate", _RATE, _draw_rate))
-        rows = [row for x in view.xs for curve, point in view.at(x) if (row := _row(view, curve.label, point))]
+        rows = [row for curve, point in view.rows if (row := _row(view, curve.label, point))]
         if rows:
             if len(view.xs) > 1 or len(views) == 1:
                 blocks.append(charts.view_plot(view, "transposes", _TRANSPOSES, _draw_transposes))
@@ -47,8 +46,7 @@ def sections(results: Results) -> Iterator[Section]:
 
 
 def _milliseconds(stage: str, point: Timed) -> Estimate | None:
-    seconds = point.measurement.estimate(f"results.{stage}_seconds")
-    return seconds.times(1000) if seconds and seconds.low > 0 else None
+    return point.positive(f"results.{stage}_seconds", 1000)
 
 
 def _ratio(point: Timed) -> Estimate | None:
@@ -81,28 +79,21 @@ def _draw_rate(view: View) -> Figure:
 
 
 def _draw_transposes(view: View) -> Figure:
-    curves = len(view.xs) > 1
-    height = 2.6 if curves else charts.bars_height(len(view.curves))
-    figure, panels = charts.view_figure(view, 3, height, "" if curves else view.place(view.xs[0]))
-    draw = charts.draw_curves if curves else charts.draw_bars
+    figure, panels = charts.quantities_figure(view, 3)
     for axes, stage, label in ((panels[0], "column", "Columns, both ways (ms)"), (panels[2], "row", "Rows (ms)")):
-        draw(axes, view, partial(_milliseconds, stage), label)
+        charts.draw(axes, view, partial(_milliseconds, stage), label)
         _draw_yardsticks(axes, view, stage)
-    draw(panels[1], view, _ratio, "Column time / bracket time (×)")
-    if curves:
+    charts.draw(panels[1], view, _ratio, "Column time / bracket time (×)")
+    if len(view.xs) > 1:
         charts.from_zero(panels[1])
     charts.add_legend(figure)
     return figure
 
 
 def _draw_yardsticks(axes: Axes, view: View, stage: str) -> None:
-    copies = {x: 1000 * seconds.median for x, seconds in sorted(view.limits().get(f"{stage} memcpy", {}).items())}
-    style: dict[str, Any] = {"color": LIMIT_COLOUR, "linestyle": "--", "linewidth": 0.8, "label": "memcpy (limit)"}
+    charts.draw_limit(axes, view, "memcpy", view.limits().get(f"{stage} memcpy", {}), 1e-3, "--")
     if len(view.xs) == 1:
-        for milliseconds in copies.values():
-            axes.axvline(milliseconds, **style)
         return
-    axes.plot(list(copies), list(copies.values()), **style)
     first = [time.median for _, point in view.at(view.xs[0]) if (time := _milliseconds(stage, point))]
     if view.scales and first:
         axes.plot(view.xs, [min(first) * (1 if view.weak else view.xs[0] / x) for x in view.xs], **IDEAL)

@@ -6,11 +6,10 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from gyrobench.base.units import format_seconds, time_unit
-from gyrobench.data.records import Record
 from gyrobench.data.results import Results
 from gyrobench.report import charts
 from gyrobench.report.blocks import Section, Table
-from gyrobench.report.views import Timed, View, views_of
+from gyrobench.report.views import Timed, View, phase, views_of
 
 ORDER = 20
 
@@ -23,24 +22,15 @@ _CAPTION = (
 def sections(results: Results) -> Iterator[Section]:
     views = views_of(results)
     # One order for the whole sweep, so that a phase keeps its colour from figure to figure.
-    points = (point for view in views for curve in view.curves for point in curve.points)
-    names = list(dict.fromkeys(name for point in points for name in _names(point)))
+    names = list(dict.fromkeys(name for view in views for point in view.points for name in point.phases))
     for view in views:
-        if any(_names(point) for curve in view.curves for point in curve.points):
+        if any(point.phases for point in view.points):
             plot = charts.view_plot(view, "phases", _CAPTION, _draw, names)
             yield Section(view.heading("Phases"), [plot, _table(view)])
 
 
-def _names(point: Timed) -> list[str]:
-    return list(point.measurement.records[0].get("phases") or {})
-
-
-def _phase(record: Record, name: str) -> Record:
-    return (record.get("phases") or {}).get(name) or {}
-
-
 def _seconds(point: Timed, name: str, statistic: str) -> float:
-    value = point.measurement.estimate(lambda record: _phase(record, name).get(statistic))
+    value = point.measurement.estimate(phase(name, statistic))
     return value.median if value else 0.0
 
 
@@ -52,7 +42,7 @@ def _draw(view: View, names: list[str]) -> Figure:
     for axes, x in zip(panels, xs, strict=True):
         for row, point in ((row, p) for row, curve in enumerate(view.curves) for p in curve.points if p.x == x):
             start = 0.0
-            for name in sorted(_names(point), key=names.index):
+            for name in sorted(point.phases, key=names.index):
                 width = _seconds(point, name, "mean") / length
                 label = name.replace("_", " ")
                 axes.barh(row, width, 0.7, left=start, color=colours(names.index(name) % colours.N), label=label)
@@ -68,10 +58,9 @@ def _table(view: View) -> Table:
     x = view.xs[-1]
     rows = []
     for curve, point in view.at(x):
-        for name in _names(point):
-            hosts = [str(_phase(record, name).get("slowest_host", "")) for record in point.measurement.records]
+        for name in point.phases:
+            hosts = [str(phase(name, "slowest_host")(record) or "") for record in point.measurement.records]
             times = [format_seconds(_seconds(point, name, statistic)) for statistic in ("min", "mean", "max")]
-            conditions = ", ".join(point.measurement.conditions)
-            rows.append([curve.label, name, *times, max(hosts, key=hosts.count), conditions])
+            rows.append([curve.label, name, *times, max(hosts, key=hosts.count), point.conditions])
     header = ["Variant", "Phase", "Fastest rank", "Mean", "Slowest rank", "Slowest host", "Conditions"]
     return Table(header, rows, f"Phases over the ranks, at {view.place(x)}", folded=True)

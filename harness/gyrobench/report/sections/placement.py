@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from gyrobench.base.units import format_seconds, time_unit
 from gyrobench.data.records import dig
 from gyrobench.data.results import Measurement, Results
-from gyrobench.report import charts
+from gyrobench.report import charts, views
 from gyrobench.report.blocks import Block, Paragraph, Section, Table
 from gyrobench.report.style import PALETTE
 from gyrobench.report.views import Timed, View, views_of
@@ -24,32 +24,30 @@ _TABLE_CAPTION = "In brackets: the change from linear, for the same variant. The
 
 def sections(results: Results) -> Iterator[Section]:
     for view in views_of(results):
-        points = [point for curve in view.curves for point in curve.points]
-        if all("placement" in point.measurement.records[0] for point in points):
-            phases = _longest_phases(points)
+        if all("placement" in point.measurement.records[0] for point in view.points):
+            phases = _longest_phases(view.points)
             plot = charts.view_plot(view, "placement", _CAPTION, _draw, phases)
-            blocks: list[Block] = [*[plot] * (len(view.xs) > 1), _table(view, phases), *_joint_gains(view, phases)]
+            blocks: list[Block] = [plot] if len(view.xs) > 1 else []
+            blocks += [_table(view, phases), *_joint_gains(view, phases)]
             yield Section(view.heading("Placement"), blocks)
 
 
-def _seconds(measurement: Measurement, phase: str) -> Estimate | None:
-    """Of the whole step, if no phase is named."""
-    if not phase:
-        return measurement.time
-    return measurement.estimate(lambda record: (record.get("phases") or {}).get(phase, {}).get("max"))
+def _seconds(measurement: Measurement, name: str) -> Estimate | None:
+    """Of a phase, or of the whole step if none is named."""
+    return measurement.estimate(views.phase(name)) if name else measurement.time
 
 
 def _longest_phases(points: list[Timed]) -> list[str]:
     longest: dict[str, float] = {}
     for point in points:
-        for phase in point.measurement.records[0].get("phases") or {}:
+        for phase in point.phases:
             if (seconds := _seconds(point.measurement, phase)) and seconds.median > 0:
                 longest[phase] = max(seconds.median, longest.get(phase, 0))
     return sorted(longest, key=lambda phase: -longest[phase])[:_MOST_PHASES] if len(longest) > 1 else []
 
 
 def _draw(view: View, phases: list[str]) -> Figure:
-    length, unit = time_unit(max(point.time.median for curve in view.curves for point in curve.points))
+    length, unit = time_unit(max(point.time.median for point in view.points))
     figure, panels = charts.view_figure(view, 1 + len(phases))
     variants = list(dict.fromkeys(curve.variant for curve in view.curves))
     for axes, phase in zip(panels, ["", *phases], strict=True):
@@ -61,7 +59,7 @@ def _draw(view: View, phases: list[str]) -> Figure:
             if len(variants) == 1 and name in PLACEMENTS:  # colour is free to tell placements apart
                 look["color"] = PALETTE[PLACEMENTS.index(name)]
             axes.plot([x for x, _ in found], [seconds.median / length for _, seconds in found], **look)
-        charts.count_axis(axes, view.xs, view.axis.replace("_", " ").capitalize())
+        charts.count_axis(axes, view.xs, view.axis_title)
         if axes.dataLim.ymax > 0:
             charts.logarithmic(axes)
         axes.set_title(phase.replace("_", " ") or "step")
@@ -72,17 +70,16 @@ def _draw(view: View, phases: list[str]) -> Figure:
 
 def _table(view: View, phases: list[str]) -> Table:
     rows = []
-    conditions = {", ".join(point.measurement.conditions) for curve in view.curves for point in curve.points}
-    for x in view.xs:
-        for curve, point in view.at(x):
-            own = point.measurement
-            linear = view.results.beside(own, placement="linear")
-            times = [_against(own, None if linear is own else linear, phase) for phase in ("", *phases)]
-            placement = own.records[0]["placement"]
-            predicted = format_seconds(placement["predicted_seconds"])
-            rows.append([f"{x:.10g}", curve.label, placement["network"], *times, predicted, ", ".join(own.conditions)])
+    conditions = {point.conditions for point in view.points}
+    for curve, point in view.rows:
+        own = point.measurement
+        linear = view.results.beside(own, placement="linear")
+        times = [_against(own, None if linear is own else linear, phase) for phase in ("", *phases)]
+        placement = own.records[0]["placement"]
+        predicted = format_seconds(placement["predicted_seconds"])
+        rows.append([f"{point.x:.10g}", curve.label, placement["network"], *times, predicted, point.conditions])
     titles = [phase.replace("_", " ").capitalize() for phase in phases]
-    header = [view.axis.replace("_", " ").capitalize(), "Variant", "Network", "Step", *titles, "Model", "Conditions"]
+    header = [view.axis_title, "Variant", "Network", "Step", *titles, "Model", "Conditions"]
     if len(conditions) > 1:
         return Table(header, rows, _TABLE_CAPTION)
     # Their column would not fit on the page.

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gyrobench.base.options import described, spelled
+from gyrobench.base.units import some
 from gyrobench.data.records import dig
 from gyrobench.data.results import Results
 from gyrobench.report.blocks import Section, Table
@@ -42,7 +43,7 @@ def sections(results: Results) -> Iterator[Section]:
 def _distinct(values: Iterable[Any]) -> str:
     items = (item for value in values for item in (value if isinstance(value, list) else [value]))
     seen = list(dict.fromkeys(str(item) for item in items if item not in (None, "")))
-    return "; ".join(seen[:_MOST_VALUES]) + f"; and {len(seen) - _MOST_VALUES} more" * (len(seen) > _MOST_VALUES)
+    return some(seen, _MOST_VALUES)
 
 
 def _launched(results: Results) -> Table:
@@ -53,6 +54,6 @@ def _launched(results: Results) -> Table:
             shape = [spelled(record.get(key, "")) for key in ("ranks", "threads", "nodes")]
             key = (*shape, described(record.get("parameters") or {}), _distinct([dig(record, "provenance.binding")]))
             chosen = _distinct(dig(record, "results.chosen") for record in each.records)
-            variants.setdefault(key, []).append(each.point.variant + f" (chose {chosen})" * bool(chosen))
+            variants.setdefault(key, []).append(each.point.variant + (f" (chose {chosen})" if chosen else ""))
     rows = [[", ".join(names), *key] for key, names in variants.items()]
     return Table(["Variants", "Ranks", "Threads", "Nodes", "Parameters", "Binding"], rows, "As launched", folded=True)

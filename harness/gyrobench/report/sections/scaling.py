@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import cycle
 from statistics import median
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -12,11 +11,10 @@ from gyrobench.base.units import format_seconds, time_unit
 from gyrobench.data.results import Results
 from gyrobench.report import charts
 from gyrobench.report.blocks import Paragraph, Section
-from gyrobench.report.style import IDEAL, LIMIT_COLOUR
+from gyrobench.report.style import IDEAL
 from gyrobench.report.summary import base_sentence, times_table
 from gyrobench.report.verdict import distances_to_limits, verdict
 from gyrobench.report.views import Timed, View, views_of
-from gyrobench.stats.estimates import Estimate
 
 ORDER = 10
 
@@ -31,7 +29,7 @@ def sections(results: Results) -> Iterator[Section]:
             view.heading("Scaling" if view.scales else "Time"),
             [
                 Paragraph(verdict(view, largest), prominent=True),
-                charts.view_plot(view, "scaling", caption, _draw_curves if smaller else _draw_bars),
+                charts.view_plot(view, "scaling", caption, _draw),
                 *(Paragraph(verdict(view, x)) for x in smaller),
                 *map(Paragraph, distances_to_limits(view, largest)),
                 times_table(view),
@@ -44,32 +42,12 @@ def _shape_notes(view: View) -> list[str]:
     return [f"{name} is shown at the ranks and threads of a flat launch on the same cores." for name in shapes]
 
 
-def _unit(view: View) -> tuple[float, str]:
-    length, unit = time_unit(median(point.time.median for curve in view.curves for point in curve.points))
-    return length, f"Time per step ({unit})"
-
-
-def _limits(view: View) -> Iterator[tuple[dict[float, Estimate], dict[str, Any]]]:
+def _draw(view: View) -> Figure:
+    base, (length, unit) = view.base(), time_unit(median(point.time.median for point in view.points))
+    figure, panels = charts.quantities_figure(view, 3 if base else 1)
+    charts.draw(panels[0], view, lambda point: point.time.times(1 / length), f"Time per step ({unit})")
     for (name, places), dashes in zip(view.step_limits().items(), cycle(("--", "-."))):
-        yield places, {"color": LIMIT_COLOUR, "linestyle": dashes, "linewidth": 0.8, "label": f"{name} (limit)"}
-
-
-def _draw_bars(view: View) -> Figure:
-    (x,), (length, label) = view.xs, _unit(view)
-    figure, (axes,) = charts.view_figure(view, 1, charts.bars_height(len(view.curves)), view.place(x))
-    charts.draw_bars(axes, view, lambda point: point.time.times(1 / length), label)
-    for places, look in _limits(view):
-        axes.axvline(places[x].median / length, **look)
-    charts.add_legend(figure)
-    return figure
-
-
-def _draw_curves(view: View) -> Figure:
-    base, (length, label) = view.base(), _unit(view)
-    figure, panels = charts.view_figure(view, 3 if base else 1)
-    charts.draw_curves(panels[0], view, lambda point: point.time.times(1 / length), label)
-    for places, look in _limits(view):
-        panels[0].plot(sorted(places), [places[x].median / length for x in sorted(places)], **look)
+        charts.draw_limit(panels[0], view, name, places, length, dashes)
     if base:
         curve, point = base
         ideal_times = [point.time.median / length * (1 if view.weak else point.x / x) for x in view.xs]
@@ -77,7 +55,8 @@ def _draw_curves(view: View) -> Figure:
         _draw_gains(panels[1], panels[2], view, point)
         base_title = f"Base: {curve.label}\non {view.place(point.x)}, {format_seconds(point.time.median)}"
         panels[1].set_title(base_title, fontsize="small")
-    charts.logarithmic(panels[0])
+    if len(view.xs) > 1:
+        charts.logarithmic(panels[0])
     charts.add_legend(figure)
     return figure
 

@@ -64,7 +64,7 @@ def _row(outcome: Outcome) -> list[str]:
     rate = median(trial.bytes_sent / trial.seconds / 1e9 for trial in timed) if timed else 0
     program = f"{outcome.check.program} {outcome.check.variant}"
     counts = str(len(outcome.trials)), str(len(outcome.findings))
-    return [outcome.name, program, counts[0], *spread, f"{rate:.3g}" * bool(rate), counts[1], _conditions(outcome)]
+    return [outcome.name, program, counts[0], *spread, f"{rate:.3g}" if rate else "", counts[1], _conditions(outcome)]
 
 
 def _draw(outcome: Outcome) -> Figure:
@@ -74,8 +74,10 @@ def _draw(outcome: Outcome) -> Figure:
         end: place for place, end in enumerate(sorted({end for t in outcome.trials for end in t.ends}, key=_natural))
     }
     names = _short_names(places)
-    height = (2.5 if paired else 1.8) + _LETTER_INCHES * max(map(len, names.values())) * _upright(names, paired)
-    figure, panels = charts.new_figure(title, _conditions(outcome), 1 + paired, height)
+    height = 2.5 if paired else 1.8
+    if _upright(names, paired):
+        height += _LETTER_INCHES * max(map(len, names.values()))
+    figure, panels = charts.new_figure(title, _conditions(outcome), 2 if paired else 1, height)
     _draw_launches(panels[0], outcome, places)
     charts.add_legend(figure)
     if paired:
@@ -155,7 +157,7 @@ def _name_places(axes: Axes, outcome: Outcome, places: dict[str, int], which: st
     axis = axes.xaxis if which == "x" else axes.yaxis
     names = _short_names(places)
     upright = which == "x" and _upright(names, len(outcome.trials[0].ends) == 2)
-    axis.set_ticks([places[end] for end in shown], [names[end] for end in shown], rotation=90 * upright)
+    axis.set_ticks([places[end] for end in shown], [names[end] for end in shown], rotation=90 if upright else 0)
     for end, label in zip(shown, axis.get_ticklabels(), strict=True):
         if end in named:
             label.set(color=_NAMED, fontweight="bold")

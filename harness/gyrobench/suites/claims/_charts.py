@@ -6,28 +6,20 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from gyrobench.base.units import time_unit
-from gyrobench.data.records import Record
-from gyrobench.data.results import Results, step_time
+from gyrobench.data.results import Quantity, Results, step_time
 from gyrobench.report import charts, style
 from gyrobench.report.blocks import Plot
 from gyrobench.report.sections import all_sections
 from gyrobench.report.views import Timed, View, views_of
-from gyrobench.stats.estimates import Estimate
 
 _CAPTION = "Medians over launches, with their intervals."
 _SIMULATED = "One launch a point, since a simulation has no noise."
 _HALVES = {"compute": "computation, C", "communication": "communication, T", False: "whole step"}
 
-Seconds = Callable[[Record], float | None]
 Plots = Callable[[Results], Iterator[Plot]]
 
 
-def phase(name: str) -> Seconds:
-    """Its seconds a step on the slowest rank."""
-    return lambda record: (record.get("phases") or {}).get(name, {}).get("max")
-
-
-def times(panels: Mapping[str, Seconds], axis_label: str = "") -> Plots:
+def times(panels: Mapping[str, Quantity], axis_label: str = "") -> Plots:
     """A panel for each time: curves along the study's axis, or bars if it has none."""
 
     def plots(results: Results) -> Iterator[Plot]:
@@ -69,27 +61,20 @@ def _draw_halves(results: Results) -> Figure:
     conditions = sorted({condition for each, *_ in bars for condition in each.conditions})
     figure, (axes,) = charts.new_figure(title, "; ".join(conditions), height=charts.bars_height(len(bars)))
     for row, (each, _, time) in enumerate(bars):
-        value, colour = time.times(1 / length), style.colour(results.program, each.point.variant)
-        axes.barh(row, value.median, 0.7, xerr=charts.whiskers([value]), color=colour, error_kw={"elinewidth": 0.7})
+        charts.draw_bar(axes, row, time.times(1 / length), color=style.colour(results.program, each.point.variant))
     charts.name_rows(axes, [label for _, label, _ in bars])
     axes.set_xlabel(f"Time per step ({unit})")
     return figure
 
 
-def _scaled(seconds: Seconds, length: float, point: Timed) -> Estimate | None:
-    value = point.measurement.estimate(seconds)
-    return value.times(1 / length) if value and value.low > 0 else None
-
-
-def _draw(view: View, panels: Mapping[str, Seconds], axis_label: str) -> Figure:
+def _draw(view: View, panels: Mapping[str, Quantity], axis_label: str) -> Figure:
     curves = len(view.xs) > 1
     height = 2.3 if curves else charts.bars_height(len(view.curves))
     figure, row = charts.view_figure(view, len(panels), height, "" if curves or view.weak else view.place(view.xs[0]))
     for axes, (name, seconds) in zip(row, panels.items(), strict=True):
-        found = (_scaled(seconds, 1, point) for curve in view.curves for point in curve.points)
+        found = (point.positive(seconds) for point in view.points)
         length, unit = time_unit(max((value.median for value in found if value), default=1))
-        draw = charts.draw_curves if curves else charts.draw_bars
-        draw(axes, view, partial(_scaled, seconds, length), f"{name} ({unit})")
+        charts.draw(axes, view, partial(Timed.positive, quantity=seconds, factor=1 / length), f"{name} ({unit})")
         if curves and axes.lines:
             charts.logarithmic(axes)
         if curves and axis_label:

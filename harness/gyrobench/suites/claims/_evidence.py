@@ -123,6 +123,11 @@ def ratio(numerator: Series, denominator: Series) -> Reading:
     return by_round(truediv, numerator, denominator)
 
 
+def time_over(slower: str, faster: str, quantity: Quantity = step_time) -> Callable[[Evidence], Reading]:
+    """Reads one variant's time over another's."""
+    return lambda evidence: ratio(*evidence.variants([slower, faster], quantity))
+
+
 def least(series: Iterable[Series]) -> Series:
     """Without the launches that it was chosen by."""
     rivals = list(series)

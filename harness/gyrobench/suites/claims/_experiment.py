@@ -1,15 +1,13 @@
 """An experiment is a shipped study, narrowed to what some claims need, and the kind of machine that runs it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
-from gyrobench.data.results import Results
-from gyrobench.report.blocks import Plot
 from gyrobench.study.study import Study, load_study
-from gyrobench.suites.claims._charts import step_times
+from gyrobench.suites.claims._charts import Plots, step_times
 
 # For a claim against the fastest of several: three launches choose it, and six others measure it.
 CHOOSING = {"launches": 9}
@@ -31,7 +29,7 @@ class Experiment:
     site: Site
     shipped: str
     changes: Mapping[str, Any] = field(default_factory=dict)  # keys of the study; its `options` are merged
-    plots: Callable[[Results], Iterable[Plot]] = step_times
+    plots: Plots = step_times
     simulated_on: str = ""  # a shipped machine
     torus: bool = False  # it places ranks on one
     assistants: bool = False  # its progress threads need cores of their own
@@ -47,6 +45,7 @@ class Experiment:
         return self.study.ranks[-1] * self.study.threads[-1]
 
 
-def messages_only(**options: Any) -> dict[str, Any]:
-    """Options for a simulation, which has no noise and times nothing else."""
-    return {"only": "communication", "steps": 1, "warmup": 0, **options}
+def simulation(name: str, shipped: str, changes: Mapping[str, Any], plots: Plots = step_times) -> Experiment:
+    """On a fat tree. One step of messages suffices, since a simulation has no noise and times nothing else."""
+    options = {"only": "communication", "steps": 1, "warmup": 0, **changes.get("options", {})}
+    return Experiment(name, Site.SIMULATION, shipped, {**changes, "options": options}, plots, simulated_on="fat-tree")

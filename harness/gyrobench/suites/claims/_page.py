@@ -1,6 +1,5 @@
 """The claims page, and its table for the terminal and for a spreadsheet."""
 
-import csv
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,12 +7,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from gyrobench.base.files import output
-from gyrobench.data.records import dig
 from gyrobench.data.results import Results
 from gyrobench.report.blocks import Block, Paragraph, Plot, Section, Table
 from gyrobench.report.page import Chapter, write_page
-from gyrobench.report.summary import as_text, problems_table
+from gyrobench.report.summary import problems_table
+from gyrobench.report.tables import BUILD, values_of, write_csv
 from gyrobench.stats.estimates import FEWEST_LAUNCHES
 from gyrobench.suites.claims._claim import ALIKE, Claim, Place
 from gyrobench.suites.claims._evidence import Missing
@@ -22,7 +20,11 @@ from gyrobench.suites.claims._overview import draw_overview
 from gyrobench.suites.claims._verdicts import Finding, Judged, Observation, Verdict
 
 HEADER = ["Claim", "Published", "Limit", "Ours", "Verdict"]
-_FACTS = {"Commit": "commit", "Compiler": "compiler", "MPI library": "mpi_library", "CPU": "cpu"}
+_FACTS = {title: key for title, key in BUILD.items() if key != "flags"}
+_COLUMNS = ["paper", "claim", "title", "published", "published_conditions", "quantity", "limit", "verdict", "reason"]
+_COLUMNS += ["deciding_machine", "deciding_command"]
+_OUR_COLUMNS = ["folder", "place", "ranks", "threads", "median", "low", "high", "coverage", "launches", "conditions"]
+_OUR_COLUMNS += ["basis", "obstacles"]
 _RULES = (
     "A measurement decides a claim only if it has the ranks, the threads and the network that the claim needs. It "
     "decides nothing if cores were oversubscribed or shared, or atomics emulated. Other figures are shown, and weigh "
@@ -37,6 +39,7 @@ _RULES = (
     "the limit, and does not hold here if none of it does. An interval that spans the limit decides nothing.",
     "The programs are skeletons, on today's hardware. That a claim does not hold here does not make the paper wrong.",
 )
+_UNSOUND = "Some points were wrong or failed. No figure rests on them."
 _OVERVIEW = "Ours against the published figures. A hollow marker cannot decide its claim."
 
 
@@ -47,7 +50,7 @@ def tally(judged: Sequence[Judged]) -> str:
         if own := [finding for finding in findings if finding.verdict is verdict]:
             places = Counter(each.observations[0].place for each in own if verdict is not Verdict.OPEN)
             split = ", ".join(f"{place}: {places[place]}" for place in Place if places[place])
-            parts.append(f"{verdict.capitalize()}: {len(own)}" + f" ({split})" * bool(split) + ".")
+            parts.append(f"{verdict.capitalize()}: {len(own)}" + (f" ({split})." if split else "."))
     return " ".join(parts)
 
 
@@ -67,23 +70,24 @@ def _heading(claim: Claim) -> str:
 
 def _ours(claim: Claim, observation: Observation) -> str:
     value, spell = observation.reading.value, claim.rule.unit.spell
-    return spell(value.median) + f" ({spell(value.low)} to {spell(value.high)})" * (value.count > 1)
+    return spell(value.median) + (f" ({spell(value.low)} to {spell(value.high)})" if value.count > 1 else "")
 
 
 def deciding_command(claim: Claim) -> str:
     experiment = claim.experiments[0]
     machine = {Site.CLUSTER: " --machine site.toml", Site.LINK: " --link hosts.toml"}.get(experiment.site, "")
-    real_only = " --no-simulate" * any(each.site is Site.SIMULATION for each in claim.experiments)
+    real_only = " --no-simulate" if any(each.site is Site.SIMULATION for each in claim.experiments) else ""
     return f"gyrobench reproduce {claim.name}{machine}{real_only}"
 
 
 def deciding_machine(claim: Claim) -> str:
     experiment = claim.experiments[0]
     threads = experiment.study.threads[-1]
+    a_rank = f", {threads} a rank," if threads > 1 else ""
     size = {
         Site.PLAN: "any computer",
         Site.LINK: "two hosts",
-        Site.CLUSTER: f"{experiment.cores:,} cores{f', {threads} a rank,' * (threads > 1)} on more than one node",
+        Site.CLUSTER: f"{experiment.cores:,} cores{a_rank} on more than one node",
     }.get(experiment.site, f"{experiment.cores} idle cores")
     return ", ".join(filter(None, [size, claim.needs.remark]))
 
@@ -99,8 +103,7 @@ def unsound(results: Results) -> bool:
 
 
 def write_claims(judged: Sequence[Judged], folder: Path) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    _write_csv(judged, folder / "summary.csv")
+    write_csv(folder / "summary.csv", _COLUMNS + _OUR_COLUMNS, _lines(judged))
     front = [
         Section("Verdicts", [Paragraph(tally(judged), prominent=True), Table(HEADER, rows(judged, titles=True))]),
         Section("How a verdict is reached", list(map(Paragraph, _RULES))),
@@ -115,7 +118,7 @@ def _chapter(judged: Judged) -> Chapter:
         sections.insert(0, Section("At a glance", [Plot("verdicts", _OVERVIEW, partial(draw_overview, measured))]))
     if blocks := list(_measurements(judged)):
         sections.append(Section("Measurements", [*blocks, _provenance(judged)]))
-    warning = "Some points were wrong or failed. No figure rests on them." * any(map(unsound, all_results(judged)))
+    warning = _UNSOUND if any(map(unsound, all_results(judged))) else ""
     return Chapter(judged.paper.heading, sections, judged.paper.name, judged.paper.citation, warning)
 
 
@@ -156,32 +159,21 @@ def _provenance(judged: Judged) -> Table:
     listed = []
     for results in all_results(judged):
         records = [record for each in results.points for record in each.records]
-        facts = ({str(dig(record, f"provenance.{key}") or "") for record in records} for key in _FACTS.values())
+        facts = ("; ".join(values_of(records, f"provenance.{key}")) for key in _FACTS.values())
         launches = max(len(each.records) for each in results.points)
         shape = [results.folder.name, results.size, str(launches), str(results.machine.get("name", ""))]
-        listed.append([*shape, *("; ".join(sorted(filter(None, values))) for values in facts)])
+        listed.append([*shape, *facts])
     return Table(["Folder", "Options", "Launches", "Machine", *_FACTS], listed, "Provenance", folded=True)
 
 
-def _write_csv(judged: Sequence[Judged], path: Path) -> None:
-    """A line for each of our figures, or for a claim that has none."""
-    about = ["paper", "claim", "title", "published", "published_conditions", "quantity", "limit", "verdict", "reason"]
-    ours = ["folder", "place", "ranks", "threads", "median", "low", "high", "coverage", "launches", "conditions"]
-    with output(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow([*about, "deciding_machine", "deciding_command", *ours, "basis", "obstacles"])
-        for paper, finding in ((each.paper, finding) for each in judged for finding in each.findings):
-            claim = finding.claim
-            start = [paper.name, claim.name, claim.title, claim.published, claim.conditions, claim.quantity]
-            start += [
-                str(claim.rule),
-                finding.verdict,
-                finding.reason,
-                deciding_machine(claim),
-                deciding_command(claim),
-            ]
-            for cells in [_cells(claim, each) for each in finding.observations] or [[""] * (len(ours) + 2)]:
-                writer.writerow(map(as_text, [*start, *cells]))
+def _lines(judged: Sequence[Judged]) -> Iterator[list[object]]:
+    """One for each of our figures, or for a claim that has none."""
+    for paper, finding in ((each.paper, finding) for each in judged for finding in each.findings):
+        claim = finding.claim
+        start = [paper.name, claim.name, claim.title, claim.published, claim.conditions, claim.quantity]
+        start += [str(claim.rule), finding.verdict, finding.reason, deciding_machine(claim), deciding_command(claim)]
+        for cells in [_cells(claim, each) for each in finding.observations] or [[""] * len(_OUR_COLUMNS)]:
+            yield [*start, *cells]
 
 
 def _cells(claim: Claim, each: Observation) -> list[object]:

@@ -1,6 +1,6 @@
 """Decides which experiments the machines at hand can run, and makes their sweeps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,28 +73,29 @@ def _machine_for(experiment: Experiment, means: Means) -> Machine:
         if not means.link:
             raise Unavailable("it needs two hosts; give their machine file with --link")
         machine = means.link.model_copy(update={"cores_per_node": 1})  # so that each gets one rank
-    for reason in _shortfalls(experiment, machine, means):
-        raise Unavailable(reason)
+    _check_room(experiment, machine, means)
     if not is_built(find_program(experiment.study.program), machine.simulated):
-        raise Unavailable(f"{experiment.study.program} is not built" + " for SimGrid" * machine.simulated)
+        raise Unavailable(f"{experiment.study.program} is not built" + (" for SimGrid" if machine.simulated else ""))
     return machine
 
 
-def _shortfalls(experiment: Experiment, machine: Machine, means: Means) -> Iterator[str]:
+def _check_room(experiment: Experiment, machine: Machine, means: Means) -> None:
     """A scheduler never oversubscribes, and a run at the paper's scale is made only where it could decide."""
     ranks, threads = experiment.study.ranks[-1], experiment.study.threads[-1]
     a_node = machine.cores_per_node // threads
     must_fit = experiment.site is Site.CLUSTER or (machine.batch and experiment.site is not Site.PLAN)
     if must_fit and ranks > a_node * machine.nodes:
-        yield f"it needs room for {ranks:,} ranks" + f" of {threads} threads" * (threads > 1)
+        raise Unavailable(f"it needs room for {ranks:,} ranks" + (f" of {threads} threads" if threads > 1 else ""))
     if experiment.site is not Site.CLUSTER:
         return
     if ranks <= a_node:
-        yield f"its {ranks} ranks would cross no network; give several nodes, and lower 'cores_per_node'"
+        raise Unavailable(f"its {ranks} ranks would cross no network; give several nodes, and lower 'cores_per_node'")
     if experiment.torus and not machine.allocation_for(ranks, a_node).network.title.startswith("torus"):
-        yield "it needs a torus; see 'network' in a machine file"
+        raise Unavailable("it needs a torus; see 'network' in a machine file")
     if experiment.assistants and not (means.assistant_cpus or machine.holds_spare_cores(ranks, threads)):
-        yield "its progress threads need cores of their own; give more nodes, or name some with --assistant-cpus"
+        raise Unavailable(
+            "its progress threads need cores of their own; give more nodes, or name some with --assistant-cpus"
+        )
 
 
 def _sweep(experiment: Experiment, machine: Machine, means: Means, out: Path) -> Sweep:

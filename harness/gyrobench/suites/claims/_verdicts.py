@@ -57,9 +57,9 @@ class Observation:
 
     @property
     def where(self) -> str:
-        threads = f" of {self.threads} threads" * (self.threads > 1)
-        crowded = ", oversubscribed" * ("oversubscribed" in self.conditions)
-        return f"{self.place}, {self.ranks:,} rank{'s' * (self.ranks > 1)}{threads}{crowded}"
+        threads = f" of {self.threads} threads" if self.threads > 1 else ""
+        crowded = ", oversubscribed" if "oversubscribed" in self.conditions else ""
+        return f"{self.place}, {self.ranks:,} rank{'s' if self.ranks > 1 else ''}{threads}{crowded}"
 
     def obstacles(self, needs: Needs) -> list[str]:
         """Why it cannot decide a claim."""

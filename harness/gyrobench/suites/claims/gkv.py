@@ -6,9 +6,10 @@ from itertools import chain
 from math import inf
 
 from gyrobench.report.sections.gkv_overlap import efficiency
+from gyrobench.report.views import phase
 from gyrobench.stats.estimates import Estimate, estimate
 from gyrobench.stats.masking import CONTROL, Halves, masking_rates, shorter_communication
-from gyrobench.suites.claims._charts import halves, phase, times
+from gyrobench.suites.claims._charts import halves, times
 from gyrobench.suites.claims._claim import OR_SIMULATED, Claim, Needs, Paper, Place, Rule, Unit
 from gyrobench.suites.claims._evidence import Evidence, Missing, Reading, Series, by_round
 from gyrobench.suites.claims._experiment import Experiment, Site

@@ -3,7 +3,7 @@
 from gyrobench.data.results import step_time
 from gyrobench.suites.claims._charts import times
 from gyrobench.suites.claims._claim import ALIKE, Claim, Needs, Paper, Rule, Unit
-from gyrobench.suites.claims._evidence import Evidence, Reading, by_round, least, ratio
+from gyrobench.suites.claims._evidence import Evidence, Reading, by_round, least, ratio, time_over
 from gyrobench.suites.claims._experiment import CHOOSING, Experiment, Site
 
 _MPI = ["mpi-ms", "mpi-ss"]
@@ -42,10 +42,6 @@ BATCHES = (
 def _coarray_gain(evidence: Evidence) -> Reading:
     *two_sided, coarrays = evidence.variants([*_MPI, "caf-atomic"])
     return ratio(least(two_sided), coarrays)
-
-
-def _multi_stage_gain(evidence: Evidence) -> Reading:
-    return ratio(*evidence.variants(["mpi-ss", "mpi-ms"]))
 
 
 def _lock_cost(evidence: Evidence) -> Reading:
@@ -96,7 +92,7 @@ PAPER = Paper(
             "1.27× the time",
             f"100 shifts took 482.9 s against 380.2 s, on 131,072 ranks. {_HOPPER}",
             "mpi-ss's time over mpi-ms's",
-            _multi_stage_gain,
+            time_over("mpi-ss", "mpi-ms"),
             Rule.gain(482.9 / 380.2),
             Needs(131072),
             [ONE_THREAD, NODE],

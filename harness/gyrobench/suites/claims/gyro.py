@@ -3,10 +3,12 @@
 from functools import partial
 
 from gyrobench.data.records import dig
-from gyrobench.suites.claims._charts import from_report, phase, times
+from gyrobench.report.sections.gkv_overlap import efficiency
+from gyrobench.report.views import phase
+from gyrobench.suites.claims._charts import from_report, times
 from gyrobench.suites.claims._claim import LEEWAY, OR_SIMULATED, Claim, Needs, Paper, Rule, Unit
 from gyrobench.suites.claims._evidence import Evidence, Reading, by_round, ratio
-from gyrobench.suites.claims._experiment import Experiment, Site, messages_only
+from gyrobench.suites.claims._experiment import Experiment, Site, simulation
 
 _COLUMNS = phase("column transpose")
 _PLOTS = times({"Columns per step": _COLUMNS})
@@ -20,14 +22,7 @@ COLUMN = (
         {"variants": ["paper"], "options": {"only": "communication"}},
         _PLOTS,
     ),
-    Experiment(
-        "gyro-column-simulated",
-        Site.SIMULATION,
-        "gyro-column",
-        {"variants": ["paper"], "options": messages_only()},
-        _PLOTS,
-        simulated_on="fat-tree",
-    ),
+    simulation("gyro-column-simulated", "gyro-column", {"variants": ["paper"]}, _PLOTS),
 )
 
 
@@ -45,7 +40,7 @@ CROSSOVER = Experiment(
 def _column_efficiency(evidence: Evidence) -> Reading:
     few, *_, many = evidence.experiment.study.ranks
     ends = (evidence.series(f"{ranks} ranks", _COLUMNS, ranks=ranks) for ranks in (few, many))
-    return by_round(lambda first, last: few * first / (many * last), *ends)
+    return by_round(lambda first, last: efficiency(few, first, many, last), *ends)
 
 
 def _lead(winner: str, other: str, modes: int, evidence: Evidence) -> Reading:

@@ -4,11 +4,13 @@ from functools import partial
 
 from gyrobench.base.units import format_bytes
 from gyrobench.data.records import Record, dig
+from gyrobench.data.results import Quantity, step_time
 from gyrobench.report.sections.costs import start_up
-from gyrobench.suites.claims._charts import phase, times
+from gyrobench.report.views import phase
+from gyrobench.suites.claims._charts import times
 from gyrobench.suites.claims._claim import LEEWAY, OR_SIMULATED, Claim, Needs, Paper, Rule, Unit
-from gyrobench.suites.claims._evidence import Evidence, Reading, by_round, least, ratio
-from gyrobench.suites.claims._experiment import CHOOSING, Experiment, Site, messages_only
+from gyrobench.suites.claims._evidence import Evidence, Reading, by_round, least, ratio, time_over
+from gyrobench.suites.claims._experiment import CHOOSING, Experiment, Site, simulation
 
 _METHODS = ["xor", "xor-datatype", "alltoall", "alltoall-datatype"]
 _LAYOUTS = ["xor", "hybrid", "shared", "two-level"]
@@ -20,13 +22,7 @@ _spectra = {"title": "NEMORB filter", "variants": ["xor"], "vary": {"spectrum": 
 SPECTRA = (
     Experiment("nemorb-spectra-cluster", Site.CLUSTER, "nemorb-spectra", {**_spectra, "ranks": [1024]}),
     Experiment("nemorb-spectra-node", Site.NODE, "nemorb-node", {**_spectra, "ranks": [2]}),
-    Experiment(
-        "nemorb-spectra-simulated",
-        Site.SIMULATION,
-        "nemorb-spectra",
-        {**_spectra, "ranks": [256], "options": messages_only()},
-        simulated_on="fat-tree",
-    ),
+    simulation("nemorb-spectra-simulated", "nemorb-spectra", {**_spectra, "ranks": [256]}),
 )
 
 _methods = {"title": "NEMORB's four transposes", "variants": _METHODS, "vary": {}, "options": {"spectrum": "r2c"}}
@@ -40,14 +36,7 @@ METHODS = (
 _weak = {"variants": ["xor", "gather"], "ranks": [8, 16, 32, 64, 128, 256]}
 WEAK = (
     Experiment("nemorb-gather-cluster", Site.CLUSTER, "nemorb-weak", _weak, _TRANSPOSES),
-    Experiment(
-        "nemorb-gather-simulated",
-        Site.SIMULATION,
-        "nemorb-weak",
-        {**_weak, "options": messages_only()},
-        _TRANSPOSES,
-        simulated_on="fat-tree",
-    ),
+    simulation("nemorb-gather-simulated", "nemorb-weak", _weak, _TRANSPOSES),
 )
 
 _peers = {"title": "Matrix transpose", "variants": ["xor", "fftw", "scalapack"]}
@@ -65,17 +54,15 @@ LAYOUTS = (
     ),
     Experiment("nemorb-layouts-node", Site.NODE, "transpose-layouts-emulated", {"ranks": [4], **CHOOSING}),
 )
-TWO_LAYOUTS = Experiment(
+TWO_LAYOUTS = simulation(
     "nemorb-layouts-simulated",
-    Site.SIMULATION,
     "transpose-layouts",
     {
         "title": "Matrix transpose, flat against two-level",
         "ranks": [256],
         "variants": ["xor", "two-level"],
-        "options": messages_only(grid=[32768, 65536]),
+        "options": {"grid": [32768, 65536]},
     },
-    simulated_on="fat-tree",
 )
 
 
@@ -83,27 +70,14 @@ def _gain(before: str, after: str, evidence: Evidence) -> Reading:
     return ratio(evidence.series(before, spectrum=before), evidence.series(after, spectrum=after))
 
 
-def _xor_lead(evidence: Evidence) -> Reading:
-    xor, *others = evidence.variants(_METHODS, _TRANSPOSE)
-    return ratio(least(others), xor)
-
-
-def _gather_lag(evidence: Evidence) -> Reading:
-    return ratio(*evidence.variants(["gather", "xor"], _TRANSPOSE))
-
-
 def _growth(variant: str, evidence: Evidence) -> Reading:
     counts = evidence.experiment.study.ranks[-1], _FIRST_COUNT
     return ratio(*(evidence.series(f"{n} ranks", _TRANSPOSE, variant=variant, ranks=n) for n in counts))
 
 
-def _against_xor(library: str, evidence: Evidence) -> Reading:
-    return ratio(*evidence.variants([library, "xor"]))
-
-
-def _flat_lead(evidence: Evidence) -> Reading:
-    flat, *others = evidence.variants(evidence.experiment.study.variants)
-    return ratio(least(others), flat)
+def _lead_of_first(quantity: Quantity, evidence: Evidence) -> Reading:
+    first, *others = evidence.variants(evidence.experiment.study.variants, quantity)
+    return ratio(least(others), first)
 
 
 def _hybrid_lag(evidence: Evidence) -> Reading:
@@ -173,7 +147,7 @@ PAPER = Paper(
             f"For {_ITER}. On an IBM Power6, MPI_Alltoall with derived types was the fastest: it depends on the "
             "machine.",
             "the transposes of the fastest other method over xor's",
-            _xor_lead,
+            partial(_lead_of_first, _TRANSPOSE),
             Rule.faster(),
             Needs(1024),
             METHODS,
@@ -184,7 +158,7 @@ PAPER = Paper(
             "faster at scale",
             _WEAK,
             "gather's transposes over xor's, on 256 ranks",
-            _gather_lag,
+            time_over("gather", "xor", _TRANSPOSE),
             Rule.faster(),
             Needs(256, places=OR_SIMULATED),
             WEAK,
@@ -217,7 +191,7 @@ PAPER = Paper(
             "3×",
             "FFTW 3.3 on Bull CSC, for a matrix of 32768 x 32768 on 1024 tasks.",
             "fftw's time over xor's",
-            partial(_against_xor, "fftw"),
+            time_over("fftw", "xor"),
             Rule.gain(3),
             Needs(1024),
             PEERS,
@@ -228,7 +202,7 @@ PAPER = Paper(
             "58×",
             "Intel MKL's BLACS on Bull CSC, for a matrix of 32768 x 32768 on 1024 tasks.",
             "scalapack's time over xor's",
-            partial(_against_xor, "scalapack"),
+            time_over("scalapack", "xor"),
             Rule.gain(58),
             Needs(1024),
             PEERS,
@@ -240,7 +214,7 @@ PAPER = Paper(
             f"On Bull CSC. {_PETAFLOP} On Blue Gene/Q, two-level was by far the fastest: it depends on the machine. "
             "Of the others, only two-level can be simulated.",
             "the fastest other layout's time over flat's",
-            _flat_lead,
+            partial(_lead_of_first, step_time),
             Rule.gain(1.5),
             _AT_FULL_SCALE,
             (LAYOUTS[0], TWO_LAYOUTS, LAYOUTS[1]),

@@ -77,9 +77,13 @@ class Pair:
     @property
     def title(self) -> str:
         base, new = self.base.measurement.point, self.new.measurement.point
-        changed = [new.variant] * (new.variant != base.variant) + [self.new.shape] * (self.new.shape != self.base.shape)
-        nodes = f", on {counted(self.new.nodes, 'node')}, not {self.base.nodes}" * (self.new.nodes != self.base.nodes)
-        return self.base.title + f" against {' '.join(changed)}" * bool(changed) + nodes
+        sides = (base.variant, new.variant), (self.base.shape, self.new.shape)
+        title = self.base.title
+        if changed := [after for before, after in sides if after != before]:
+            title += f" against {' '.join(changed)}"
+        if self.new.nodes != self.base.nodes:
+            title += f", on {counted(self.new.nodes, 'node')}, not {self.base.nodes}"
+        return title
 
     @property
     def times(self) -> tuple[list[float], list[float]]:

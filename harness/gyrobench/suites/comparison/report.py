@@ -89,7 +89,7 @@ def verdict(comparison: Comparison) -> Iterator[str]:
         faster = len(comparison.found("faster"))
         yield (
             f"No significant slowdown past {threshold} in {points}, and one of {detect} is ruled out at each."
-            + f" Faster: {faster}." * bool(faster)
+            + (f" Faster: {faster}." if faster else "")
         )
 
 
@@ -136,13 +136,13 @@ def _table(pairs: Sequence[Pair]) -> Table:
             f"{pair.ratio.value:.3f}",
             f"{pair.ratio.low:.3f}–{pair.ratio.high:.3f}" if isfinite(pair.ratio.high) else "none",
             ", ".join(str(len(times)) for times in pair.times),
-            pair.ratio.finding + f", needs {pair.ratio.needed}" * bool(pair.ratio.needed),
-            *[", ".join(pair.conditions)] * flagged,
+            pair.ratio.finding + (f", needs {pair.ratio.needed}" if pair.ratio.needed else ""),
+            *([", ".join(pair.conditions)] if flagged else []),
         ]
         for pair in pairs
     ]
     header = ["Point (ranks×threads)", "Step", "Base", "New", "Ratio", "Interval", "Launches or jobs", "Finding"]
-    return Table(header + ["Conditions"] * flagged, rows)
+    return Table([*header, "Conditions"] if flagged else header, rows)
 
 
 def _draw(comparison: Comparison, names: tuple[str, str]) -> Figure:

@@ -82,9 +82,9 @@ def _check_problem(program: str, options: Options) -> None:
         raise ValueError(
             f"[problems.{program}] needs procs = [{example[0]}, {example[1]}], for N {skeleton.fixed_axis[1]}"
         )
-    for key in options.keys() & _UNSCORED:
+    if key := min(options.keys() & _UNSCORED, default=None):
         raise ValueError(f"problems.{program}: a run with '{key}' is never scored")
-    for key in options.keys() & tunable_options(program) - {"procs" if skeleton.fixed_axis else ""}:
+    if key := min(options.keys() & tunable_options(program) - {"procs" if skeleton.fixed_axis else ""}, default=None):
         raise ValueError(f"problems.{program}: '{key}' is the vendor's to choose")
 
 

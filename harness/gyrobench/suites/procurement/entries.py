@@ -60,6 +60,10 @@ class Bid:
         """The buyer names the file. The name inside is the vendor's word."""
         return self.path.name.removesuffix(".tar.gz").removesuffix(".tgz")
 
+    @property
+    def records(self) -> list[Record]:
+        return [record for entry in self.entries.values() for record in entry.records]
+
     def tier(self, tier: str) -> dict[str, Entry]:
         """By program; empty if the bid has no entry in it. A skeleton that was not tuned keeps its baseline entry."""
         own = {program: entry for (program, its_tier), entry in self.entries.items() if its_tier == tier}
@@ -74,7 +78,7 @@ def read_bid(path: Path, size_class: SizeClass | None, reference: Bid | None = N
     """With no class given, it is held to the one that it was run for."""
     bid = Bid(path)
     if not is_bundle(path):
-        advice = "; 'gyrobench bundle' packs a folder" * path.is_dir()
+        advice = "; 'gyrobench bundle' packs a folder" if path.is_dir() else ""
         raise InputError(f"{path} is not a bundle{advice}" if path.exists() else f"{path} does not exist")
     bid.checksum = checksum(path)
     try:
@@ -116,7 +120,7 @@ def _read(bid: Bid, folder: Path, size_class: SizeClass | None) -> None:
             bid.entries[program, tier] = outcome
         else:
             bid.faults += [f"{sweep.name}: {fault}" for fault in dict.fromkeys(outcome)]
-    cpus = {str(dig(record, "provenance.cpu")) for entry in bid.entries.values() for record in entry.records}
+    cpus = {str(dig(record, "provenance.cpu")) for record in bid.records}
     if len(cpus) > 1:
         bid.faults.append(f"a bid is one machine, but it ran on {' and '.join(sorted(cpus))}")
 

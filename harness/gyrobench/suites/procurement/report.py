@@ -10,13 +10,14 @@ from matplotlib.figure import Figure
 from gyrobench.base.options import described
 from gyrobench.base.units import counted, format_seconds
 from gyrobench.data.differences import differences, period
-from gyrobench.data.records import SCHEMA, Record, dig
+from gyrobench.data.records import SCHEMA, Record
 from gyrobench.report import charts, style
 from gyrobench.report.blocks import Attachment, Block, Paragraph, Plot, Section, Table
+from gyrobench.report.tables import values_of
 from gyrobench.stats.estimates import Estimate
 from gyrobench.study.skeletons import BASELINE, SKELETONS, TIERS, TUNED, tunable_options
 from gyrobench.suites.procurement.classes import SizeClass
-from gyrobench.suites.procurement.entries import Bid, Entry
+from gyrobench.suites.procurement.entries import Bid
 from gyrobench.suites.procurement.score import Score, ratio
 
 _MOST_SCORES_DRAWN = 32
@@ -42,7 +43,7 @@ def sections(tender: Tender) -> Iterator[Section]:
     for bid in [*filter(None, [reference]), *tender.accepted]:
         role = "Reference" if bid is reference else "Bid"
         blocks = [*_merits(bid, tender), *(_disclosures(bid, reference) if reference and bid is not reference else ())]
-        yield Section(f"{role} {bid.label}" + f": {bid.name}" * bool(bid.name), blocks)
+        yield Section(f"{role} {bid.label}" + (f": {bid.name}" if bid.name else ""), blocks)
     if refusals := [[bid.label, fault] for bid in tender.bids for fault in bid.faults]:
         yield Section("Refused", [Table(["Bid", "Fault"], refusals)])
     if tender.scores and reference:
@@ -78,7 +79,7 @@ def _caveats(tender: Tender, reference: Bid) -> Iterator[str]:
 def _doubts(tender: Tender) -> Iterator[str]:
     """What the buyer's reference is likely to refuse, while the vendor can still mend it."""
     for bid in tender.accepted:
-        for commit in sorted({str(dig(each.records[0], "provenance.commit")) for each in bid.tier(BASELINE).values()}):
+        for commit in values_of((each.records[0] for each in bid.tier(BASELINE).values()), "provenance.commit"):
             if commit.endswith("-dirty"):
                 yield f"{bid.label}'s baseline was built from changed files ({commit}); it needs the buyer's commit."
 
@@ -98,13 +99,14 @@ def _merits(bid: Bid, tender: Tender) -> Iterator[Block]:
         if bid is tender.reference and tier != BASELINE:
             continue
         first, merit = entry.records[0], entry.merit
-        chosen = sorted({str(name) for record in entry.records if (name := dig(record, "results.chosen"))})
-        remarks = [*_conditions(entry), *[f"{counted(entry.lost, 'launch')} lost"] * bool(entry.lost)]
+        chosen = values_of(entry.records, "results.chosen")
+        remarks = values_of(entry.records, "conditions")
+        remarks += [f"{counted(entry.lost, 'launch')} lost"] if entry.lost else []
         rows.append(
             [
                 program,
                 tier,
-                first["variant"] + f" ({', '.join(chosen)})" * bool(chosen),
+                first["variant"] + (f" ({', '.join(chosen)})" if chosen else ""),
                 f"{first['ranks']}×{first['threads']}",
                 str(entry.nodes),
                 format_seconds(entry.seconds.median),
@@ -126,22 +128,14 @@ def _merits(bid: Bid, tender: Tender) -> Iterator[Block]:
         "Interval",
         "Remarks",
     ]
-    yield Table(header, rows, f"Run {period(_records(bid))}. SHA-256 {bid.checksum}")
+    yield Table(header, rows, f"Run {period(bid.records)}. SHA-256 {bid.checksum}")
     yield Table(["Skeleton", "Tier", "Options"], choices, "The options chosen", folded=True)
     if bid.notes:
         yield Table(["Notes"], [[line] for line in bid.notes.splitlines()], "The vendor's notes", folded=True)
 
 
-def _records(bid: Bid) -> list[Record]:
-    return [record for entry in bid.entries.values() for record in entry.records]
-
-
-def _conditions(entry: Entry) -> list[str]:
-    return sorted({condition for record in entry.records for condition in record.get("conditions") or ()})
-
-
 def _disclosures(bid: Bid, reference: Bid) -> Iterator[Block]:
-    rows = [row for row in differences(_records(reference), _records(bid)) if not row[0].startswith("parameters.")]
+    rows = [row for row in differences(reference.records, bid.records) if not row[0].startswith("parameters.")]
     yield Table(["Fact", "Reference", "Bid"], rows, "How its build and site differ from the reference's", folded=True)
     if changed := bid.changed_sources(reference):
         yield Paragraph(f"Read the source changes before you trust this bid: {', '.join(changed)}.", prominent=True)
@@ -193,7 +187,7 @@ def _draw(tender: Tender, reference: Bid) -> Figure:
         scores = sorted(scores, key=lambda score: -score.whole.median)[:_MOST_SCORES_DRAWN]
     figure, panels = charts.new_figure(
         title,
-        ", ".join(sorted({condition for entry in entries for condition in _conditions(entry)})),
+        ", ".join(values_of((record for entry in entries for record in entry.records), "conditions")),
         2,
         0.9 + len(parts) * (0.12 + 0.09 * len(scores)),
     )
@@ -233,7 +227,7 @@ def as_json(tender: Tender) -> Record:
                 "merit": _spelt(entry.merit),
                 "coverage": entry.merit.coverage,
                 "lost_launches": entry.lost,
-                "conditions": _conditions(entry),
+                "conditions": values_of(entry.records, "conditions"),
             }
             for entry in bid.entries.values()
         ]

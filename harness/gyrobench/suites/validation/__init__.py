@@ -7,8 +7,7 @@ be made again from kept runs alone. Files whose names start with an underscore a
 from collections.abc import Callable, Iterable
 
 from gyrobench.base.discovery import modules_in
-from gyrobench.report.checks import Check
-from gyrobench.suites.validation._checks import at_most, holds, within
+from gyrobench.report.checks import Check, at_most, holds, within
 from gyrobench.suites.validation._kept import Kept, Missing, Run
 from gyrobench.suites.validation._topics import Finding, Tier, Topic
 

@@ -14,10 +14,10 @@ from gyrobench.base.units import format_seconds
 from gyrobench.data.records import Record
 from gyrobench.report import charts, style
 from gyrobench.report.blocks import Paragraph, Plot, Table
-from gyrobench.report.checks import Check
+from gyrobench.report.checks import Check, at_most, holds
+from gyrobench.report.tables import values_of
 from gyrobench.stats.estimates import FEWEST_LAUNCHES, Estimate, estimate
 from gyrobench.stats.samples import Sample, paired
-from gyrobench.suites.validation._checks import at_most, holds
 from gyrobench.suites.validation._kept import Kept, Run
 from gyrobench.suites.validation._topics import Finding
 
@@ -147,8 +147,7 @@ def _phases(skeleton: _Launches, solver: _Launches) -> list[_Phase]:
 
 
 def _conditions(*sides: _Launches) -> list[str]:
-    records = (record for side in sides for launches in side.values() for record in launches)
-    return sorted({name for record in records for name in record["conditions"]})
+    return values_of((record for side in sides for launches in side.values() for record in launches), "conditions")
 
 
 def _judge_times(skeleton: _Launches, solver: _Launches, pair: Pair, machine: str) -> Iterator[Finding]:
@@ -167,7 +166,7 @@ def _judge_times(skeleton: _Launches, solver: _Launches, pair: Pair, machine: st
     yield Table(["Variant", "Time", "Skeleton", "Solver", "Skeleton over solver"], rows, caption)
 
     doubts = sorted(_UNTRUSTED.intersection(conditions))
-    doubts += ["too few launches"] * (not all(phase.ratio.conclusive for phase in phases))
+    doubts += [] if all(phase.ratio.conclusive for phase in phases) else ["too few launches"]
     if doubts:
         yield Check("Times", ", ".join(doubts), f"{FEWEST_LAUNCHES} launches, a core a thread", "inconclusive")
         return
@@ -185,11 +184,9 @@ def _judge_times(skeleton: _Launches, solver: _Launches, pair: Pair, machine: st
 
 def _figures(phase: _Phase) -> list[str]:
     ratio = phase.ratio
-    interval = f" ({ratio.low:.2f}–{ratio.high:.2f})" * ratio.conclusive
-    return [
-        *(format_seconds(estimate(each).median) for each in (phase.skeleton, phase.solver)),
-        f"{ratio.median:.2f}{interval}",
-    ]
+    interval = f" ({ratio.low:.2f}–{ratio.high:.2f})" if ratio.conclusive else ""
+    times = (format_seconds(estimate(each).median) for each in (phase.skeleton, phase.solver))
+    return [*times, f"{ratio.median:.2f}{interval}"]
 
 
 def _judge_ranking(totals: list[_Phase]) -> Check:

@@ -21,7 +21,7 @@ def growth_rates(found: Sequence[Mode], references: Sequence[Mode]) -> Figure:
     for axes, label in (growth, "growth_rate"), (frequency, "frequency"):
         for (code, electrons), colour in zip(kinds, style.PALETTE, strict=False):
             own = sorted((m.ky, getattr(m, label)) for m in found if (m.code, m.electrons) == (code, electrons))
-            name = f"Solver: {electrons}" + ", GX's B" * (code == "GX")
+            name = f"Solver: {electrons}" + (", GX's B" if code == "GX" else "")
             # Ion and electron modes are different branches, so no line joins their frequencies.
             for _, branch in groupby(own, key=lambda point: point[1] > 0):
                 axes.plot(*zip(*branch, strict=True), ".-", color=colour, label=name)

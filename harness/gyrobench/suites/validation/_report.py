@@ -1,20 +1,16 @@
 """The validation report, on the terminal and as a page."""
 
-import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from gyrobench.base.files import output
 from gyrobench.base.options import described
-from gyrobench.data.records import dig
 from gyrobench.report.blocks import Block, Paragraph, Section, Table
 from gyrobench.report.checks import Check, tally
 from gyrobench.report.page import Chapter, write_page
-from gyrobench.report.summary import as_text
+from gyrobench.report.tables import BUILD, values_of, write_csv
 from gyrobench.suites.validation._topics import Judged, Tier
 
 HEADER = ["Check", "Found", "Wanted", "Verdict"]
-_FACTS = {"Commit": "commit", "Compiler": "compiler", "Flags": "flags", "MPI library": "mpi_library", "CPU": "cpu"}
 
 
 def rows(checks: Iterable[Check]) -> list[list[str]]:
@@ -35,24 +31,20 @@ def _runs(topic: Judged) -> Table:
     listed = []
     for run in topic.runs:
         records = topic.kept.all_records(run)
-        conditions = {name for record in records for name in record.get("conditions", [])}
-        commits = {str(commit) for record in records if (commit := dig(record, "provenance.commit"))}
         shape = [run.name, run.program, f"{run.ranks} x {run.threads}", described(run.options)]
-        shape.append(str(topic.kept.lost(run)))
-        listed.append([*shape, ", ".join(sorted(conditions)), ", ".join(sorted(commits))])
+        facts = (", ".join(values_of(records, path)) for path in ("conditions", "provenance.commit"))
+        listed.append([*shape, str(topic.kept.lost(run)), *facts])
     header = ["Run", "Program", "Ranks x threads", "Options", "Lost launches", "Conditions", "Commit"]
     return Table(header, listed, "Runs", folded=True)
 
 
 def _provenance(topics: Sequence[Judged]) -> Table:
     records = [record for topic in topics for run in topic.runs for record in topic.kept.all_records(run)]
-    facts = {title: {dig(record, f"provenance.{key}") for record in records} - {None} for title, key in _FACTS.items()}
-    return Table(["Fact", "Value"], [[title, "; ".join(sorted(map(str, values)))] for title, values in facts.items()])
+    facts = [[title, "; ".join(values_of(records, f"provenance.{key}"))] for title, key in BUILD.items()]
+    return Table(["Fact", "Value"], facts)
 
 
 def write_report(topics: Sequence[Judged], tier: Tier, folder: Path) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    with output(folder / "summary.csv") as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        lines = [["Topic", *HEADER], *([topic.title, *row] for topic in topics for row in rows(topic.checks))]
-        csv.writer(file).writerows(map(as_text, line) for line in lines)
+    lines = ([topic.title, *row] for topic in topics for row in rows(topic.checks))
+    write_csv(folder / "summary.csv", ["Topic", *HEADER], lines)
     return write_page(folder / "report.html", [Chapter(f"Validation, {tier} tier", sections(topics))], "summary.csv")

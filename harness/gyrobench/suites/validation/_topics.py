@@ -43,7 +43,7 @@ def judge(topic: Topic, kept: Kept) -> Iterator[Judged]:
                 findings.append(finding)
         checks = [finding for finding in findings if isinstance(finding, Check)]
         blocks = [finding for finding in findings if not isinstance(finding, Check)]
-        yield Judged(topic.title + f", on {view.machine}" * bool(machines), checks, blocks, view, topic.runs)
+        yield Judged(f"{topic.title}, on {view.machine}" if machines else topic.title, checks, blocks, view, topic.runs)
 
 
 def _problems(run: Run, kept: Kept) -> Iterable[Check]:

@@ -77,7 +77,7 @@ def _linear_modes(references: Sequence[Mode], scan: Sequence[float]) -> Topic:
                 yield within(f"{title}: frequency", results["frequency"], mode.frequency, mode.share)
         if found:
             caption = "Open symbols are the other codes' values. Ion modes have negative frequencies."
-            caption += " Points with no open symbol are on a coarser grid, and steady to 2%." * bool(scan)
+            caption += " Points with no open symbol are on a coarser grid, and steady to 2%." if scan else ""
             yield Plot("growth-rates", caption, lambda: plots.growth_rates(found, references))
 
     return Topic("Flux tube: linear modes", [*checked.values(), *scanned.values()], judge)

@@ -131,7 +131,8 @@ def _judge_agreement(alone: Run, others: list[Run], kept: Kept) -> Iterator[Find
         ways |= {key: {record["parameters"][key] for record in records} for key in ("transpose", "spectrum")}
         named = [f"{len(names)} {key}s".replace("ums", "a") for key, names in ways.items() if len(names) > 1]
         domains, clones = records[0]["parameters"]["procs"]
-        title = ", ".join([f"{domains} x {clones} ranks", *[f"{run.threads} threads"] * (run.threads > 1), *named])
+        threads = [f"{run.threads} threads"] if run.threads > 1 else []
+        title = ", ".join([f"{domains} x {clones} ranks", *threads, *named])
         yield at_most(title, float(np.abs(np.array(list(map(_answer, records))) / expected - 1).max()), _ROUND_OFF)
 
 
