@@ -8,24 +8,33 @@ import pytest
 from gyrobench.data.results import load_results
 from gyrobench.report.blocks import Attachment, Plot, Table
 from gyrobench.report.sections import all_sections
+from gyrobench.report.sections import gkv_overlap as overlap
 from gyrobench.stats.masking import Halves, masking_rates
-from gyrobench.study.programs import _gkv_overlap as overlap
+from gyrobench.stats.samples import Sample
 from gyrobench.study.programs import find_program
+
+
+def halves(*parts):
+    return Halves(*(list(map(Sample, times)) for times in parts))
+
+
+def rates(own, control):
+    return [sample.value for sample in masking_rates(own, control)]
 
 
 def test_the_papers_own_figures():
     times = (73728, 9.127, 589824, 1.485)
     assert f"{overlap.efficiency(*times):.1%}" == "76.8%"
     assert f"{overlap.parallel_fraction(*times):.5%}" == "99.99994%"
-    ideal = Halves([3], [2], [overlap.ideal_step(3, 2, threads=8)])
-    assert masking_rates(ideal, control=Halves([3], [2], [5])) == [0.875]
+    ideal = halves([3], [2], [overlap.ideal_step(3, 2, threads=8)])
+    assert rates(ideal, control=halves([3], [2], [5])) == [0.875]
 
 
 def test_neither_a_long_communication_nor_the_controls_error_counts_as_masking():
-    control = Halves([3, 3, 3], [4, 4, 4], [5, 5, 5])
-    assert masking_rates(control, control) == [0, 0, 0]
-    assert masking_rates(Halves([3, 3], [2, 2], [4, 5]), control) == [0.5, 0]
-    assert masking_rates(Halves([3], [8], [4]), control) == [0.25]
+    control = halves([3, 3, 3], [4, 4, 4], [5, 5, 5])
+    assert rates(control, control) == [0, 0, 0]
+    assert rates(halves([3, 3], [2, 2], [4, 5]), control) == [0.5, 0]
+    assert rates(halves([3], [8], [4]), control) == [0.25]
 
 
 @pytest.mark.parametrize("factor", [1, 2, 6, 16, 35, 4096])

@@ -75,6 +75,9 @@ def test_modes_grow_only_where_the_column_needs_them(options, procs, extents):
         GYRO.grow({"grid": [32, 20, 2, 4, 4]}, 2, 3)
 
 
+TIMED = {"variant": "fused", "verified": True, "step_seconds": [4.0]}
+
+
 def sweep(fft_seconds, launches=6):
     """The direct bracket takes 1 s at every mode count."""
     points = []
@@ -82,7 +85,7 @@ def sweep(fft_seconds, launches=6):
         for bracket, seconds in (("direct", 1.0), ("fft", fft)):
             vary = {"grid": [8, 20, nn, 2, 2], "bracket": bracket}
             stages = {"bracket_seconds": seconds, "column_seconds": 0.5, "row_seconds": 0.25}
-            record = {"verified": True, "step_seconds": [4.0], "parameters": vary, "results": stages}
+            record = {**TIMED, "parameters": vary, "results": stages}
             points.append(Measurement(Point("fused", 2, 1, vary), Path(), [record] * launches))
     return Results(Path(), GYRO, {}, {}, points)
 
@@ -122,7 +125,7 @@ def test_the_ratio_is_column_time_over_bracket_time_and_every_figure_draws():
 def test_a_weak_study_whose_modes_grow_disowns_its_efficiency(modes, warned):
     points = []
     for ranks, nn in zip((8, 16), modes, strict=True):
-        record = {"verified": True, "step_seconds": [4.0], "parameters": {"grid": [8, 20, nn, 2, 2]}}
+        record = {**TIMED, "parameters": {"grid": [8, 20, nn, 2, 2]}}
         points.append(Measurement(Point("fused", ranks, 1, {}), Path(), [record]))
     (section,) = scaling.sections(Results(Path(), GYRO, {"scaling": "weak"}, {}, points))
     (plot,) = (block for block in section.blocks if isinstance(block, Plot))
@@ -133,6 +136,6 @@ def test_a_weak_study_whose_modes_grow_disowns_its_efficiency(modes, warned):
 
 
 def test_a_whole_step_is_not_held_against_the_memcpy_of_one_transpose():
-    record = {"verified": True, "step_seconds": [4.0], "results": {"limits": {"row_memcpy_seconds": 0.1}}}
+    record = {**TIMED, "results": {"limits": {"row_memcpy_seconds": 0.1}}}
     (view,) = views_of(Results(Path(), GYRO, {}, {}, [Measurement(Point("fused", 2, 1, {}), Path(), [record])]))
     assert (list(view.limits()), distances_to_limits(view, 2)) == (["row memcpy"], [])
