@@ -72,6 +72,14 @@ class MockCluster:
         with (folder / "output.log").open("w") as log:
             return subprocess.Popen(["bash", "job.sh"], cwd=folder, stdout=log, stderr=log)
 
+    def build_and_submit(self, kit):
+        """Moves it first. Its make copies the mock programs."""
+        self.site.script("mocks/make", '#!/bin/sh\necho "$@" >> make.log; cp -r "$GYROBENCH_BUILD" source/\n')
+        kit = (self.site.folder / kit).rename(self.site.folder / "on the $(cluster)")
+        for script in ("build.sh", "submit.sh"):
+            subprocess.run(["bash", kit / script], check=True, timeout=120)
+        return kit
+
     def drop(self, number):
         (self.queue / number).unlink()
 

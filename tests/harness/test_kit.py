@@ -91,3 +91,42 @@ def test_a_kit_is_not_resumed_with_a_changed_wrapper(site, cluster, kit):
     assert bash(kit / "submit.sh").returncode == 0
     site.launcher.write_text(site.launcher.read_text() + "# tuned\n")
     assert "an input file has changed" in bash(kit / "submit.sh").stderr
+
+
+def test_smoke_goes_through_a_kit_that_is_built_once(site, cluster):
+    cluster.configure("launcher = 'mpich'", "pbs")
+    programs = ["transpose", "nemorb"]
+    assert site.gyrobench("smoke", *programs, "--kit", "kit").status == 0
+    kit = cluster.build_and_submit("kit")
+    assert len((kit / "make.log").read_text().splitlines()) == len(programs)
+    assert len(cluster.jobs()) == len(list(kit.glob("sweeps/*/jobs/*"))) > len(programs)
+    cluster.drop("101")
+    cluster.run_all()
+    assert site.gyrobench("import", kit, "--out", site.out).status == 1
+    judged = site.gyrobench("smoke", *programs, "--from", site.out)
+    assert (judged.status, "xor failed: it has not run" in judged.out) == (1, True)
+
+    bash(kit / "submit.sh")
+    assert len(cluster.jobs()) == 1
+    cluster.run_all()
+    shutil.rmtree(site.folder / "build")
+    assert site.gyrobench("import", kit / "sweeps", "--out", site.out).status == 0
+    assert site.gyrobench("smoke", *programs, "--from", site.out).status == 0
+    assert site.gyrobench("smoke", *programs, "gts", "--from", site.out).status == 1
+    assert "keeps no smoke test" in site.gyrobench("smoke", "gts", "--from", site.out).err
+
+
+def test_a_bid_goes_through_a_kit_with_its_class(site, cluster):
+    cluster.configure("launcher = 'mpich'", "pbs")
+    site.script("tender.toml", "launches = 6\n[problems.transpose]\ngrid = [8, 8]")
+    words = ["bid", "tender.toml", "--out", "bid", "--ranks", 2, "--tier", "baseline", "--kit", "kit"]
+    assert site.gyrobench(*words).status == 0
+    assert not cluster.jobs()
+    kit = cluster.build_and_submit("kit")
+    cluster.run_all()
+    assert site.gyrobench("import", kit, "--out", site.out).status == 0
+    assert site.gyrobench("bundle", site.out, "--out", "bid.tar.gz").status == 0
+    assert site.gyrobench("unpack", "bid.tar.gz", "--out", "offer").status == 0
+    assert (site.folder / "offer/class.json").read_text() == (site.folder / "bid/class.json").read_text()
+    (point,) = load_results(site.folder / "offer/sweeps/transpose-baseline")[0].points
+    assert (point.status, len(point.launches)) == ("verified", 6)

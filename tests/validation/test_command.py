@@ -207,3 +207,33 @@ def test_a_run_continues_from_the_files_of_another(lab):
     assert lab.validate().status == 0
     assert Kept(lab.out / "quick").text(later, "{before}/trace-xor.json") == "2"
     assert ["--restart" in line for line in lab.launches()] == [False, False, True]
+
+
+def test_a_kit_brings_back_runs_to_judge_once(lab, cluster):  # noqa: F811
+    cluster.configure("launcher = 'mpich'", "pbs")
+    resumed = Run("resumed", "transpose", {"restart": "{before}/trace-xor.json"}, ranks=2, before=PLAIN)
+    lab.sets["restart"] = lambda _: [Topic("Restart", [resumed], lambda _: [])]
+    assert "none of these runs" in lab.validate("restart", "--kit", "kit").err
+    assert "Leaving out resumed: it continues from the files of plain" in lab.validate("--kit", "kit").out
+    kit = cluster.build_and_submit("kit")
+    cluster.run_all()
+    for _ in range(2):
+        assert lab.gyrobench("import", kit, "--out", lab.out).status == 0
+        assert lab.validate("physics", "speed", "--from", lab.out).status == 0
+    assert set(verdicts(lab).values()) == {"passed"}
+    kept = Kept(lab.out / "quick", "4 nodes")
+    assert [len(kept.launches(run)) for run in (PLAIN, TIMED, OTHER)] == [1, 2, 2]
+    assert [plan["variant"] for plan in kept.plans(TIMED)] == ["xor", "direct"]
+    assert lab.validate("--from", lab.out).status == 1
+    assert verdicts(lab)["Restart", "Run resumed"] == "not run"
+
+
+def test_a_crash_in_a_kit_fails_its_run(lab, cluster):  # noqa: F811
+    cluster.configure("launcher = 'mpich'", "pbs")
+    lab.validate("physics", "--kit", "kit")
+    kit = cluster.build_and_submit("kit")
+    lab.faults(xor="crash")
+    cluster.run_all()
+    assert lab.gyrobench("import", kit, "--out", lab.out).status == 1
+    assert lab.validate("physics", "--from", lab.out).status == 1
+    assert verdicts(lab)["Physics, quick", "Run plain"] == "FAILED"

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from gyrobench.base.terminal import say
+from gyrobench.base.terminal import say, show_table
 from gyrobench.base.units import counted
 from gyrobench.data.launches import RECORDS
 from gyrobench.data.records import read_lines
-from gyrobench.data.results import load_results
-from gyrobench.data.store import PROBLEMS
+from gyrobench.data.results import load_results, results_in
+from gyrobench.data.store import PROBLEMS, Store
 from gyrobench.running.batch.jobs import show_jobs
 from gyrobench.running.batch.tracking import Progress, wait_for
 from gyrobench.running.campaign import STILL_QUEUED, carry_out
@@ -52,3 +52,15 @@ def run_and_publish(sweep: Sweep, seconds_to_wait: int | None) -> int:
         return 0
     say(f"Not every point succeeded. Each launch's output is under {sweep.store.launches}.", stderr=True)
     return 1
+
+
+def conclude_import(folder: Path, sweeps: Sequence[Path]) -> int:
+    """A campaign's sweeps are only listed: the command that made the kit judges them. Gives the exit status."""
+    if sweeps == [folder]:
+        return conclude(folder, wait_for(folder, None, 0))
+    everything = [results_in(Store(sweep)) for sweep in sweeps]
+    faults = [sum(each.status in ("wrong", "failed") for each in results.points) for results in everything]
+    rows = ([each.folder.name, str(each.pending), str(count)] for each, count in zip(everything, faults, strict=True))
+    show_table(["Sweep", "Missing", "Wrong or failed"], rows)
+    say(f"They are in {folder}, for 'gyrobench bundle', or for the --from of 'smoke' or 'validate'.")
+    return 1 if any(faults) or any(results.pending for results in everything) else 0

@@ -1,71 +1,111 @@
-"""A sweep for a cluster with no Python: sources and job scripts go out, and records come back."""
+"""Sweeps for a cluster with no Python: sources and job scripts go out, and records come back."""
 
 import json
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from gyrobench.base.errors import InputError
-from gyrobench.base.files import check_plain, plain_files, replacing
+from gyrobench.base.files import check_plain, plain_files, replacing, write_output
+from gyrobench.base.terminal import say
+from gyrobench.data.bundles import SWEEPS
 from gyrobench.data.job import JOBS
 from gyrobench.data.launches import LAUNCHES, RECORDS
-from gyrobench.data.records import checked, read_json, read_lines
-from gyrobench.data.store import INPUTS, PROBLEMS, SWEEP, Problem, Store, locked
+from gyrobench.data.records import Record, checked, read_json, read_lines
+from gyrobench.data.store import INPUTS, PROBLEMS, SWEEP, Problem, Store, check_no_sweep, locked
 from gyrobench.running.batch.planning import PlannedJob, cost_of, plan_jobs
 from gyrobench.running.batch.scripts import draft_job, render
 from gyrobench.running.batch.tracking import collect
 from gyrobench.running.executables import fingerprint
 from gyrobench.running.identity import machine_files, names_in
 from gyrobench.running.sweep import Sweep
-from gyrobench.site.machine import Machine
+from gyrobench.site.machine import read_machine
 from gyrobench.site.sources import copy_sources, source_files, source_tree
 from gyrobench.site.tuning import INCIDENTAL, TUNING
 from gyrobench.study.study import Study
 
+_ONLY = "sweep"  # the folder of a study's kit; a campaign's sweeps are in SWEEPS, by name
 _CHECKSUMS = "executables.sha256"
 _TUNING = "tuning.txt"  # the cluster's variables and input files, as submit.sh found them
 
 
-def export_kit(study: Study, machine: Machine, kit: Path) -> list[PlannedJob]:
-    if kit.exists() and any(kit.iterdir()):
-        raise InputError(f"{kit} is not empty; give another --out")
-    for key in ("launcher", "cores_per_node"):
-        if key not in machine.model_fields_set or getattr(machine, key) == "auto":
-            raise InputError(f"a kit's machine file must give '{key}': this computer cannot tell the cluster's")
-    check_plain(source_tree(), source_files(source_tree()))
-    sweep = Sweep(study, machine, kit / "sweep", elsewhere=True)
-    sweep.check_fits()
-    plans, scheduler = plan_jobs(sweep), machine.batch_system()
-    drafts = [draft_job(sweep, scheduler, plan, (1, number), movable=True) for number, plan in enumerate(plans, 1)]
+class Kit:
+    """One source tree and one build, for any number of sweeps. Nothing is on disk before `write`."""
 
-    sweep.folder.mkdir(parents=True)
-    sweep.open()
-    values = {
-        "title": study.title or study.program,
-        "cost": cost_of(plans),
-        "jobs": [draft.write() for draft in drafts],
-        "scheduler": scheduler,
-        "prelude": machine.prelude(),
-        "build": machine.build,
-        "executables": sweep.program.executables(),
-        "tuning": TUNING,
-        "incidental": INCIDENTAL,
-        "checksums": _CHECKSUMS,
-        "inputs": sorted(name for name in names_in(machine, sweep.expansion.cases, {}) if "/" in name),
-    }
-    _drop_local_folders(sweep)
-    source = kit / "source"
-    copy_sources(source_tree(), source)
-    (source / "SHA256SUMS").write_text("".join(f"{fingerprint(source / p)}  {p}\n" for p in source_files(source)))
-    for name in ("README.txt", "build.sh", "submit.sh"):
-        (kit / name).write_text(render(name, **values), encoding="utf-8")
-        if name.endswith(".sh"):
-            (kit / name).chmod(0o755)
-    return plans
+    def __init__(self, folder: Path, machine_file: Path | None) -> None:
+        if not machine_file:
+            raise InputError("a kit needs the cluster's machine file; give --machine FILE")
+        self.folder, self.machine = folder, read_machine(machine_file)
+        if folder.exists() and any(folder.iterdir()):
+            raise InputError(f"{folder} is not empty; give the kit another folder")
+        for key in ("launcher", "cores_per_node"):
+            if key not in self.machine.model_fields_set or getattr(self.machine, key) == "auto":
+                raise InputError(f"a kit's machine file must give '{key}': this computer cannot tell the cluster's")
+        check_plain(source_tree(), source_files(source_tree()))
+
+    def sweep(self, study: Study, name: str = "", *, choices: bool = False) -> Sweep:
+        """One with no name is the kit's only one."""
+        folder = self.folder / SWEEPS / name if name else self.folder / _ONLY
+        return Sweep(study, self.machine, folder, elsewhere=True, choices=choices)
+
+    def write(self, title: str, sweeps: Sequence[Sweep]) -> None:
+        """JSON files that the caller then adds to SWEEPS, for judging them, are imported with them."""
+        for sweep in sweeps:
+            sweep.check_fits()
+        plans = {sweep: plan_jobs(sweep) for sweep in sweeps}
+        cost = cost_of([plan for own in plans.values() for plan in own])
+        values = {
+            "title": title,
+            "cost": cost,
+            "sweeps": [self._write_sweep(sweep, own) for sweep, own in plans.items()],
+            "scheduler": self.machine.batch_system(),
+            "prelude": self.machine.prelude(),
+            "build": self.machine.build,
+            "tuning": TUNING,
+            "incidental": INCIDENTAL,
+            "checksums": _CHECKSUMS,
+        }
+        source = self.folder / "source"
+        copy_sources(source_tree(), source)
+        (source / "SHA256SUMS").write_text("".join(f"{fingerprint(source / p)}  {p}\n" for p in source_files(source)))
+        for name in ("README.txt", "build.sh", "submit.sh"):
+            (self.folder / name).write_text(render(name, **values), encoding="utf-8")
+            if name.endswith(".sh"):
+                (self.folder / name).chmod(0o755)
+        say(f"{self.folder}: {cost}. Copy it to the cluster, and follow its README.txt.")
+
+    def _write_sweep(self, sweep: Sweep, plans: list[PlannedJob]) -> Record:
+        """Gives what the kit's scripts need to know of it."""
+        scheduler = self.machine.batch_system()
+        drafts = [draft_job(sweep, scheduler, plan, (1, number), movable=True) for number, plan in enumerate(plans, 1)]
+        sweep.store.launches.mkdir(parents=True)
+        sweep.open()
+        jobs = [draft.write() for draft in drafts]
+        _drop_local_folders(sweep)
+        return {
+            "folder": sweep.folder.relative_to(self.folder),
+            "executables": tuple(sweep.program.executables()),
+            "jobs": jobs,
+            "inputs": sorted(name for name in names_in(self.machine, sweep.expansion.cases, {}) if "/" in name),
+        }
 
 
-def import_kit(kit: Path, folder: Path) -> None:
-    """May be repeated as more jobs finish."""
-    returned = kit if (kit / SWEEP).exists() else kit / "sweep"
+def import_kit(kit: Path, folder: Path) -> list[Path]:
+    """Gives the sweeps' new folders. May be repeated as more jobs finish."""
+    parent = kit / SWEEPS if (kit / SWEEPS).is_dir() else kit
+    names = [path.parent.name for path in plain_files(parent, f"*/{SWEEP}")]
+    if not names or _ONLY in names:
+        _import_sweep(kit, kit if (kit / SWEEP).exists() else kit / _ONLY, folder)
+        return [folder]
+    check_no_sweep(folder)
+    for name in names:
+        _import_sweep(kit, parent / name, folder / name)
+    for note in plain_files(parent, "*.json"):
+        write_output(folder / note, (parent / note).read_bytes())
+    return [folder / name for name in names]
+
+
+def _import_sweep(kit: Path, returned: Path, folder: Path) -> None:
     files = plain_files(returned, SWEEP, PROBLEMS, _CHECKSUMS, _TUNING, f"{LAUNCHES}/*/**/*", f"{JOBS}/*/*")
     if Path(SWEEP) not in files:
         raise InputError(f"{kit} is not a kit: it has no sweep/{SWEEP}")

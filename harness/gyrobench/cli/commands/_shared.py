@@ -22,6 +22,9 @@ MachineFile = Annotated[
     ),
 ]
 Programs = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Programs. [default: all]")]
+KitFolder = Annotated[
+    Path | None, typer.Option("--kit", metavar="DIR", help="Run nothing, and write a kit for --machine here.")
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what it would run and cost, and stop.")]
 
 

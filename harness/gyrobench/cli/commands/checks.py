@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 
 from gyrobench.base.errors import InputError
-from gyrobench.cli.commands._shared import DryRun, MachineFile, Programs, app
+from gyrobench.cli.commands._shared import DryRun, KitFolder, MachineFile, Programs, app
+from gyrobench.running.kit import Kit
 from gyrobench.site.machine import load_machine
 from gyrobench.stats.estimates import FEWEST_LAUNCHES
 from gyrobench.study.programs import all_programs, find_program
-from gyrobench.suites.smoke import smoke_test
+from gyrobench.suites.smoke import SmokeTest
 from gyrobench.suites.smoke.doctor import examine, write_draft
 
 
@@ -45,17 +46,29 @@ def smoke(
     allow: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Variants or programs that --require lets be skipped.")
     ] = None,
+    kit: KitFolder = None,
+    source: Annotated[
+        Path | None, typer.Option("--from", metavar="DIR", help="Launch nothing, and judge the launches kept in DIR.")
+    ] = None,
 ) -> None:
     """Verify every program and variant at small rank counts.
 
     A variant that cannot run here is skipped. Exits with status 1 if a check failed, or none passed,
     and 3 while a scheduler still has its jobs.
     """
-    programs = [find_program(name) for name in names or all_programs()]
+    programs = [find_program(name) for name in dict.fromkeys(names or all_programs())]
     if allow and not require:
         raise InputError("--allow is an exception to --require; give both")
     may_skip = {name.strip().lower() for names in allow or [] for name in names.split(",")} if require else None
-    raise typer.Exit(smoke_test(programs, load_machine(machine), out, timeout, may_skip, junit))
+    if kit and (source or out or junit or require):
+        raise InputError("--kit judges nothing; leave out --out, and give --junit and --require with --from later")
+    if source and out:
+        raise InputError("--from launches nothing; leave out --out")
+    test = SmokeTest(programs, timeout, may_skip, junit)
+    if kit:
+        test.write_kit(Kit(kit, machine))
+    else:
+        raise typer.Exit(test.judge_kept(source) if source else test.run(load_machine(machine), out))
 
 
 @app.command("validate")
@@ -73,6 +86,7 @@ def validate(
     ] = None,
     listing: Annotated[bool, typer.Option("--list", help="Name the sets and their runs, and stop.")] = False,
     machine: MachineFile = None,
+    kit: KitFolder = None,
 ) -> None:
     """Check the solvers against theory and other codes, and the skeletons against the solvers.
 
@@ -84,6 +98,10 @@ def validate(
     selection = Selection(names or [], "full" if full else "quick", patterns or [])
     if listing:
         selection.show()
+    elif kit and source:
+        raise InputError("--kit writes runs to be made, and --from judges those that were; give one of them")
+    elif kit:
+        selection.write_kit(Kit(kit, machine))
     else:
         raise typer.Exit(selection.judge_kept(source, out) if source else selection.run(load_machine(machine), out))
 

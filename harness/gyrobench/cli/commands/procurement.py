@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from gyrobench.cli.commands._shared import MachineFile, app, dated_folder
+from gyrobench.cli.commands._shared import KitFolder, MachineFile, app, dated_folder
+from gyrobench.running.kit import Kit
 from gyrobench.site.machine import load_machine
 from gyrobench.site.sources import source_tree
 from gyrobench.study.skeletons import TIERS
@@ -32,6 +33,7 @@ def bid(
     tier: Annotated[Tier, typer.Option(help="A reference needs only the baseline.")] = Tier.both,
     machine: MachineFile = None,
     prepare: Annotated[bool, typer.Option("--prepare", help="Write the studies, to edit, and run nothing.")] = False,
+    kit: KitFolder = None,
 ) -> None:
     """Run a size class under the run rules, as a bid or as the buyer's reference.
 
@@ -39,7 +41,8 @@ def bid(
     and 3 while a scheduler still has its jobs.
     """
     tiers = TIERS if tier == Tier.both else [tier.value]
-    raise typer.Exit(run_bid(load_class(size), tiers, load_machine(machine), out, ranks, threads, prepare))
+    size_class, where = load_class(size), Kit(kit, machine) if kit else load_machine(machine)
+    raise typer.Exit(run_bid(size_class, tiers, where, out, ranks, threads, prepare))
 
 
 @app.command("bundle")

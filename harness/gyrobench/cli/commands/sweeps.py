@@ -7,16 +7,14 @@ import typer
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.quantities import seconds_in
-from gyrobench.base.terminal import say
 from gyrobench.cli.commands._shared import DryRun, MachineFile, Programs, app, dated_folder
-from gyrobench.report.publishing import conclude, run_and_publish
+from gyrobench.report.publishing import conclude, conclude_import, run_and_publish
 from gyrobench.running.batch.jobs import cancel_jobs, scheduler_of
-from gyrobench.running.batch.planning import cost_of
 from gyrobench.running.batch.tracking import wait_for
-from gyrobench.running.kit import export_kit, import_kit
+from gyrobench.running.kit import Kit, import_kit
 from gyrobench.running.preview import preview
 from gyrobench.running.sweep import Sweep
-from gyrobench.site.machine import load_machine, read_machine
+from gyrobench.site.machine import load_machine
 from gyrobench.study.study import load_study, shipped_studies
 from gyrobench.suites.demo import run_demo
 
@@ -80,11 +78,8 @@ def kit(
 
     'gyrobench import' reads the records that come back.
     """
-    if not machine:
-        raise InputError("a kit needs the cluster's machine file; give --machine FILE")
-    folder = out or Path(f"{Path(study).stem}-kit")
-    jobs = export_kit(load_study(study), read_machine(machine), folder)
-    say(f"{folder}: {cost_of(jobs)}. Copy it to the cluster, and follow its README.txt.")
+    planned, made = load_study(study), Kit(out or Path(f"{Path(study).stem}-kit"), machine)
+    made.write(planned.title or planned.program, [made.sweep(planned)])
 
 
 @app.command("import")
@@ -97,8 +92,7 @@ def import_(
     Exits with status 1 if a point is wrong, failed or missing.
     """
     folder = out or Path("results") / kit.resolve().name
-    import_kit(kit, folder)
-    raise typer.Exit(conclude(folder, wait_for(folder, None, 0)))
+    raise typer.Exit(conclude_import(folder, import_kit(kit, folder)))
 
 
 @app.command("demo")

@@ -10,11 +10,13 @@ from gyrobench.base.errors import InputError
 from gyrobench.base.files import write_output
 from gyrobench.base.terminal import say, show_table
 from gyrobench.base.units import format_bytes, format_seconds
+from gyrobench.data.bundles import SWEEPS
 from gyrobench.data.launches import RECORDS
 from gyrobench.data.records import read_records
 from gyrobench.data.results import load_results, mean_step_time
 from gyrobench.running.batch.planning import PlannedJob, cost_of, longest_timeout, plan_jobs
 from gyrobench.running.campaign import STILL_QUEUED, carry_out
+from gyrobench.running.kit import Kit
 from gyrobench.running.sweep import Sweep
 from gyrobench.site.machine import Machine
 from gyrobench.study.skeletons import BASELINE, SKELETONS, entry_name, tunable_options
@@ -88,13 +90,14 @@ def entry_study(
 def run_bid(
     size_class: SizeClass,
     tiers: Sequence[str],
-    site: Machine,
+    where: Machine | Kit,
     out: Path,
     ranks: int | None,
     threads: int | None,
     prepare: bool,
 ) -> int:
     """Gives the exit status."""
+    kit, site = (where, where.machine) if isinstance(where, Kit) else (None, where)
     if site.simulated:
         raise InputError("a simulated run is never scored; give a real machine")
     out.mkdir(parents=True, exist_ok=True)
@@ -107,28 +110,37 @@ def run_bid(
     sweeps = []
     for name, study in studies.items():
         with _about(out / name):
-            sweeps.append(Sweep(study, site, out / name))
+            sweeps.append(kit.sweep(study, name) if kit else Sweep(study, site, out / name))
     if prepare:
         show_table(["Study", "Variant", "Ranks×threads", "Memory a rank", "Most busy ranks"], map(_planned, sweeps))
     # Of every entry, before the first is run or queued.
     jobs: list[PlannedJob] = []
     for sweep in sweeps:
-        with _about(sweep.folder):
+        with _about(out / sweep.folder.name):
             sweep.check_fits()
-            jobs += plan_jobs(sweep) if site.queued else []
+            jobs += plan_jobs(sweep) if kit or site.queued else []
     if prepare:
         if jobs:
             say(f"It would submit {cost_of(jobs)}. That bound falls with each study's timeout.")
         say(f"Edit the studies in {out}, then run this again without --prepare, --ranks and --threads.")
         return 0
     for sweep in sweeps:
-        shape = sweep.study.ranks[0], sweep.study.threads[0]
-        if sweep.launcher.resources(*shape).oversubscribed:
-            raise InputError(
-                f"{sweep.folder}.toml: {shape[0]} ranks x {shape[1]} threads oversubscribe {site.cores} cores, which "
-                "is never scored; use fewer, or give 'nodes' and 'cores_per_node' in a machine file"
-            )
+        with _about(out / sweep.folder.name):
+            _check_not_oversubscribed(sweep, site)
+    if kit:
+        kit.write(f"a bid in class {size_class.name}", sweeps)
+        keep_class(size_class, kit.folder / SWEEPS)
+        return 0
     return STILL_QUEUED if carry_out(sweeps) else _conclude(sweeps, out)
+
+
+def _check_not_oversubscribed(sweep: Sweep, site: Machine) -> None:
+    ranks, threads = sweep.study.ranks[0], sweep.study.threads[0]
+    if sweep.launcher.resources(ranks, threads).oversubscribed:
+        raise InputError(
+            f"{ranks} ranks x {threads} threads oversubscribe {site.cores} cores, which is never scored; "
+            "use fewer, or give 'nodes' and 'cores_per_node' in a machine file"
+        )
 
 
 def _conclude(sweeps: list[Sweep], out: Path) -> int:

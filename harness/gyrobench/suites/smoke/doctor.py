@@ -108,9 +108,9 @@ def _trial(program: Program, launcher: Launcher) -> Iterator[Finding]:
     cases = [case for case in program.smoke_cases() if case.ranks > 1]
     cases = [case for case in cases if case.threads == 1 or not launcher.machine.simulated][:1]
     with tempfile.TemporaryDirectory(dir=launcher.machine.scratch_parent()) as folder:
-        trials = trials_of(program, cases, launcher.machine, Path(folder), _TRIAL_SECONDS)
-        run_trials(trials)
-        checks = [check for trial in trials for check in trial.checks()]
+        trials = trials_of(program, cases, _TRIAL_SECONDS)
+        run_trials(trials, launcher.machine, Path(folder))
+        checks = [check for trial in trials for check in trial.checks(Path(folder))]
     outcomes: dict[tuple[str, str], list[str]] = {}
     for check in checks:
         outcomes.setdefault((check.verdict, check.found), []).append(check.title)

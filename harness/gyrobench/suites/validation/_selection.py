@@ -8,11 +8,12 @@ from gyrobench.base.errors import InputError, unknown
 from gyrobench.base.terminal import say, show_table
 from gyrobench.report.checks import tally
 from gyrobench.running.campaign import STILL_QUEUED
+from gyrobench.running.kit import Kit
 from gyrobench.site.machine import Machine
 from gyrobench.suites import validation
 from gyrobench.suites.validation import Kept, Run, Tier
 from gyrobench.suites.validation._report import HEADER, rows, write_report
-from gyrobench.suites.validation._running import make_runs
+from gyrobench.suites.validation._running import make_runs, take_imported, write_kit
 from gyrobench.suites.validation._topics import judge
 
 
@@ -43,7 +44,11 @@ class Selection:
         """Gives the exit status."""
         return STILL_QUEUED if make_runs(self.due(), self.topics, machine, out, self.tier) else self._publish(out, out)
 
+    def write_kit(self, kit: Kit) -> None:
+        write_kit(self.due(), kit, self.tier)
+
     def judge_kept(self, source: Path, out: Path) -> int:
+        take_imported([run for _, run in self.runs.values()], source, self.tier)
         if not (source / self.tier).is_dir():
             advice = "drop --full" if self.tier == "full" else "try --full"
             raise InputError(f"{source} keeps no runs of the {self.tier} tier; {advice}")

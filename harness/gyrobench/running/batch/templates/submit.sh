@@ -1,24 +1,33 @@
 #!/bin/bash
 # {{ "Submits" if scheduler else "Runs" }} the jobs that have not finished. After a failure or a cancellation, run it again.
 set -o pipefail
-cd "$(dirname "$0")/sweep" || exit 2
-(cd bin && sha256sum --check --status ../{{ checksums }}) 2>/dev/null || { echo "First: bash build.sh" >&2; exit 2; }
+cd "$(dirname "$0")" || exit 2
+kit=$PWD
 
-tuning=$(env | grep -E {{ tuning | quote }} | grep -Ev {{ incidental | quote }} | sort)
-{% if inputs %}
-# A launch finds its input files from its own folder.
-tuning+=$(
-    launches=(launches/*/) && cd "${launches[0]}" || exit
-    for file in {{ inputs | map("quote") | join(" ") }}; do
-        [ -f "$file" ] && echo && sha256sum -- "$file"
-    done
-)
-{% endif %}
-if [ -n "$(find launches -name records.jsonl -size +0c)" ] && [ "$tuning" != "$(cat tuning.txt)" ]; then
-    echo "This shell's MPI and OpenMP variables are not those of the records so far, or an input file has changed; see sweep/tuning.txt." >&2
-    exit 2
-fi
-printf '%s\n' "$tuning" > tuning.txt || exit 2
+# Usage: check SWEEP INPUT...
+check() {
+    local sweep=$1 tuning
+    shift
+    cd "$kit/$sweep" || exit 2
+    (cd bin && sha256sum --check --status ../{{ checksums }}) 2>/dev/null || { echo "First: bash build.sh" >&2; exit 2; }
+    tuning=$(env | grep -E {{ tuning | quote }} | grep -Ev {{ incidental | quote }} | sort)
+    # A launch finds its input files from its own folder.
+    tuning+=$(
+        launches=(launches/*/) && cd "${launches[0]}" 2>/dev/null || exit
+        for file; do
+            [ -f "$file" ] && echo && sha256sum -- "$file"
+        done
+    )
+    if [ -n "$(find launches -name records.jsonl -size +0c)" ] && [ "$tuning" != "$(cat tuning.txt)" ]; then
+        echo "This shell's MPI and OpenMP variables are not those of the records so far, or an input file has changed; see $sweep/tuning.txt." >&2
+        exit 2
+    fi
+    printf '%s\n' "$tuning" > tuning.txt || exit 2
+}
+
+{% for sweep in sweeps %}
+check {{ ([sweep.folder] + sweep.inputs) | map("quote") | join(" ") }}
+{% endfor %}
 {% if scheduler %}
 queue=$({{ scheduler.queue }}) || exit 2
 {% endif %}
@@ -42,7 +51,10 @@ job() {
     done
     echo "$name has finished."
 }
+{% for sweep in sweeps %}
 
-{% for job in jobs %}
+cd "$kit"/{{ sweep.folder | quote }} || exit 2
+{% for job in sweep.jobs %}
 job {{ job.name }} {{ job.launches | join(" ") }}
+{% endfor %}
 {% endfor %}
