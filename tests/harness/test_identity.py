@@ -14,7 +14,7 @@ from gyrobench.study.study import load_study
 # The study's tables, and the machine's further keys. An @ stands for the input's path.
 NAMED_BY = {
     "option": ("[options]\nrank_map = @", ""),
-    "relative option": ("[options]\nrestart = '../../../input'", ""),
+    "relative option": ("[options]\nrestart = 'input'", ""),
     "vary": ("[vary]\nrank_map = [@]", ""),
     "at": ("[at.2]\nrestart = @", ""),
     "wisdom": ("[options]\nwisdom = @", ""),

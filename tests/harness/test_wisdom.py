@@ -13,7 +13,7 @@ def wisdom_of(results):
         ("", ["", ""]),
         ("wisdom = false", ["", ""]),
         ("wisdom = true", ["fftw-wisdom-estimate", "fftw-wisdom-measure"]),
-        ("wisdom = '../../mine'", ["mine", "mine"]),
+        ("wisdom = 'mine'", ["mine", "mine"]),
     ],
 )
 def test_real_launches_share_plans_only_when_asked(site, option, expected):

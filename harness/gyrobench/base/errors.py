@@ -13,4 +13,4 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     choices = list(valid)
     nearest = get_close_matches(name.lower(), choices, n=1)
     advice = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(choices)}"
-    return f"unknown {kind} '{name}'; {advice}"
+    return f"unknown {kind} {name!r}; {advice}"

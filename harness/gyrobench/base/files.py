@@ -1,6 +1,7 @@
 """Writes files whole or not at all, and never over something that a user stored."""
 
 import filecmp
+import hashlib
 import os
 import re
 import secrets
@@ -79,10 +80,15 @@ def _stored_kind(path: Path) -> str | None:
         return "stored results"
     if head.startswith((b"#!", b"(fftw")):
         return "a script or FFTW's wisdom"
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         if path.suffix.lower() == ".toml" or tomllib.loads(head.decode("utf-8-sig")):
             return "a study, a machine file or a size class"
     return None
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def plain_files(folder: Path, *patterns: str) -> list[Path]:

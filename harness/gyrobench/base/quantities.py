@@ -18,7 +18,7 @@ def seconds_in(value: Any) -> int:
         return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
     if parts := re.fullmatch(f"{_NUMBER}({'|'.join(_SECONDS)})(?:(?<=[a-z]{{3}})s)?", text):
         return round(float(parts[1]) * _SECONDS[parts[2]])
-    raise ValueError(f"'{value}' is not a duration such as 90s, 30m, 12h or 12:00:00")
+    raise ValueError(f"{str(value)!r} is not a duration such as 90s, 30m, 12h or 12:00:00")
 
 
 def clock(seconds: int) -> str:
@@ -29,6 +29,6 @@ def bytes_in(value: Any) -> int:
     """G is GiB, as it is to a scheduler."""
     parts = re.fullmatch(_NUMBER + "([mgt])(ib|b|)", str(value).strip().lower())
     if not parts:
-        raise ValueError(f"'{value}' is not an amount of memory such as 256 GiB or 192000M")
+        raise ValueError(f"{str(value)!r} is not an amount of memory such as 256 GiB or 192000M")
     base = 1000 if parts[3] == "b" else 1024
     return int(float(parts[1]) * base ** _POWERS[parts[2]])

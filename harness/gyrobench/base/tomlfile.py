@@ -3,6 +3,8 @@
 import codecs
 import re
 import tomllib
+from collections.abc import Mapping
+from math import inf
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -11,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from gyrobench.base.errors import InputError, unknown
 
 _LARGEST_FILE = 2**20
+_DEEPEST = 16
 
 
 def folded(value: Any) -> Any:
@@ -45,16 +48,17 @@ def as_text(value: Any) -> Any:
     return str(value) if type(value) in (int, float) else value
 
 
-def _variable_name(name: str) -> str:
+def variable_name(name: str) -> str:
     if not (name.isascii() and name.isidentifier()):
         raise ValueError(f"'{name}' is not a variable's name")
     return name
 
 
-VariableName = Annotated[str, AfterValidator(_variable_name)]
-Variables = dict[VariableName, Annotated[str, BeforeValidator(as_text), Field(pattern="^[^\0]*$")]]
+Variables = dict[Annotated[str, AfterValidator(variable_name)], Annotated[str, BeforeValidator(as_text)]]
 Name = Annotated[str, BeforeValidator(folded)]
 Numeric = BeforeValidator(_not_boolean)
+Count = Annotated[int, Numeric, Field(ge=1, lt=2**31)]
+Positive = Annotated[float, Numeric, Field(gt=0, le=1e6)]
 
 
 class Settings(BaseModel):
@@ -75,7 +79,22 @@ class Settings(BaseModel):
 SomeSettings = TypeVar("SomeSettings", bound=Settings)
 
 
-def read_settings(path: Path, model: type[SomeSettings]) -> SomeSettings:
+def shipped_in(folder: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def file_or_shipped(kind: str, name: str | Path, shipped: Mapping[str, Path]) -> Path:
+    """A bare word that names no file names a shipped one."""
+    path = Path(name)
+    if path.is_file() or path.suffix or len(path.parts) > 1:
+        return path
+    if path.name.lower() not in shipped:
+        raise InputError(unknown(kind, str(name), shipped))
+    return shipped[path.name.lower()]
+
+
+def read_settings(path: Path, model: type[SomeSettings], *, elsewhere: bool = False) -> SomeSettings:
+    """The validators' context is the folder from which its paths start. A file for use `elsewhere` has none."""
     try:
         with path.open("rb") as file:
             data = file.read(_LARGEST_FILE + 1)
@@ -83,7 +102,9 @@ def read_settings(path: Path, model: type[SomeSettings]) -> SomeSettings:
             raise InputError(f"{path}: larger than 1 MiB, so not a {model.__name__.lower()} file")
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         text = data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-        return model.model_validate(tomllib.loads(text))
+        table = tomllib.loads(text)
+        _check_sane(table)
+        return model.model_validate(table, context={"folder": None if elsewhere else path.absolute().parent})
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
@@ -96,6 +117,28 @@ def read_settings(path: Path, model: type[SomeSettings]) -> SomeSettings:
         raise InputError(f"{path}: not valid TOML: {error}{culprit}") from None
     except ValidationError as error:
         raise InputError(f"{path}: {_first_problem(error)}") from None
+    except RecursionError:
+        raise InputError(f"{path}: its lists or tables are nested too deeply") from None
+    except ValueError as error:  # ours, or Python's about a number of thousands of digits
+        raise InputError(f"{path}: {str(error).partition(';')[0]}") from None
+
+
+def _check_sane(value: Any, keys: tuple[str, ...] = (), depth: int = 0) -> None:
+    """TOML allows these, but no command line, program or record could hold them."""
+    if depth > _DEEPEST:
+        raise RecursionError
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            if not key.isprintable():
+                raise ValueError(f"the key {key!a:.60} holds a character that cannot be printed")
+            _check_sane(inner, (*keys, key), depth + 1)
+    elif isinstance(value, list):
+        for inner in value:
+            _check_sane(inner, keys, depth + 1)
+    elif isinstance(value, str) and "\0" in value:
+        raise ValueError(f"{'.'.join(keys)}: text cannot hold a NUL character")
+    elif isinstance(value, int | float) and not abs(value) < (2**63 if isinstance(value, int) else inf):
+        raise ValueError(f"{'.'.join(keys)}: the number is too large, or not finite")
 
 
 def _first_problem(error: ValidationError) -> str:

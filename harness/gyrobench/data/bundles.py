@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gyrobench.base.errors import InputError
-from gyrobench.base.files import output
+from gyrobench.base.files import checksum, output
 from gyrobench.data.records import read_json
 
 MANIFEST = "bundle.json"
@@ -32,11 +32,6 @@ def is_bundle(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return file.read(2) == b"\x1f\x8b" or path.name.endswith((".tar.gz", ".tgz"))
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def pack(path: Path, files: Mapping[str, Path | bytes]) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from gyrobench.base.options import spelled
+from gyrobench.base.units import some
 from gyrobench.data.records import Record
 
 _MOST_VALUES = 6
@@ -52,5 +53,4 @@ def _leaves(name: str, value: object) -> Iterator[tuple[str, object]]:
 
 
 def _listed(values: set[str]) -> str:
-    shown = "; ".join(sorted(values)[:_MOST_VALUES]) or "not set"
-    return shown + f"; and {len(values) - _MOST_VALUES} more" * (len(values) > _MOST_VALUES)
+    return some(sorted(values), _MOST_VALUES) or "not set"

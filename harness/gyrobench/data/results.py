@@ -111,7 +111,7 @@ class Measurement:
     def conditions(self) -> list[str]:
         """With `unverified` among them, so that whatever shows conditions shows that too."""
         found = {str(condition) for record in self.records for condition in record.get("conditions") or ()}
-        return sorted(found) + ["unverified"] * (self.status == "unverified")
+        return [*sorted(found), "unverified"] if self.status == "unverified" else sorted(found)
 
     @cached_property
     def time(self) -> Estimate | None:

@@ -1,6 +1,5 @@
 """Finds a program's executables, and asks them what needs no launcher."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from functools import cached_property
@@ -9,13 +8,10 @@ from typing import Any
 
 from gyrobench.base.asking import ask
 from gyrobench.base.errors import InputError
+from gyrobench.base.files import checksum
 from gyrobench.base.options import arguments
 from gyrobench.site.building import find_executable, programs_folder
 from gyrobench.study.programs import Program, Setup, Unavailable
-
-
-def fingerprint(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def is_built(program: Program, simulated: bool = False) -> bool:
@@ -59,7 +55,7 @@ class Executables:
         return self.paths[name].with_name(name)
 
     def fingerprints(self) -> dict[str, str]:
-        return {name: fingerprint(path) for name, path in self.paths.items()}
+        return {name: checksum(path) for name, path in self.paths.items()}
 
     def plans(self, setup: Setup, variants: list[str]) -> list[dict[str, Any]]:
         """The plan of each variant, or of the program's first if none is given. Raises the program's own refusal.

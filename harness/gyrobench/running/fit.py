@@ -34,10 +34,10 @@ def memory_per_node(executables: Executables, launcher: Launcher, case: Case) ->
 def check_memory(needs: dict[str, int], available: int, title: str) -> None:
     too_large = [variant for variant, size in needs.items() if size > available]
     if too_large:
-        advice = "use a smaller problem or more nodes" + ", or leave it out" * (len(too_large) < len(needs))
+        advice = ", or leave it out" if len(too_large) < len(needs) else ""
         raise InputError(
             f"at {title}, {too_large[0]} needs {format_bytes(needs[too_large[0]])} a node, "
-            f"and a node has {format_bytes(available)}; {advice}"
+            f"and a node has {format_bytes(available)}; use a smaller problem or more nodes{advice}"
         )
 
 
@@ -56,5 +56,5 @@ class SizeCheck:
         size = {key: parameters[key] for key in _SIZES if key in parameters}
         first = self._first_seen.setdefault(repr({**point.vary, "nodes": None}), size)
         if changed := " and ".join(key for key in size if size[key] != first[key]):
-            advice = ', or set scaling = "weak"' * (not weak and not self.study.nodes)
+            advice = ', or set scaling = "weak"' if not (weak or self.study.nodes) else ""
             raise InputError(f"the problem's size changes with the ranks; give the total {changed}{advice}")

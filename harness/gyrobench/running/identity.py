@@ -11,17 +11,16 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
+from gyrobench.base.files import checksum
+from gyrobench.base.paths import INPUT_OPTIONS, WRITTEN
 from gyrobench.data.records import Record
 from gyrobench.running.cases import Case
-from gyrobench.running.executables import fingerprint
 from gyrobench.site.launchers import Launcher
 from gyrobench.site.machine import Machine
 from gyrobench.site.tuning import tuning_variables
 
 # A machine's keys that have no bearing on a time.
 _INCIDENTAL = {"name", "nodes", "memory_per_node", "scheduler", "account", "time_limit", "spread"}
-# In a flag or a variable, these words mark a file that is written, not read.
-_WRITTEN = re.compile(r"(?i)>$|^-[oe]$|(?<![a-z])(log|out|output|err|error|debug|trace|report|stats)(file)?(?![a-z])")
 
 # By a file's name as given, the checksums of its parts. A file may gain parts, but never lose one.
 Contents = dict[str, list[str]]
@@ -51,10 +50,10 @@ def names_in(machine: Machine, cases: Sequence[Case], variables: Mapping[str, st
     for line in (*machine.setup, *machine.directives):
         with suppress(ValueError):
             settings.update(pairwise(["", *shlex.split(line)]))
-    read = {str(case.setup.options.get(key) or "") for case in cases for key in ("rank_map", "restart")}
+    read = {str(case.setup.options.get(key) or "") for case in cases for key in INPUT_OPTIONS}
     written = {""}
     for label, text in settings:
-        names = written if _WRITTEN.search(text.rpartition("=")[0] or label) else read
+        names = written if WRITTEN.search(text.rpartition("=")[0] or label) else read
         names.update([text, *re.split(r"[=:,]", text), *text.split()])
     return read - written
 
@@ -96,7 +95,7 @@ def _located(name: str, launches: Path) -> Path | None:
 @cache
 def _fingerprint(path: Path, _changed: int) -> str:
     """A checkpoint is too large to read again before every launch."""
-    return fingerprint(path)
+    return checksum(path)
 
 
 def _checksum(data: bytes) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gyrobench.base.errors import InputError
-from gyrobench.base.files import check_plain, plain_files, replacing, write_output
+from gyrobench.base.files import check_plain, checksum, plain_files, replacing, write_output
 from gyrobench.base.terminal import say
 from gyrobench.data.bundles import SWEEPS
 from gyrobench.data.job import JOBS
@@ -16,7 +16,6 @@ from gyrobench.data.store import INPUTS, PROBLEMS, SWEEP, Problem, Store, check_
 from gyrobench.running.batch.planning import PlannedJob, cost_of, plan_jobs
 from gyrobench.running.batch.scripts import draft_job, render
 from gyrobench.running.batch.tracking import collect
-from gyrobench.running.executables import fingerprint
 from gyrobench.running.identity import machine_files, names_in
 from gyrobench.running.sweep import Sweep
 from gyrobench.site.machine import read_machine
@@ -35,7 +34,7 @@ class Kit:
     def __init__(self, folder: Path, machine_file: Path | None) -> None:
         if not machine_file:
             raise InputError("a kit needs the cluster's machine file; give --machine FILE")
-        self.folder, self.machine = folder, read_machine(machine_file)
+        self.folder, self.machine = folder, read_machine(machine_file, elsewhere=True)
         if folder.exists() and any(folder.iterdir()):
             raise InputError(f"{folder} is not empty; give the kit another folder")
         for key in ("launcher", "cores_per_node"):
@@ -67,7 +66,7 @@ class Kit:
         }
         source = self.folder / "source"
         copy_sources(source_tree(), source)
-        (source / "SHA256SUMS").write_text("".join(f"{fingerprint(source / p)}  {p}\n" for p in source_files(source)))
+        (source / "SHA256SUMS").write_text("".join(f"{checksum(source / p)}  {p}\n" for p in source_files(source)))
         for name in ("README.txt", "build.sh", "submit.sh"):
             (self.folder / name).write_text(render(name, **values), encoding="utf-8")
             if name.endswith(".sh"):
@@ -118,7 +117,7 @@ def _import_sweep(kit: Path, returned: Path, folder: Path) -> None:
     description["identity"]["executables"] = {name: checksum for checksum, _, name in sums}
     inputs = description["identity"].setdefault(INPUTS, {})
     if Path(_TUNING) in files:
-        inputs[_TUNING] = [fingerprint(returned / _TUNING)]
+        inputs[_TUNING] = [checksum(returned / _TUNING)]
     with locked(folder):
         store = Store(folder)
         store.check(description["identity"])

@@ -10,17 +10,26 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
 
 from gyrobench.base.errors import InputError, unknown
+from gyrobench.base.paths import Anchored, AnchoredCommand
 from gyrobench.base.quantities import bytes_in, seconds_in
-from gyrobench.base.tomlfile import Name, Numeric, Settings, Variables, as_text, listed, read_settings
+from gyrobench.base.tomlfile import (
+    Count,
+    Name,
+    Positive,
+    Settings,
+    Variables,
+    as_text,
+    file_or_shipped,
+    listed,
+    read_settings,
+    shipped_in,
+)
 from gyrobench.site import host
 from gyrobench.site.modules import environment_after, loading_script
 from gyrobench.site.schedulers import NONE, Scheduler, load_scheduler, shipped_schedulers
 from gyromap.allocation import Allocation, Speeds
 from gyromap.base import MappingError
 from gyromap.networks import parse_network
-
-_SHIPPED = Path(__file__).parent / "machines"
-_PRESETS = Path(__file__).parent / "presets"
 
 
 def _as_words(value: Any) -> Any:
@@ -58,22 +67,20 @@ def _one_line(text: str) -> str:
     return text
 
 
-_Count = Annotated[int, Numeric, Field(ge=1, lt=2**31)]
 _Word = Annotated[str, BeforeValidator(as_text), AfterValidator(_one_word)]
 _HostList = Annotated[str, BeforeValidator(_as_host_list)]
-_Bandwidth = Annotated[float, Numeric, Field(gt=0, le=1e6)]
 
 
 class Machine(Settings):
     name: str = ""
     preset: Name = ""
     launcher: Name = "auto"
-    command: Annotated[list[str], BeforeValidator(_as_words)] = []
-    nodes: _Count = 1
-    cores_per_node: _Count = Field(default_factory=host.usable_cores)
+    command: Annotated[list[str], BeforeValidator(_as_words), AnchoredCommand] = []
+    nodes: Count = 1
+    cores_per_node: Count = Field(default_factory=host.usable_cores)
     memory_per_node: Annotated[str, BeforeValidator(_memory)] = ""
     bind: bool = Field(default_factory=lambda: not host.confined())
-    environment: Variables = {}
+    environment: Annotated[Variables, Anchored] = {}
     modules: Annotated[list[str], BeforeValidator(_as_words)] = []
     setup: Annotated[list[str], BeforeValidator(listed)] = []  # shell commands, run before the modules are loaded
     build: Variables = {}
@@ -82,15 +89,15 @@ class Machine(Settings):
     account: _Word = ""
     partition: _Word = ""
     time_limit: Annotated[str, BeforeValidator(_duration)] = ""
-    spread: _Count = 12  # the most jobs that share a point's launches. An interval needs six.
+    spread: Count = 12  # the most jobs that share a point's launches. An interval needs six.
     directives: Annotated[list[Annotated[str, AfterValidator(_one_line)]], BeforeValidator(listed)] = []
     # For placements and simulation. Of several networks, a job gets the first that holds it.
     network: Annotated[list[str], BeforeValidator(listed)] = []
     hosts: _HostList = ""
     allocation: _HostList = ""
-    link_gb_per_second: _Bandwidth = 5
-    hop_microseconds: Annotated[float, Numeric, Field(gt=0, le=1e6)] = 0.1
-    node_gb_per_second: _Bandwidth = 10
+    link_gb_per_second: Positive = 5
+    hop_microseconds: Positive = 0.1
+    node_gb_per_second: Positive = 10
     _spares_cores: bool = PrivateAttr(default=False)
     _spreads_out: bool = PrivateAttr(default=False)
 
@@ -187,7 +194,7 @@ class Machine(Settings):
 
 
 def shipped_machines() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
+    return shipped_in(Path(__file__).parent / "machines")
 
 
 def load_machine(path: Path | None) -> Machine:
@@ -204,31 +211,26 @@ def load_machine(path: Path | None) -> Machine:
     return machine
 
 
-def read_machine(path: Path) -> Machine:
-    """Reads a file, or else the shipped machine of that name."""
-    if not (path.is_file() or path.suffix or len(path.parts) > 1):
-        if path.name not in shipped_machines():
-            raise InputError(unknown("machine", path.name, shipped_machines()))
-        path = shipped_machines()[path.name]
-    machine = read_settings(path, Machine)
-    if not machine.model_fields_set:  # a failed copy must not send a cluster's sweep to its login node
-        raise InputError(f"{path}: it sets nothing; to use this computer, give no machine file")
+def read_machine(path: Path, *, elsewhere: bool = False) -> Machine:
+    path = file_or_shipped("machine", path, shipped_machines())
+    machine, folder = read_settings(path, Machine, elsewhere=elsewhere), path.absolute().parent
     try:
-        machine = _with_scheduler(_with_preset(machine), path.absolute().parent)
-    except InputError as error:
+        if not machine.model_fields_set:  # a failed copy must not send a cluster's sweep to its login node
+            raise InputError("it sets nothing; to use this computer, give no machine file")
+        return _with_network(_with_scheduler(_with_preset(machine), folder), folder)
+    except (InputError, MappingError) as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _with_network(machine: Machine, folder: Path) -> Machine:
+    """A topology file lies beside the machine file."""
     if machine.simulated and not machine.network:
-        raise InputError(f'{path}: a simulated machine needs a network, such as: network = "torus:8x8x8"')
-    # A topology file lies beside the machine file.
-    folder = path.absolute().parent
+        raise InputError('a simulated machine needs a network, such as: network = "torus:8x8x8"')
     networks = [re.sub(r"(?i)^\s*slurm:\s*(?=[^/\s])", lambda _: f"slurm:{folder}/", each) for each in machine.network]
     machine = machine.model_copy(update={"network": networks})
-    try:
-        defaults: dict[str, Any] = {"cores_per_node": 1, "bind": False} if machine.simulated else {}
-        if machine.network or machine.hosts or machine.allocation:
-            defaults["nodes"] = len(machine.allocations(1)[-1].nodes)
-    except MappingError as error:
-        raise InputError(f"{path}: {error}") from None
+    defaults: dict[str, Any] = {"cores_per_node": 1, "bind": False} if machine.simulated else {}
+    if machine.network or machine.hosts or machine.allocation:
+        defaults["nodes"] = len(machine.allocations(1)[-1].nodes)
     return machine.model_copy(update={key: defaults[key] for key in defaults.keys() - machine.model_fields_set})
 
 
@@ -236,7 +238,7 @@ def _with_preset(machine: Machine) -> Machine:
     """The file's own keys win. Its modules come first, since a preset's depend on them."""
     if not machine.preset:
         return machine
-    presets = {path.stem: path for path in sorted(_PRESETS.glob("*.toml"))}
+    presets = shipped_in(Path(__file__).parent / "presets")
     if machine.preset not in presets:
         raise InputError(unknown("preset", machine.preset, presets))
     preset = read_settings(presets[machine.preset], Machine)

@@ -4,24 +4,27 @@ from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from gyrobench.base.errors import InputError, unknown
 from gyrobench.base.options import spelled
+from gyrobench.base.paths import Anchored
 from gyrobench.base.tomlfile import (
+    Count,
     Name,
-    Numeric,
+    Positive,
     Settings,
     Variables,
     as_text,
+    file_or_shipped,
     folded,
     listed,
     read_settings,
+    shipped_in,
     snake_keys,
+    variable_name,
 )
 
 MOST_MEASUREMENTS = 100_000
-_SHIPPED = Path(__file__).parent / "studies"
 _NOT_OPTIONS = {"variant", "output", "launch_id", "expect_ranks", "plan", "list_variants", "help", "version"}
 
 
@@ -48,7 +51,7 @@ def _with_variables(table: Any) -> Any:
 
 def _option_value(value: Any) -> Any:
     for item in listed(value) or [None]:
-        if not isinstance(item, int | float | str) or "\0" in str(item):
+        if not isinstance(item, int | float | str):
             raise ValueError("an option is a number, text, true, false, or a list of numbers")
     return value
 
@@ -58,21 +61,22 @@ def _program_options(table: dict[str, Any]) -> dict[str, Any]:
         if key in Study.model_fields:
             raise ValueError(f"'{key}' is a key of the study; move it above the first [table]")
         if key in _NOT_OPTIONS:
-            raise ValueError(f"'{key}' is set by the harness" + "; use 'variants' at the top" * (key == "variant"))
+            advice = "; use 'variants' at the top" if key == "variant" else ""
+            raise ValueError(f"'{key}' is set by the harness{advice}")
     return table
 
 
 _List = BeforeValidator(listed)
 _Distinct = AfterValidator(_distinct)
-_Count = Annotated[int, Numeric, Field(ge=1, lt=2**31)]
 _NotEmpty = AfterValidator(_not_empty)
-_Counts = Annotated[list[_Count], _List, _Distinct, AfterValidator(sorted)]
+_Counts = Annotated[list[Count], _List, _Distinct, AfterValidator(sorted)]
 _Value = Annotated[Any, AfterValidator(_option_value)]
-_Options = Annotated[dict[str, _Value], BeforeValidator(snake_keys), AfterValidator(_program_options)]
+_Options = Annotated[dict[str, _Value], BeforeValidator(snake_keys), AfterValidator(_program_options), Anchored]
 _Axes = Annotated[
     dict[str, Annotated[list[_Value], _List, _Distinct, _NotEmpty]],
     BeforeValidator(_with_variables),
     AfterValidator(_program_options),
+    Anchored,
 ]
 
 
@@ -85,11 +89,11 @@ class Study(Settings):
     nodes: _Counts = []  # instead of ranks: each node is filled, whatever the threads
     threads: Annotated[_Counts, _NotEmpty] = [1]
     variants: Annotated[list[Name], _List, _Distinct, _NotEmpty] = ["all"]
-    launches: _Count = 6
-    timeout: Annotated[float, Numeric, Field(gt=0, le=1e6)] = 120
+    launches: Count = 6
+    timeout: Positive = 120
     isolate: bool = False  # a launch for each variant, so that every one has its own start-up cost and MPI memory
     options: _Options = {}
-    environment: Variables = {}
+    environment: Annotated[Variables, Anchored] = {}
     vary: _Axes = {}
     at: dict[int, _Options] = {}  # further options for single counts
 
@@ -119,9 +123,7 @@ class Study(Settings):
         if "OMP_NUM_THREADS" in self.environment | varied:
             raise ValueError("OMP_NUM_THREADS is set by the harness; use 'threads' at the top")
         for name, values in varied.items():
-            if not (name.isascii() and name.isidentifier()):
-                raise ValueError(f"'{name}' is not a variable's name")
-            if name in self.environment:
+            if variable_name(name) in self.environment:
                 raise ValueError(f"'{name}' is both fixed and in [vary.environment]; keep one")
             if not all(value is False or isinstance(value, str) for value in values):
                 raise ValueError(f"the values of {name} are text, numbers, or false to leave it alone")
@@ -133,14 +135,8 @@ class Study(Settings):
 
 
 def shipped_studies() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
+    return shipped_in(Path(__file__).parent / "studies")
 
 
-def load_study(name: str) -> Study:
-    """Reads a file, or else the shipped study of that name."""
-    path = Path(name)
-    if path.is_file() or path.suffix.lower() == ".toml" or len(path.parts) > 1:
-        return read_settings(path, Study)
-    if name not in shipped_studies():
-        raise InputError(unknown("study", name, shipped_studies()))
-    return read_settings(shipped_studies()[name], Study)
+def load_study(name: str, *, elsewhere: bool = False) -> Study:
+    return read_settings(file_or_shipped("study", name, shipped_studies()), Study, elsewhere=elsewhere)

@@ -78,7 +78,7 @@ def kit(
 
     'gyrobench import' reads the records that come back.
     """
-    planned, made = load_study(study), Kit(out or Path(f"{Path(study).stem}-kit"), machine)
+    planned, made = load_study(study, elsewhere=True), Kit(out or Path(f"{Path(study).stem}-kit"), machine)
     made.write(planned.title or planned.program, [made.sweep(planned)])
 
 

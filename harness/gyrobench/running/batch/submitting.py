@@ -4,6 +4,7 @@ import shutil
 import time
 
 from gyrobench.base.errors import InputError
+from gyrobench.base.files import checksum
 from gyrobench.base.terminal import say
 from gyrobench.base.units import counted
 from gyrobench.data.job import Job
@@ -11,7 +12,6 @@ from gyrobench.data.store import locked
 from gyrobench.running.batch.planning import cost_of, plan_jobs
 from gyrobench.running.batch.scripts import EXECUTABLES, draft_job
 from gyrobench.running.batch.tracking import PATIENCE_SECONDS, collect
-from gyrobench.running.executables import fingerprint
 from gyrobench.running.sweep import Sweep
 from gyrobench.site.schedulers import Scheduler
 
@@ -66,8 +66,8 @@ def _copy_executables(sweep: Sweep) -> None:
     folder.mkdir(exist_ok=True)
     for name, path in sweep.executables.paths.items():
         wanted, copy, draft = sweep.identity["executables"][name], folder / path.name, folder / f"{path.name}.draft"
-        if not copy.exists() or fingerprint(copy) != wanted:
+        if not copy.exists() or checksum(copy) != wanted:
             shutil.copy(path, draft)
-            if fingerprint(draft) != wanted:
+            if checksum(draft) != wanted:
                 raise InputError(f"{path} is being rebuilt; run the sweep again when that is done")
             draft.replace(copy)

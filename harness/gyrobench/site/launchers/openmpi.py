@@ -16,7 +16,8 @@ class OpenMpi(Launcher):
         if resources.bound:
             placement = ["--map-by", f"{mapping}:PE={resources.cores_per_rank}", "--bind-to", "core"]
         else:
-            placement = ["--map-by", mapping + ":OVERSUBSCRIBE" * resources.oversubscribed, "--bind-to", "none"]
+            mapping += ":OVERSUBSCRIBE" if resources.oversubscribed else ""
+            placement = ["--map-by", mapping, "--bind-to", "none"]
         return ["-n", str(resources.ranks), *placement, *(word for name in exported for word in ("-x", name))]
 
     def environment(self, resources: Resources) -> dict[str, str]:

@@ -62,7 +62,7 @@ class SimGrid(Launcher):
         }
         folds = Path(program[0]).name in _FOLDABLE and ("--only", "communication") in pairwise(program)
         simulator, *settings = self.words
-        words = [simulator, *self.flags(resources, []), *files, *["--fold"] * folds, *settings, *program]
+        words = [simulator, *self.flags(resources, []), *files, *(["--fold"] if folds else []), *settings, *program]
         return Command(words, {**environment, **self.machine.environment}, files)
 
 

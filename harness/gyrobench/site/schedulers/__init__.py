@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from jinja2 import StrictUndefined, TemplateError
+from jinja2 import StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 from pydantic import Field
 
 from gyrobench.base.asking import ask
 from gyrobench.base.errors import InputError, unknown
-from gyrobench.base.tomlfile import Settings, read_settings
+from gyrobench.base.tomlfile import Settings, read_settings, shipped_in
 
 NONE = "none"
 
@@ -48,7 +48,7 @@ class Scheduler(Settings):
         templates = SandboxedEnvironment(trim_blocks=True, undefined=StrictUndefined)
         try:
             lines = templates.from_string(self.header).render(job).strip().splitlines()
-        except TemplateError as error:
+        except Exception as error:  # a template is a program, which may fail in any way
             raise InputError(f"the scheduler's header: {error}") from None
         return "\n".join([*lines, *(f"{self.prefix} {line.removeprefix(self.prefix).strip()}" for line in extra)])
 
@@ -66,16 +66,14 @@ class Scheduler(Settings):
 
 
 def shipped_schedulers() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+    return shipped_in(Path(__file__).parent)
 
 
 def load_scheduler(name: str) -> Scheduler:
     """Reads a shipped scheduler, or the file at a path."""
-    if name in shipped_schedulers():
-        return read_settings(shipped_schedulers()[name], Scheduler)
-    if not name.endswith(".toml"):
+    if name not in shipped_schedulers() and not name.endswith(".toml"):
         raise InputError(unknown("scheduler", name, [NONE, *shipped_schedulers()]))
-    return read_settings(Path(name), Scheduler)
+    return read_settings(shipped_schedulers().get(name, Path(name)), Scheduler)
 
 
 def _ask(command: str, folder: Path | None = None) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from gyrobench.base.errors import InputError, unknown
+from gyrobench.base.paths import Anchored
 from gyrobench.base.tomlfile import Name, Numeric, Settings, folded, read_settings, snake_keys
 from gyrobench.study.study import Study
 
@@ -22,7 +23,7 @@ class Check(Settings):
     stage: Annotated[Stage, BeforeValidator(folded)]
     program: Name
     variant: Name
-    options: Annotated[dict[str, Any], BeforeValidator(snake_keys)] = {}
+    options: Annotated[dict[str, Any], BeforeValidator(snake_keys), Anchored] = {}
     enabled: bool = True
     threads: _Count = 1
     ranks_per_node: _Count | None = None  # by default, as many as fill it

@@ -9,6 +9,7 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from gyrobench.base.errors import InputError
+from gyrobench.base.files import checksum
 from gyrobench.base.terminal import say
 from gyrobench.base.units import counted
 from gyrobench.data.launches import Launch
@@ -16,7 +17,7 @@ from gyrobench.data.records import Record, dig
 from gyrobench.data.results import step_time
 from gyrobench.data.store import INPUTS, Store
 from gyrobench.running.cases import Case, expand
-from gyrobench.running.executables import Executables, fingerprint
+from gyrobench.running.executables import Executables
 from gyrobench.running.identity import input_contents, site_identity
 from gyrobench.running.launch import draft_launch, execute, keep
 from gyrobench.site.launchers import Launcher, find_launcher
@@ -65,7 +66,7 @@ class Launches:
         self.store, machine, shell = Store(self.store.folder, _MANIFEST), self.launcher.machine, tuning_variables()
         identity = site_identity(self.launcher, shell, {}) | {
             "checks": {name: check.model_dump(mode="json", include=_SHAPING) for name, check in self.checks.items()},
-            "executables": {case.executable.name: fingerprint(case.executable) for case in self._cases.values()},
+            "executables": {case.executable.name: checksum(case.executable) for case in self._cases.values()},
             INPUTS: input_contents(machine, list(self._cases.values()), shell, self.store.launches),
         }
         self.store.describe({"identity": identity})

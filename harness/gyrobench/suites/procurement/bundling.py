@@ -5,9 +5,10 @@ from collections import Counter
 from pathlib import Path
 
 from gyrobench.base.errors import InputError
+from gyrobench.base.files import checksum
 from gyrobench.base.terminal import say, show_table
 from gyrobench.base.units import counted, format_bytes
-from gyrobench.data.bundles import SOURCE, checksum, pack, unpacked
+from gyrobench.data.bundles import SOURCE, pack, unpacked
 from gyrobench.data.launches import LAUNCHES
 
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from gyrobench.base.errors import InputError, unknown
 from gyrobench.base.options import Options
-from gyrobench.base.tomlfile import Name, Numeric, Settings, read_settings, snake_keys
+from gyrobench.base.tomlfile import Name, Numeric, Settings, file_or_shipped, read_settings, shipped_in, snake_keys
 from gyrobench.data.records import SCHEMA, read_json, write_json
 from gyrobench.stats.estimates import FEWEST_LAUNCHES
 from gyrobench.study.skeletons import SKELETONS, fixed_axis, tunable_options
@@ -89,16 +89,11 @@ def _check_problem(program: str, options: Options) -> None:
 
 
 def shipped_classes() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
+    return shipped_in(_SHIPPED)
 
 
 def load_class(name: str) -> SizeClass:
-    """Reads a file, or else the shipped class of that name."""
-    path = Path(name)
-    if not (path.is_file() or path.suffix.lower() == ".toml" or len(path.parts) > 1):
-        if name.lower() not in shipped_classes():
-            raise InputError(unknown("size class", name, shipped_classes()))
-        path = shipped_classes()[name.lower()]
+    path = file_or_shipped("size class", name, shipped_classes())
     found = read_settings(path, SizeClass)
     return found.model_copy(update={"name": found.name or path.stem})
 

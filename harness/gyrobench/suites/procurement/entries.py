@@ -6,8 +6,9 @@ from math import inf, isfinite
 from pathlib import Path
 
 from gyrobench.base.errors import InputError
+from gyrobench.base.files import checksum
 from gyrobench.base.units import counted, some
-from gyrobench.data.bundles import MANIFEST, SOURCE, SWEEPS, checksum, is_bundle, unpacked
+from gyrobench.data.bundles import MANIFEST, SOURCE, SWEEPS, is_bundle, unpacked
 from gyrobench.data.launches import LAUNCHES, RECORDS, Launch
 from gyrobench.data.records import Record, dig, read_json, read_records
 from gyrobench.data.results import load_results, mean_step_time
