@@ -46,7 +46,7 @@ def _show_launches(sweep: Sweep) -> None:
             launches = max(map(sweep.missing, case.points.values()))
             total += launches
             crowded = sweep.launcher.resources(case.setup.ranks, case.setup.threads).oversubscribed
-            needs = f"up to {_memory(sweep, [case])} a node" + ", oversubscribed" * crowded
+            needs = f"up to {_memory(sweep, [case])} a node" + (", oversubscribed" if crowded else "")
             say(f"{case_title(case)}: {counted(launches, 'launch')}, {needs}{_shortfall(sweep, case)}")
             say(f"  {launch_command(sweep.launcher, case, variants, sweep.shared_options(case)).shell_line()}")
     say(f"{counted(total, 'launch')} to do, of at most {sweep.study.timeout:g} s each.")

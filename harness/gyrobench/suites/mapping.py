@@ -113,8 +113,8 @@ def _show(placements: list[Placement]) -> None:
         compared = each.prediction is not base
         for cost, plain in zip(each.prediction.costs, base.costs, strict=True):
             hops = [f"{cost.mean_hops:.2f}", str(cost.most_hops), format_bytes(cost.link_bytes.max())]
-            rows.append([each.name, cost.name, *hops, *_time(cost.seconds, plain.seconds * compared)])
-        rows.append([each.name, "all", "", "", "", *_time(each.prediction.seconds, base.seconds * compared)])
+            rows.append([each.name, cost.name, *hops, *_time(cost.seconds, plain.seconds if compared else 0)])
+        rows.append([each.name, "all", "", "", "", *_time(each.prediction.seconds, base.seconds if compared else 0)])
     show_table(["Placement", "Message", "Mean hops", "Most hops", "Busiest link", "Predicted", "Against linear"], rows)
     for each in placements:
         if each.note:

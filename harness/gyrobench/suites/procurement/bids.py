@@ -43,9 +43,9 @@ def study_text(
         "launches": size_class.launches,
         "timeout": timeout,
     }
+    choice = f"one of {', '.join(skeleton.baseline)}" if baseline else "any one variant"
     lines = [
-        f"# Yours to choose: ranks, threads, timeout, and {'one of' if baseline else 'any one variant.'}"
-        + f" {', '.join(skeleton.baseline)}." * baseline,
+        f"# Yours to choose: ranks, threads, timeout, and {choice}.",
         f"# In [options]: {', '.join(sorted(tunable_options(program)))}.",
         *_assignments(keys),
         "\n[options]",
@@ -76,7 +76,7 @@ def entry_study(
         timeout = min(_TIMEOUT, longest_timeout(machine) or _TIMEOUT)
         write_output(path, study_text(size_class, program, tier, ranks, threads or 1, timeout))
     study = load_study(str(path))
-    for fault in study_faults(study.model_dump(mode="json"), size_class, program, tier):
+    if fault := next(iter(study_faults(study.model_dump(mode="json"), size_class, program, tier)), None):
         raise InputError(f"{path}: {fault}")
     if ranks not in (None, *study.ranks) or threads not in (None, *study.threads):
         shape = f"{study.ranks[0]} ranks x {study.threads[0]} threads"
