@@ -13,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.files import replacing
+from gyrobench.data.shapes import RecordShape
 
 SCHEMA = 1
 
@@ -20,9 +21,6 @@ Record = dict[str, Any]
 Stored = TypeVar("Stored")
 Status = Literal["verified", "unverified", "wrong", "unavailable", "failed"]
 
-_ESSENTIAL = {"program": str, "variant": str, "ranks": int, "threads": int, "verified": bool, "step_seconds": list}
-_OPTIONAL = {"nodes": int, "conditions": list, "point_id": str, "launch_id": str}
-_OPTIONAL |= dict.fromkeys(("parameters", "phases", "results", "provenance", "point"), dict)
 _validator: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 
@@ -39,7 +37,7 @@ def status_of(record: Record) -> Status:
         return "wrong"
     if "unavailable" in record:
         return "unavailable"
-    return "verified" if record["verified"] else "unverified"
+    return "verified" if record.get("verified") is True else "unverified"
 
 
 def dig(record: Record, path: str) -> Any:
@@ -77,30 +75,15 @@ def _parsed(line: str | bytes) -> Record | None:
     return entry if isinstance(entry, dict) else None
 
 
-def read_records(path: Path) -> list[Record]:
+def read_records(path: Path, shape: type = RecordShape) -> list[Record]:
     records = read_lines(path)
     for number, record in enumerate(records, start=1):
-        check_schema(record, path)
-        if key := _invalid_key(record):
-            raise InputError(f"{path}: record {number} has no valid '{key}'")
+        _check_schema(record, path)
+        checked(shape, record, path, f"record {number}")
     return records
 
 
-def _invalid_key(record: Record) -> str | None:
-    for key, kind in _ESSENTIAL.items():
-        if not isinstance(record.get(key), kind):
-            return key
-    for key, kind in _OPTIONAL.items():
-        if record.get(key) is not None and not isinstance(record[key], kind):
-            return key
-    if not all(isinstance(condition, str) for condition in record.get("conditions") or ()):
-        return "conditions"
-    if not all(isinstance(phase, dict) for phase in (record.get("phases") or {}).values()):
-        return "phases"
-    return next((key for key in ("ranks", "threads") if not 1 <= record[key] < 2**31), None)
-
-
-def check_schema(entry: Record, path: Path) -> None:
+def _check_schema(entry: Record, path: Path) -> None:
     schema = entry.get("schema")
     if not isinstance(schema, int):
         raise InputError(f"{path} was not written by gyrobench: it has no 'schema'")
@@ -136,21 +119,22 @@ def check_not_records(path: Path) -> None:
         raise InputError(f"writing {path} would replace records; give another --out, or move that file away")
 
 
-def read_json(path: Path) -> Record:
+def read_json(path: Path, shape: type = dict) -> Record:
     entry = _parsed(path.read_bytes())
     if entry is None:
         raise InputError(f"{path} is damaged: it is not a JSON object")
-    check_schema(entry, path)
+    _check_schema(entry, path)
+    checked(shape, entry, path)
     return entry
 
 
-def checked(kind: type[Stored], entry: object, path: Path) -> Stored:
+def checked(kind: type[Stored], entry: object, path: Path, part: str = "it") -> Stored:
     """A stored entry as its dataclass. Keys that a later release added are left alone."""
     try:
         return cast("Stored", _validator(kind).validate_python(entry))
     except ValidationError as error:
         key = ".".join(map(str, error.errors()[0]["loc"])) or kind.__name__.lower()
-        raise InputError(f"{path} is damaged: it has no valid '{key}'") from None
+        raise InputError(f"{path} is damaged: {part} has no valid {key!r}") from None
 
 
 def without_repeats(records: Iterable[Record]) -> Iterator[Record]:

@@ -188,10 +188,9 @@ class Results:
         fixed = described(
             {key: value for key, value in self.study.get("options", {}).items() if key not in _INCIDENTAL}
         )
-        if not fixed or self.scaling != "weak":
-            return fixed
         unit = "node" if self.study.get("nodes") else "rank"
-        return f"{fixed}, at {counted(self.study[unit + 's'][0], unit)}"
+        counts = self.study.get(f"{unit}s")
+        return f"{fixed}, at {counted(counts[0], unit)}" if fixed and counts and self.scaling == "weak" else fixed
 
     @property
     def succeeded(self) -> bool:
@@ -230,10 +229,7 @@ def load_results(path: Path) -> list[Results]:
     """Reads a sweep's folder, or a file of records that programs wrote with --output."""
     folder, file = (path, path / RECORDS) if path.is_dir() else (path.parent, path)
     if file.name == RECORDS and (folder / SWEEP).exists():
-        try:
-            found = [results_in(Store(folder))]
-        except (KeyError, TypeError):
-            raise InputError(f"{folder / SWEEP} or the records beside it are not as a sweep writes them") from None
+        found = [results_in(Store(folder))]
     else:
         records = read_records(file)
         programs = dict.fromkeys(record["program"] for record in records)

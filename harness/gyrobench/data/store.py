@@ -24,6 +24,7 @@ from gyrobench.data.records import (
     without_repeats,
     write_json,
 )
+from gyrobench.data.shapes import StoreShape, SweepShape
 from gyrobench.study.points import Point
 
 PROBLEMS = "problems.jsonl"
@@ -59,26 +60,36 @@ class Problem:
     voids_record: bool = False  # the launch broke after its last record
 
 
+def read_problems(folder: Path) -> list[Problem]:
+    return [checked(Problem, entry, folder / PROBLEMS) for entry in read_lines(folder / PROBLEMS)]
+
+
+def read_description(folder: Path, manifest: str = SWEEP) -> Record:
+    """Empty if the folder has none."""
+    path = folder / manifest
+    return read_json(path, SweepShape if manifest == SWEEP else StoreShape) if path.exists() else {}
+
+
 class Store:
     """`manifest` names the file that describes the folder. Only a sweep's must keep to one kind of node."""
 
     def __init__(self, folder: Path, manifest: str = SWEEP) -> None:
         self.folder, self.launches, self._manifest = folder, folder / LAUNCHES, folder / manifest
-        self.description = read_json(self._manifest) if self._manifest.exists() else {}
+        self.description = read_description(folder, manifest)
         self.points: dict[str, Point] = {}  # all that have a record or a problem, by id
         self._records: dict[str, list[Record]] = defaultdict(list)
         self._problems: dict[str, list[Problem]] = defaultdict(list)
         self._unsaved: dict[str, list[Record]] = {PROBLEMS: [], RECORDS: []}
         for record in without_repeats(read_records(folder / RECORDS)):
-            if not (record.get("point_id") and self.description):
+            if not (record.get("point_id") and record.get("point") and self.description):
                 raise InputError(
                     f"{folder / RECORDS} holds a record that the sweep did not write; move it, or give another --out"
                 )
             if record["point_id"] not in self.points:
                 self.points[record["point_id"]] = checked(Point, record.get("point"), folder / RECORDS)
             self._records[record["point_id"]].append(record)
-        for entry in read_lines(folder / PROBLEMS):
-            self._learn(checked(Problem, entry, folder / PROBLEMS))
+        for problem in read_problems(folder):
+            self._learn(problem)
 
     def records_of(self, point_id: str) -> list[Record]:
         """A launch that broke at its end has no time, but a wrong result stays wrong."""
@@ -154,7 +165,7 @@ class Store:
         return True
 
     def _objection(self, record: Record, known: list[Record]) -> str | None:
-        ran = (other for other in known if "unavailable" not in other and other["launch_id"] != record["launch_id"])
+        ran = (other for other in known if "unavailable" not in other and other.get("launch_id") != record["launch_id"])
         if status_of(record) == "unavailable" and any(ran):
             return f"other launches ran, but this one could not: {record['unavailable']}"
         first = next((own[0] for own in self._records.values()), record)

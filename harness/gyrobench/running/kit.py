@@ -11,8 +11,17 @@ from gyrobench.base.terminal import say
 from gyrobench.data.bundles import SWEEPS
 from gyrobench.data.job import JOBS
 from gyrobench.data.launches import LAUNCHES, RECORDS
-from gyrobench.data.records import Record, checked, read_json, read_lines
-from gyrobench.data.store import INPUTS, PROBLEMS, SWEEP, Problem, Store, check_no_sweep, locked
+from gyrobench.data.records import Record
+from gyrobench.data.store import (
+    INPUTS,
+    PROBLEMS,
+    SWEEP,
+    Store,
+    check_no_sweep,
+    locked,
+    read_description,
+    read_problems,
+)
 from gyrobench.running.batch.planning import PlannedJob, cost_of, plan_jobs
 from gyrobench.running.batch.scripts import draft_job, render
 from gyrobench.running.batch.tracking import collect
@@ -112,7 +121,9 @@ def _import_sweep(kit: Path, returned: Path, folder: Path) -> None:
         raise InputError(f"{kit} has not been built and run; its README.txt gives the steps")
     if folder.resolve().is_relative_to(returned.resolve()):
         raise InputError(f"{folder} is inside the kit's sweep; give another --out")
-    description = read_json(returned / SWEEP)
+    description = read_description(returned)
+    if "identity" not in description:
+        raise InputError(f"{returned / SWEEP} is damaged: it has no 'identity'")
     sums = (line.partition("  ") for line in (returned / _CHECKSUMS).read_text().splitlines())
     description["identity"]["executables"] = {name: checksum for checksum, _, name in sums}
     inputs = description["identity"].setdefault(INPUTS, {})
@@ -126,7 +137,7 @@ def _import_sweep(kit: Path, returned: Path, folder: Path) -> None:
                 raise InputError(f"{folder / path} holds records that this copy of the kit lacks; give another --out")
         store.describe(description)
         if Path(PROBLEMS) in files:
-            store.take([], (checked(Problem, entry, returned / PROBLEMS) for entry in read_lines(returned / PROBLEMS)))
+            store.take([], read_problems(returned))
             store.save()
         for path in files:
             if path.parts[0] in (LAUNCHES, JOBS):

@@ -6,8 +6,8 @@ from gyrobench.base.errors import InputError
 from gyrobench.base.terminal import say, show_table
 from gyrobench.base.units import counted
 from gyrobench.data.job import Job
-from gyrobench.data.records import dig, read_json
-from gyrobench.data.store import SWEEP
+from gyrobench.data.records import dig
+from gyrobench.data.store import SWEEP, read_description
 from gyrobench.running.batch.tracking import Progress, wait_for
 from gyrobench.site.machine import load_machine
 from gyrobench.site.schedulers import NONE, Scheduler, load_scheduler, shipped_schedulers
@@ -19,7 +19,7 @@ def scheduler_of(folder: Path, machine: Path | None) -> Scheduler | None:
     """A folder may come from anyone, so it chooses only among the shipped schedulers, never a file of commands."""
     if not (folder / SWEEP).exists():
         raise InputError(f"{folder} is not a sweep's folder: it has no {SWEEP}")
-    name = dig(read_json(folder / SWEEP), "machine.scheduler") or NONE
+    name = dig(read_description(folder), "machine.scheduler") or NONE
     if name == NONE:
         return None
     site = load_machine(machine)

@@ -117,8 +117,8 @@ class Launches:
         trial.times.append(seconds or inf)
         if seconds:
             self._check_placement(trial, record)
-            trial.bytes_sent = record.get("bytes_off_node" if len(trial.hosts) > 1 else "bytes_sent", 0)
-            trial.conditions.update(record["conditions"])
+            trial.bytes_sent = record.get("bytes_off_node" if len(trial.hosts) > 1 else "bytes_sent") or 0
+            trial.conditions.update(record.get("conditions") or ())
         else:
             told = (f"{key}: {record[key]}" for key in ("wrong", "unavailable") if key in record)
             trial.faults.append(f"{next(told, record.get('failed', 'it has no time'))} (launch {record['launch_id']})")

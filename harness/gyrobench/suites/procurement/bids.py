@@ -63,7 +63,7 @@ def entry_study(
     program: str,
     tier: str,
     folder: Path,
-    machine: Machine,
+    where: Machine | Kit,
     ranks: int | None,
     threads: int | None,
 ) -> Study:
@@ -73,9 +73,9 @@ def entry_study(
     if not path.exists():
         if not ranks:
             raise InputError(f"there is no {path} yet; give --ranks, and it will be written")
-        timeout = min(_TIMEOUT, longest_timeout(machine) or _TIMEOUT)
+        timeout = min(_TIMEOUT, longest_timeout(where.machine if isinstance(where, Kit) else where) or _TIMEOUT)
         write_output(path, study_text(size_class, program, tier, ranks, threads or 1, timeout))
-    study = load_study(str(path))
+    study = load_study(str(path), elsewhere=isinstance(where, Kit))
     if fault := next(iter(study_faults(study.model_dump(mode="json"), size_class, program, tier)), None):
         raise InputError(f"{path}: {fault}")
     if ranks not in (None, *study.ranks) or threads not in (None, *study.threads):
@@ -102,7 +102,7 @@ def run_bid(
         raise InputError("a simulated run is never scored; give a real machine")
     out.mkdir(parents=True, exist_ok=True)
     studies = {
-        entry_name(program, each): entry_study(size_class, program, each, out, site, ranks, threads)
+        entry_name(program, each): entry_study(size_class, program, each, out, where, ranks, threads)
         for each in tiers
         for program in size_class.scored
     }

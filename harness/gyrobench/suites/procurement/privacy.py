@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gyrobench.data.records import Record, dig, read_json
-from gyrobench.data.store import SWEEP
+from gyrobench.data.store import SWEEP, read_description
 from gyrobench.site.tuning import TUNING
 
 WITHHELD = "(withheld)"
@@ -32,7 +32,7 @@ class Censor:
     """Of one sweep. It leaves the times, and everything else that `score` judges, as they are."""
 
     def __init__(self, folder: Path) -> None:
-        description = read_json(folder / SWEEP) if (folder / SWEEP).exists() else {}
+        description = read_description(folder)
         machine = description.get("machine") or {}
         self._own_words = max(1, len(machine.get("command") or ()))
         self._folders = {str(folder.absolute()), str(folder.resolve()), str(Path.home())} - {"/"}

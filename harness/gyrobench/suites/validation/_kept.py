@@ -2,12 +2,15 @@
 
 import json
 from base64 import b64decode, b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gyrobench.base.errors import InputError
 from gyrobench.base.options import Options
-from gyrobench.data.records import SCHEMA, Record, append_lines, check_schema, read_lines, status_of
+from gyrobench.data.records import SCHEMA, Record, append_lines, read_records, status_of
+from gyrobench.data.shapes import KeptShape
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,14 @@ class Kept:
         self.folder = folder
         self.machine = machine
 
+    @contextmanager
+    def judging(self, title: str) -> Iterator[None]:
+        """Only a topic knows which results and files it needs, so only there does damage to those show."""
+        try:
+            yield
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"{self.folder}: the runs of '{title}' are damaged: {error!r:.200}") from None
+
     def machines(self, runs: Iterable[Run]) -> list["Kept"]:
         """A view for each machine on which any of these was launched."""
         names = {line["machine"] for run in runs for line in self._own_lines(run)}
@@ -123,15 +134,9 @@ class Kept:
         return self.folder / f"{run.name}.jsonl"
 
     def _own_lines(self, run: Run) -> list[Record]:
-        lines = self._lines(run)
+        lines = read_records(self._path(run), KeptShape)
         alike: dict[str, list[Record]] = {}
         for line in lines:
             alike.setdefault(repr(line["run"]), []).append(line)
         own = {definition for definition, launches in alike.items() if _stands_for(run, launches)}
         return [line for line in lines if repr(line["run"]) in own]
-
-    def _lines(self, run: Run) -> list[Record]:
-        lines = read_lines(self._path(run))
-        for line in lines:
-            check_schema(line, self._path(run))
-        return [line for line in lines if {"run", "machine", "records"} <= line.keys()]

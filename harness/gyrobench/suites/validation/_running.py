@@ -35,10 +35,15 @@ def make_runs(runs: Sequence[Run], topics: Sequence[Topic], machine: Machine, ou
             while (
                 not queued
                 and all(run in runs and lab.kept.has(run) for run in topic.runs)
-                and topic.wants_more(lab.kept)
+                and _wants_more(topic, lab.kept)
             ):
                 queued = lab.complete(topic.runs, 1 + min(len(lab.keeper(run).current()) for run in topic.runs))
     return queued
+
+
+def _wants_more(topic: Topic, kept: Kept) -> bool:
+    with kept.judging(topic.title):
+        return topic.wants_more(kept)
 
 
 def write_kit(runs: Sequence[Run], kit: Kit, tier: Tier) -> None:

@@ -38,7 +38,7 @@ def judge(topic: Topic, kept: Kept) -> Iterator[Judged]:
     machines = kept.machines(run for run in topic.runs if run.timed)
     for view in machines or [kept]:
         findings: list[Finding] = [problem for run in topic.runs for problem in _problems(run, view)]
-        with suppress(Missing):
+        with suppress(Missing), view.judging(topic.title):
             for finding in topic.judge(view):
                 findings.append(finding)
         checks = [finding for finding in findings if isinstance(finding, Check)]
@@ -53,5 +53,5 @@ def _problems(run: Run, kept: Kept) -> Iterable[Check]:
         problems.append(Check(title, f"{len(launches)} of {run.launches} launches", "all", "not run"))
     for record in kept.all_records(run):
         if (status := status_of(record)) != "verified":
-            problems.append(verified(f"{title}, {record['variant']}", status, str(record.get(status))))
+            problems.append(verified(f"{title}, {record.get('variant')}", status, str(record.get(status))))
     return dict.fromkeys(problems)
