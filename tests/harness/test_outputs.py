@@ -78,3 +78,11 @@ def test_a_write_that_fails_names_the_file_and_the_reason_and_keeps_the_old_one(
     assert (outcome.returncode, outcome.stderr) == (2, f"gyrobench: {old}: File too large\n")
     assert old.read_text() == "the earlier export\n"
     assert not list(site.folder.glob(".draft*"))
+
+
+def test_a_report_does_not_replace_another_sweeps(site):
+    site.sweep(site.study(launches=1))
+    site.out.rename("other")
+    site.sweep(site.study(launches=1))
+    outcome = site.gyrobench("report", "other", "--out", site.out)
+    assert (outcome.status, "is a sweep's folder" in outcome.err) == (2, True)

@@ -33,7 +33,8 @@ def test_a_bundle_holds_no_secret_stray_file_or_folder_name(site, cluster, monke
     talk = 'echo "$SERVICE $SERVER $MY_TOKEN in $PWD"; echo OTHER=canary-dump\nshift 6'
     site.launcher.write_text(site.launcher.read_text().replace("shift 6", talk))
     cluster.configure(PRIVATE, "pbs")
-    site.gyrobench("sweep", site.study("[options]\nwisdom = true\n[environment]\nID = 'canary-study'"), "--out", "out")
+    variables = "[environment]\nID = 'canary-study'\n[vary.environment]\nSITE_DB = ['canary-axis']"
+    site.gyrobench("sweep", site.study(f"[options]\nwisdom = true\n{variables}"), "--out", "out")
     cluster.run_all()
     assert site.gyrobench("status", "out").status == 0
     launch = next(site.out.glob("launches/*"))

@@ -1,5 +1,6 @@
 """The harness with the real programs and this machine's MPI."""
 
+import json
 import os
 from fractions import Fraction
 from math import prod
@@ -126,3 +127,11 @@ def test_a_timeout_leaves_no_rank_running(real):
     assert point.reason == "timed out after 1.5 s"
     launch_id = point.problem.launch_id
     real.wait_for(lambda: not any(launch_id in (p.info["cmdline"] or []) for p in psutil.process_iter(["cmdline"])))
+
+
+def test_run_with_no_options_but_a_size_shifts_by_every_variant(real):
+    real.machine.write_text("cores_per_node = 2\nbind = false")
+    outcome = real.gyrobench("run", "gts", "--particles", 1000, "--steps", 1, "--output", "records.jsonl")
+    records = list(map(json.loads, (real.folder / "records.jsonl").read_text().splitlines()))
+    assert (outcome.status, len(records)) == (0, 8)
+    assert all(record["bytes_sent"] > 0 for record in records if "unavailable" not in record)

@@ -67,3 +67,9 @@ def test_todays_shift_is_not_compared_with_the_releases_and_the_reason_is_told(s
     assert outcome.status == 3
     assert "changed the single-stage shift" in " ".join(outcome.out.split())
     assert "mpi-ms" in json.dumps(json.loads((site.out / "comparison.json").read_text())["points"])
+
+
+def test_no_variant_is_paired_whose_study_now_gets_spare_cores(tmp_path):
+    for name, revision in ("old", 1), ("new", 2):
+        write_sweep(tmp_path / name, [record("gkv", "blocking", [1], revision=revision)], variants=["all"])
+    assert paired(tmp_path / "old", tmp_path / "new") == 0

@@ -5,7 +5,7 @@ from typing import Any
 
 from gyrobench.data.records import Record
 
-_ASSISTED = ("assistant-dynamic", "assistant-static", "auto")
+_ASSISTED = {"assistant-dynamic", "assistant-static", "auto", "all"}
 _MULTI_STAGE = ("mpi-ms", "caf-ms")
 
 
@@ -26,7 +26,8 @@ def _second_revision(record: Record, study: Record) -> Iterator[tuple[str, Any]]
         yield "spectrum", parameters.get("spectrum")
     if program in ("gts", "pic") and variant not in _MULTI_STAGE:
         yield "single-stage shift", revision_of(record)
-    if program in ("gkv", "fluxtube") and variant in _ASSISTED:
+    if program in ("gkv", "fluxtube") and {variant, *(study.get("variants") or ())} & _ASSISTED:
+        # One such variant widens every rank of its study.
         yield "core for the progress thread", revision_of(record)
     if "simulated" in (record.get("conditions") or ()):
         yield "simulated collectives", revision_of(record)

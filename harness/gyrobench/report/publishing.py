@@ -8,7 +8,7 @@ from gyrobench.base.units import counted
 from gyrobench.data.launches import RECORDS
 from gyrobench.data.records import read_lines
 from gyrobench.data.results import load_results, results_in
-from gyrobench.data.store import PROBLEMS, Store
+from gyrobench.data.store import PROBLEMS, Store, check_no_sweep
 from gyrobench.running.batch.jobs import show_jobs
 from gyrobench.running.batch.tracking import Progress, wait_for
 from gyrobench.running.campaign import STILL_QUEUED, carry_out
@@ -22,6 +22,8 @@ def publish(sources: Sequence[Path], folder: Path, *, all_figures: bool = False)
     from gyrobench.report.page import write_report
 
     everything = [results for source in sources for results in load_results(source)]
+    if folder.resolve() not in (results.folder.resolve() for results in everything):
+        check_no_sweep(folder)
     for results in everything:
         show_digest(results)
     say(f"\nReport: {write_report(everything, folder, all_figures=all_figures)}")

@@ -57,9 +57,9 @@ def _command(executables: Executables, launcher: Launcher, setup: Setup, folder:
     if len(named) > 1 and (shapes := executables.program.shapes.keys() & named):
         raise InputError(f"{min(shapes)} is launched in a shape of its own; give --variant {min(shapes)} alone")
     case = case_for(replace(setup, variant=variants[0]), executables, launcher)
-    if len(variants) > 1 and len(set(map(executables.holding, variants))) > 1:
-        raise InputError("these variants are in different executables; choose some with --variant")
-    if set(variants) & set(executables.program.coarray_variants):
+    if coarrays := set(variants) & set(executables.program.coarray_variants):
+        # The executable with coarrays has every variant.
+        case.executable = executables.holding(min(coarrays))
         case.environment = launcher.coarray_environment(setup.ranks)
     return launch_command(launcher, case, named and [case.setup.variant, *named[1:]], {}, folder)
 

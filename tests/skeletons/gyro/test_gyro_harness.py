@@ -44,6 +44,13 @@ def test_in_the_weak_study_the_papers_transposes_send_as_much_a_rank_at_any_scal
     assert all(33 < mebibytes < 38 for mebibytes in sent.values()), sent
 
 
+def test_so_they_do_in_a_study_that_starts_from_one_column(ask):
+    grown = (GYRO.grow({"grid": [128, 20, 16, 8, 8]}, 16, ranks) for ranks in (16, 1024, 65536))
+    first, middle, last = (plans_at(ask, options, "--variant", "paper")[0] for options in grown)
+    assert last["work_per_rank"] == pytest.approx(first["work_per_rank"], rel=0.02)
+    assert last["bytes_sent"] / 65536 == pytest.approx(middle["bytes_sent"] / 1024, rel=0.02)
+
+
 def test_the_plans_work_shows_the_papers_padding(ask):
     even, padded = ({"grid": [128, 20, 16, n, n], "procs": [16, n * n // 64]} for n in (64, 512))
     ratios = [

@@ -38,7 +38,8 @@ class Gyro(Program):
                 more_modes = largest_divisor(factor, nj // column)
                 column *= more_modes
         else:
-            base_column = _column(nn, nj, base_ranks)
+            # As long as it will ever be, since a longer one later would change its padding.
+            base_column = largest_divisor(gcd(base_ranks, nn), nj)
             if base_column == nn:
                 more_modes = largest_divisor(factor, _column(nn * factor, nj, ranks) // nn)
             # With modes to spare, it lengthens as far as it divides nj. Beyond that, padding would add work.

@@ -34,6 +34,7 @@ class Censor:
     def __init__(self, folder: Path) -> None:
         description = read_description(folder)
         machine = description.get("machine") or {}
+        self._axis_values: dict[str, int] = {}
         self._own_words = max(1, len(machine.get("command") or ()))
         self._folders = {str(folder.absolute()), str(folder.resolve()), str(Path.home())} - {"/"}
         secrets = {each for each in _secrets(machine, description.get("study") or {}) if len(each) >= _SHORTEST_SECRET}
@@ -73,8 +74,8 @@ class Censor:
             return [self.value(each, key) for each in value]
         if not isinstance(value, str):
             return value
-        if key.startswith("$") and _SECRET.search(key):  # an axis of [vary.environment]
-            return WITHHELD
+        if key.startswith("$") and not _is_public(key[1:]):  # an axis of [vary.environment], whose points stay apart
+            return f"(withheld {self._axis_values.setdefault(value, len(self._axis_values) + 1)})"
         if key == "reason":
             return self._prose(value)
         return f".../{Path(value).name}" if value.startswith("/") else self._without_folders(value)
@@ -98,6 +99,9 @@ def _secrets(machine: Record, study: Record) -> Iterator[str]:
     yield machine.get("account") or ""
     for table in (machine.get("environment"), machine.get("build"), study.get("environment")):
         yield from (value for name, value in (table or {}).items() if not _is_public(name))
+    for name, values in (study.get("vary") or {}).items():
+        if name.startswith("$") and not _is_public(name[1:]):
+            yield from filter(None, values)
     for line in (*machine.get("setup", ()), *machine.get("command", ()), *machine.get("directives", ())):
         yield from re.findall(r"""=['"]?([^\s'";]+)""", line)
     yield from (value for name, value in os.environ.items() if _SECRET.search(name))
