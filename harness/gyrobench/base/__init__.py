@@ -1,3 +1,3 @@
-"""What every part needs: errors, text, TOML, units, locks, files, and asking a command."""
+"""What every part needs: errors, text, TOML, units, locks, files, and running a command."""
 
 __version__ = "0.1.0"

@@ -1,11 +1,14 @@
-"""Writes files whole or not at all, and never over something that a user stored."""
+"""Writes files whole or not at all, one writer at a time, and never over something that a user stored."""
 
+import errno
+import fcntl
 import filecmp
 import hashlib
 import os
 import re
 import secrets
 import shutil
+import time
 import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -84,6 +87,27 @@ def _stored_kind(path: Path) -> str | None:
         if path.suffix.lower() == ".toml" or tomllib.loads(head.decode("utf-8-sig")):
             return "a study, a machine file or a size class"
     return None
+
+
+@contextmanager
+def held(path: Path, patience: float, refusal: str) -> Iterator[None]:
+    """A lock that the kernel gives up when its holder dies."""
+    deadline = time.monotonic() + patience
+    with path.open("a") as file:
+        while True:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                if time.monotonic() >= deadline:
+                    raise InputError(refusal) from None
+                time.sleep(0.2)
+                continue
+            except OSError as error:
+                # Some parallel file systems are mounted without locks.
+                if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+                    raise
+            break
+        yield
 
 
 def checksum(path: Path) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from gyrobench.base.errors import InputError
-from gyrobench.base.locking import held
+from gyrobench.base.files import held
 from gyrobench.data.job import JOBS, Job
 from gyrobench.data.launches import LAUNCHES, RECORDS
 from gyrobench.data.records import (

@@ -15,7 +15,7 @@ from typing import IO
 
 from gyrobench.base.asking import ask
 from gyrobench.base.errors import InputError
-from gyrobench.base.locking import held
+from gyrobench.base.files import held
 from gyrobench.base.process import started
 from gyrobench.base.terminal import say
 from gyrobench.site import host

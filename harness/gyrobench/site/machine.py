@@ -68,6 +68,7 @@ def _one_line(text: str) -> str:
 
 
 _Word = Annotated[str, BeforeValidator(as_text), AfterValidator(_one_word)]
+_Lines = Annotated[list[Annotated[str, AfterValidator(_one_line)]], BeforeValidator(listed)]
 _HostList = Annotated[str, BeforeValidator(_as_host_list)]
 
 
@@ -90,9 +91,9 @@ class Machine(Settings):
     partition: _Word = ""
     time_limit: Annotated[str, BeforeValidator(_duration)] = ""
     spread: Count = 12  # the most jobs that share a point's launches. An interval needs six.
-    directives: Annotated[list[Annotated[str, AfterValidator(_one_line)]], BeforeValidator(listed)] = []
+    directives: _Lines = []
     # For placements and simulation. Of several networks, a job gets the first that holds it.
-    network: Annotated[list[str], BeforeValidator(listed)] = []
+    network: _Lines = []
     hosts: _HostList = ""
     allocation: _HostList = ""
     link_gb_per_second: Positive = 5
