@@ -39,7 +39,7 @@ module gb_nemorb_benchmark
    end type field_type
 
    type, extends(benchmark) :: nemorb_benchmark
-      integer(i8) :: grid(3) = [96, 1024, 256]
+      integer(i8) :: grid(3) = [48, 1024, 256]
       integer :: procs(2) = 1
       character(8) :: spectrum = "partial", fftw_effort = "measure"
       character(:), allocatable :: wisdom

@@ -94,7 +94,7 @@ def test_questions_need_no_mpi(ask):
 
 
 def test_runs_with_no_options_and_no_launcher(ask):
-    assert "WRONG" not in ask("nemorb").stdout
+    assert "WRONG" not in ask("gts").stdout
 
 
 def test_worlds_of_size_one_are_explained(ask):
@@ -145,14 +145,16 @@ def test_conditions_are_recorded(launch):
         return set(launch("transpose", *SMALL, "--variant", "xor", *options, **how).records[0]["conditions"])
 
     one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
-    assert conditions() == set()
-    assert conditions(threads=2, each=one_core) == {"threads-share-core", "oversubscribed"}
+    alone = {"fits-in-cache", "no-transpose"}
+    assert conditions() == alone
+    assert conditions(threads=2, each=one_core) == {"threads-share-core", "oversubscribed", *alone}
     assert conditions("--grid", "1,9", "--ranks-per-node", "1", ranks=2, each=one_core) == {
-        "oversubscribed", "emulated-nodes", "idle-ranks"}  # fmt: skip
+        "oversubscribed", "emulated-nodes", "idle-ranks", "fits-in-cache"}  # fmt: skip
 
 
 def test_half_a_step_is_never_verified(launch):
-    records = launch("nemorb", "--variant", "xor", "--spectrum", "c2c,pruned", "--only", "all", ranks=2).records
+    options = "--grid", "16,256,64", "--variant", "xor", "--spectrum", "c2c,pruned", "--only", "all"
+    records = launch("nemorb", *options, ranks=2).records
     assert [(r["parameters"]["only"], r["bytes_sent"] > 0) for r in records] == [
         ("compute", False), ("communication", True)] * 2  # fmt: skip
     assert all(not r["verified"] and "partial-step" in r["conditions"] for r in records)

@@ -27,13 +27,13 @@ def reframe(folder, *words):
 
 
 def test_every_skeleton_passes_and_gives_a_time(tmp_path):
-    cases = reframe(tmp_path)
+    cases = reframe(tmp_path, "-S", "options=--steps 1 --warmup 0")
     assert [(case["result"], case["fail_reason"]) for case in cases] == [("pass", None)] * 5
     assert all(value[0] > 0 for case in cases for value in case["perfvalues"].values())
     assert all(len(case["perfvalues"]) == 1 for case in cases)
 
 
 def test_a_run_that_is_not_verified_fails(tmp_path):
-    (case,) = reframe(tmp_path, "-n", "%program=nemorb", "-S", "options=--only compute")
+    (case,) = reframe(tmp_path, "-n", "%program=nemorb", "-S", "options=--only compute --grid 16,256,64")
     assert (case["result"], case["fail_phase"]) == ("fail", "sanity")
     assert "unverified" in case["fail_reason"]

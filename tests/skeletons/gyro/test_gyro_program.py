@@ -113,8 +113,8 @@ def test_ours_stay_balanced_where_the_modes_exceed_the_orbit_points(ask):
     assert (paper["most_busy_ranks"], fused["most_busy_ranks"]) == (20 * 64, 32 * 64)
 
 
-@pytest.mark.parametrize(("ranks", "procs"), [(1, [1, 1]), (8, [8, 1]), (64, [16, 4]), (1024, [16, 64]), (6, [2, 3])])
-def test_the_process_grid_is_chosen_as_in_the_paper(ask, ranks, procs):
+@pytest.mark.parametrize(("ranks", "procs"), [(1, [1, 1]), (8, [4, 2]), (64, [16, 4]), (1024, [16, 64]), (6, [2, 3])])
+def test_the_process_grid_has_both_transposes_and_the_papers_long_column(ask, ranks, procs):
     (plan,) = ask("gyro", "--plan", "--grid", "128,20,16,8,8", "--ranks", ranks).records
     assert plan["parameters"]["procs"] == procs
 

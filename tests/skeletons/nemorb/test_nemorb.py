@@ -132,7 +132,7 @@ def test_plan_of_a_grid_past_32_bits_is_exact(ask):
         (["--procs", "3,2", "--ranks", 4], "makes 6 ranks, but there are 4; try --procs 4,1"),
         (["--procs", "0,3", "--ranks", 4], "do not divide"),
         (["--procs", "0,0"], "only one"),
-        (["--m-max", 128], "from 0 to 127"),
+        (["--m-max", 512], "from 0 to 511"),
         (["--spectrum", "c2r"], "--spectrum"),
         (["--q-range", "0,4"], "--q-range"),
     ],
