@@ -15,26 +15,32 @@ STILL_QUEUED = 3  # an exit status
 
 
 def carry_out(
-    sweeps: Sequence[Sweep], collected: Callable[[Sweep], None] = lambda _: None, *, quiet: bool = False
+    sweeps: Sequence[Sweep],
+    collected: Callable[[Sweep], None] = lambda _: None,
+    *,
+    quiet: bool = False,
+    in_step: bool = False,
 ) -> bool:
     """Does what they lack, and says whether jobs remain in a queue.
 
     `collected` hears whenever a store may have grown. A terminal shows a bar, and a log a line a launch unless `quiet`.
+    Sweeps that keep `in_step` all stop after a round in which a launch failed, so that none is left to run alone.
     """
+    machines = {sweep: sweep.launcher.machine for sweep in sweeps}
+    schedulers = {sweep: system for sweep, site in machines.items() if site.queued and (system := site.batch_system())}
+    submit(schedulers)
     queued = False
-    for sweep in sweeps:
-        if sweep.launcher.machine.queued and (scheduler := sweep.launcher.machine.batch_system()):
-            submit(sweep, scheduler)
-            queued |= bool(wait_for(sweep.folder, scheduler, 0).active)
-            sweep.store = Store(sweep.folder)
-            collected(sweep)
+    for sweep, scheduler in schedulers.items():
+        queued |= bool(wait_for(sweep.folder, scheduler, 0).active)
+        sweep.store = Store(sweep.folder)
+        collected(sweep)
     if queued:
         say("Jobs are still queued. Run this again to collect them.", stderr=True)
-    _run_rounds([sweep for sweep in sweeps if not sweep.launcher.machine.queued], collected, quiet)
+    _run_rounds([sweep for sweep, site in machines.items() if not site.queued], collected, quiet, in_step)
     return queued
 
 
-def _run_rounds(sweeps: Sequence[Sweep], collected: Callable[[Sweep], None], quiet: bool) -> None:
+def _run_rounds(sweeps: Sequence[Sweep], collected: Callable[[Sweep], None], quiet: bool, in_step: bool) -> None:
     """A round goes over every case of every sweep, so that a machine's drift falls on all points alike."""
     terminal = console(stderr=True)
     columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
@@ -58,3 +64,5 @@ def _run_rounds(sweeps: Sequence[Sweep], collected: Callable[[Sweep], None], qui
                     say(f"[{done}/{total}] {text}", stderr=True)
                 sweep.launch(case, variants)
                 collected(sweep)
+            if in_step and any(sweep.failed for sweep in sweeps):
+                return

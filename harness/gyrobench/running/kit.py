@@ -9,7 +9,7 @@ from gyrobench.base.errors import InputError
 from gyrobench.base.files import check_plain, checksum, plain_files, replacing, write_output
 from gyrobench.base.terminal import say
 from gyrobench.data.bundles import SWEEPS
-from gyrobench.data.job import JOBS
+from gyrobench.data.job import JOBS, Job
 from gyrobench.data.launches import LAUNCHES, RECORDS
 from gyrobench.data.records import Record
 from gyrobench.data.store import (
@@ -22,7 +22,7 @@ from gyrobench.data.store import (
     read_description,
     read_problems,
 )
-from gyrobench.running.batch.planning import PlannedJob, cost_of, plan_jobs
+from gyrobench.running.batch.planning import PlannedJob, cost_of, in_rounds, plan_jobs
 from gyrobench.running.batch.scripts import draft_job, render
 from gyrobench.running.batch.tracking import collect
 from gyrobench.running.identity import machine_files, names_in
@@ -62,10 +62,12 @@ class Kit:
             sweep.check_fits()
         plans = {sweep: plan_jobs(sweep) for sweep in sweeps}
         cost = cost_of([plan for own in plans.values() for plan in own])
+        jobs = {sweep: self._write_jobs(sweep, own) for sweep, own in plans.items()}
         values = {
             "title": title,
             "cost": cost,
-            "sweeps": [self._write_sweep(sweep, own) for sweep, own in plans.items()],
+            "sweeps": [self._summary(sweep) for sweep in sweeps],
+            "jobs": [(each.folder.relative_to(self.folder), jobs[each][n - 1]) for each, n, _ in in_rounds(plans)],
             "scheduler": self.machine.batch_system(),
             "prelude": self.machine.prelude(),
             "build": self.machine.build,
@@ -82,18 +84,20 @@ class Kit:
                 (self.folder / name).chmod(0o755)
         say(f"{self.folder}: {cost}. Copy it to the cluster, and follow its README.txt.")
 
-    def _write_sweep(self, sweep: Sweep, plans: list[PlannedJob]) -> Record:
-        """Gives what the kit's scripts need to know of it."""
+    def _write_jobs(self, sweep: Sweep, plans: list[PlannedJob]) -> list[Job]:
         scheduler = self.machine.batch_system()
         drafts = [draft_job(sweep, scheduler, plan, (1, number), movable=True) for number, plan in enumerate(plans, 1)]
         sweep.store.launches.mkdir(parents=True)
         sweep.open()
         jobs = [draft.write() for draft in drafts]
         _drop_local_folders(sweep)
+        return jobs
+
+    def _summary(self, sweep: Sweep) -> Record:
+        """What the kit's scripts need to know of it."""
         return {
             "folder": sweep.folder.relative_to(self.folder),
             "executables": tuple(sweep.program.executables()),
-            "jobs": jobs,
             "inputs": sorted(name for name in names_in(self.machine, sweep.expansion.cases, {}) if "/" in name),
         }
 

@@ -1,7 +1,7 @@
 """Deals the launches that a sweep lacks into jobs."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -27,6 +27,7 @@ class PlannedJob:
     cores_per_rank: int
     minutes: int  # enough for every launch to time out
     launches: list[tuple[Case, list[str]]]  # with their variants, in order
+    turn: int  # the round of its first launch
 
     @property
     def node_hours(self) -> float:
@@ -36,26 +37,32 @@ class PlannedJob:
 def plan_jobs(sweep: Sweep, queued: Mapping[str, int] | None = None) -> list[PlannedJob]:
     """`queued` counts, by point, the launches in jobs that may still run."""
     launcher, machine = sweep.launcher, sweep.launcher.machine
-    groups: dict[tuple[int, int, int, int], list[tuple[Case, list[str]]]] = defaultdict(list)
+    groups: dict[tuple[int, int, int, int], list[tuple[int, Case, list[str]]]] = defaultdict(list)
     for turn, case, variants in _missing_launches(sweep, queued or {}):
         needs = launcher.resources(case.setup.ranks, case.setup.threads)
         # An allocation's place in the network shifts all of its timings alike, so a point must see several.
-        groups[turn % machine.spread, needs.nodes, needs.threads, needs.cores_per_rank].append((case, variants))
+        groups[turn % machine.spread, needs.nodes, needs.threads, needs.cores_per_rank].append((turn, case, variants))
 
     each = sweep.study.timeout + GRACE_SECONDS
     most = _launches_a_job(sweep, each) or sum(map(len, groups.values()))
     jobs = []
     for (_, nodes, threads, cores), launches in sorted(groups.items()):
-        per_node = max(launcher.resources(case.setup.ranks, threads).ranks_per_node for case, _ in launches)
+        per_node = max(launcher.resources(case.setup.ranks, threads).ranks_per_node for _, case, _ in launches)
         for first in range(0, len(launches), most):
-            share = launches[first : first + most]
+            share = [(case, variants) for _, case, variants in launches[first : first + most]]
             minutes = ceil((_START_SECONDS + each * len(share)) / 60)
-            jobs.append(PlannedJob(nodes, per_node, threads, cores, minutes, share))
+            jobs.append(PlannedJob(nodes, per_node, threads, cores, minutes, share, launches[first][0]))
     if len(jobs) > MOST_JOBS:
         raise InputError(
             f"the study needs {len(jobs):,} jobs, and the limit is {MOST_JOBS:,}; lower its 'timeout', or split it"
         )
     return jobs
+
+
+def in_rounds(plans: Mapping[Sweep, Sequence[PlannedJob]]) -> list[tuple[Sweep, int, PlannedJob]]:
+    """The order in which to submit several sweeps' jobs, each with its number in its own sweep."""
+    jobs = [(sweep, number, plan) for sweep, own in plans.items() for number, plan in enumerate(own, start=1)]
+    return sorted(jobs, key=lambda job: job[2].turn)
 
 
 def _missing_launches(sweep: Sweep, queued: Mapping[str, int]) -> Iterator[tuple[int, Case, list[str]]]:

@@ -1,7 +1,9 @@
-"""Puts what a sweep lacks into the queue."""
+"""Puts what sweeps lack into the queue, round by round."""
 
 import shutil
 import time
+from collections.abc import Mapping
+from contextlib import ExitStack
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.files import checksum
@@ -9,7 +11,7 @@ from gyrobench.base.terminal import say
 from gyrobench.base.units import counted
 from gyrobench.data.job import Job
 from gyrobench.data.store import locked
-from gyrobench.running.batch.planning import cost_of, plan_jobs
+from gyrobench.running.batch.planning import cost_of, in_rounds, plan_jobs
 from gyrobench.running.batch.scripts import EXECUTABLES, draft_job
 from gyrobench.running.batch.tracking import PATIENCE_SECONDS, collect
 from gyrobench.running.sweep import Sweep
@@ -18,29 +20,34 @@ from gyrobench.site.schedulers import Scheduler
 _SECONDS_TO_APPEAR = 10  # some queues list a new job only after a moment
 
 
-def submit(sweep: Sweep, scheduler: Scheduler) -> None:
-    plan_jobs(sweep)  # so that a refusal leaves no folder behind
-    with locked(sweep.folder, PATIENCE_SECONDS):
-        progress = collect(sweep.folder, scheduler)
-        sweep.open()
-        plans = plan_jobs(sweep, progress.queued)
-        if plans:
-            _copy_executables(sweep)
-        for number, plan in enumerate(plans, start=1):
-            job = draft_job(sweep, scheduler, plan, (progress.submissions + 1, number)).write()
+def submit(schedulers: Mapping[Sweep, Scheduler]) -> None:
+    for sweep in schedulers:
+        plan_jobs(sweep)  # so that a refusal leaves no folder behind
+    with ExitStack() as stack:
+        plans, submission = {}, {}
+        for sweep, scheduler in schedulers.items():
+            stack.enter_context(locked(sweep.folder, PATIENCE_SECONDS))
+            progress = collect(sweep.folder, scheduler)
+            sweep.open()
+            plans[sweep], submission[sweep] = plan_jobs(sweep, progress.queued), progress.submissions + 1
+            if plans[sweep]:
+                _copy_executables(sweep)
+        jobs = in_rounds(plans)
+        for done, (sweep, number, plan) in enumerate(jobs):
+            job = draft_job(sweep, schedulers[sweep], plan, (submission[sweep], number)).write()
             try:
-                job.id = scheduler.submit_from(job.folder)
+                job.id = schedulers[sweep].submit_from(job.folder)
             except InputError as error:
                 raise InputError(
-                    f"{error}. The script is {job.script}. It queued {number - 1} of {counted(len(plans), 'job')}; "
+                    f"{error}. The script is {job.script}. It queued {done} of {counted(len(jobs), 'job')}; "
                     "run the sweep again for the rest"
                 ) from None
             job.save()
             say(f"Job {job.id}: {counted(len(plan.launches), 'launch')} on {counted(plan.nodes, 'node')}", stderr=True)
-            if number == 1:
-                _check_listed(job, scheduler)
-    if plans:
-        say(f"Submitted {cost_of(plans)}. They need no harness, so you may log out.")
+            if not done:
+                _check_listed(job, schedulers[sweep])
+    if jobs:
+        say(f"Submitted {cost_of([plan for *_, plan in jobs])}. They need no harness, so you may log out.")
 
 
 def _check_listed(job: Job, scheduler: Scheduler) -> None:

@@ -32,10 +32,11 @@ check {{ ([sweep.folder] + sweep.inputs) | map("quote") | join(" ") }}
 queue=$({{ scheduler.queue }}) || exit 2
 {% endif %}
 
-# Usage: job NAME LAUNCH...
+# Usage: job SWEEP NAME LAUNCH...
 job() {
-    local name=$1 launch
-    shift
+    local name=$2 launch
+    cd "$kit/$1" || exit 2
+    shift 2
 {% if scheduler %}
     case $queue in *"$name"*) echo "$name is in the queue."; return ;; esac
 {% endif %}
@@ -51,10 +52,8 @@ job() {
     done
     echo "$name has finished."
 }
-{% for sweep in sweeps %}
 
-cd "$kit"/{{ sweep.folder | quote }} || exit 2
-{% for job in sweep.jobs %}
-job {{ job.name }} {{ job.launches | join(" ") }}
-{% endfor %}
+# In rounds, so that the machine's drift falls on all sweeps alike.
+{% for folder, job in jobs %}
+job {{ folder | quote }} {{ job.name }} {{ job.launches | join(" ") }}
 {% endfor %}
