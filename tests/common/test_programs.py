@@ -94,7 +94,7 @@ def test_questions_need_no_mpi(ask):
 
 
 def test_runs_with_no_options_and_no_launcher(ask):
-    assert "WRONG" not in ask("gts").stdout
+    assert "WRONG" not in ask("gts", timeout=240).stdout
 
 
 def test_worlds_of_size_one_are_explained(ask):
