@@ -6,6 +6,7 @@ import tarfile
 
 import pytest
 
+from gyrobench.data.inputs import opened
 from gyrobench.running import kit
 from gyrobench.site import sources
 
@@ -78,3 +79,11 @@ def test_a_kit_follows_no_link_and_names_no_folder_of_this_computer(site, cluste
     assert [path for path in files if site.folder.parent.name in path.read_text()] == []
     (tree / "skeletons/link.f90").symlink_to(site.machine)
     assert "link.f90 is a link" in site.gyrobench("kit", site.study(), "--out", "second").err
+
+
+def test_a_point_whose_settings_are_withheld_still_shows_as_failed(site):
+    site.faults(direct="crash")
+    site.sweep(site.study("[vary.environment]\nSITE_DB = ['one-secret', 'another']", launches=1))
+    site.gyrobench("bundle", "out")
+    with opened(site.folder / "out.tar.gz") as (results,):
+        assert sorted(each.status for each in results.points) == ["failed", "failed", "verified", "verified"]

@@ -58,6 +58,7 @@ class Problem:
     attempt: int = 1
     timeout: float | None = None  # the limit that it ran into
     voids_record: bool = False  # the launch broke after its last record
+    point_id: str = ""  # as stored, since a bundle may withhold what the point's id was made from
 
 
 def read_problems(folder: Path) -> list[Problem]:
@@ -153,12 +154,13 @@ class Store:
                 self._records[point.id].append(record)
                 self._unsaved[RECORDS].append(record)
         for problem in filter(self._learn, problems):
-            self._unsaved[PROBLEMS].append({"schema": SCHEMA, "point_id": problem.point.id, **asdict(problem)})
+            self._unsaved[PROBLEMS].append({"schema": SCHEMA, **asdict(problem), "point_id": problem.point.id})
 
     def _learn(self, problem: Problem) -> bool:
         """Whether it is new."""
-        self.points.setdefault(problem.point.id, problem.point)
-        known = self._problems[problem.point.id]
+        name = problem.point_id or problem.point.id
+        self.points.setdefault(name, problem.point)
+        known = self._problems[name]
         if any((each.launch_id, each.attempt) == (problem.launch_id, problem.attempt) for each in known):
             return False
         known.append(problem)
