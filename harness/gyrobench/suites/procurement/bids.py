@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,9 +19,11 @@ from gyrobench.running.campaign import STILL_QUEUED, carry_out
 from gyrobench.running.kit import Kit
 from gyrobench.running.sweep import Sweep
 from gyrobench.site.machine import Machine
+from gyrobench.stats.estimates import FEWEST_LAUNCHES
 from gyrobench.study.skeletons import BASELINE, SKELETONS, entry_name, tunable_options
 from gyrobench.study.study import Study, load_study
 from gyrobench.suites.procurement.classes import SizeClass, keep_class
+from gyrobench.suites.procurement.rounds import Campaign
 from gyrobench.suites.procurement.rules import study_faults
 
 _TIMEOUT = 3600  # generous, since a launch that is cut off counts as the slowest
@@ -83,7 +85,9 @@ def entry_study(
         raise InputError(f"{path} has {shape}; edit it, or leave out --ranks and --threads")
     entry = {"variant": study.variants[0], "ranks": study.ranks[0], "threads": study.threads[0], "vary": {}}
     if any(record.get("point") != entry for record in read_records(folder / name / RECORDS)):
-        raise InputError(f"{folder / name} holds runs of another variant or shape; move it away to start afresh")
+        raise InputError(
+            f"{folder / name} holds runs of another variant or shape; run the whole bid again, with another --out"
+        )
     return study
 
 
@@ -97,50 +101,72 @@ def run_bid(
     prepare: bool,
 ) -> int:
     """Gives the exit status."""
-    kit, site = (where, where.machine) if isinstance(where, Kit) else (None, where)
-    if site.simulated:
-        raise InputError("a simulated run is never scored; give a real machine")
+    check_machine(where.machine if isinstance(where, Kit) else where)
     out.mkdir(parents=True, exist_ok=True)
     studies = {
         entry_name(program, each): entry_study(size_class, program, each, out, where, ranks, threads)
         for each in tiers
         for program in size_class.scored
     }
+    sweeps = planned_entries(size_class, studies, where, out, show=prepare)
+    campaign = Campaign.of(sweeps, where.folder if isinstance(where, Kit) else out)
     keep_class(size_class, out)
+    if prepare:
+        say(f"Edit the studies in {out}, then run this again without --prepare, --ranks and --threads.")
+        return 0
+    if fault := next(crowding(sweeps), None):
+        raise InputError(f"{fault}; use fewer, or give 'nodes' and 'cores_per_node' in a machine file")
+    if isinstance(where, Kit):
+        where.write(f"a bid in class {size_class.name}", sweeps)
+        keep_class(size_class, where.folder / SWEEPS)
+        campaign.keep(where.folder / SWEEPS)
+        return 0
+    return STILL_QUEUED if run_campaign(campaign, sweeps, out) else _conclude(sweeps, out)
+
+
+def check_machine(site: Machine) -> None:
+    if site.simulated:
+        raise InputError("a simulated run is never scored; give a real machine")
+    if site.spread < FEWEST_LAUNCHES:
+        raise InputError(f"a bid's jobs go in rounds, so the machine's 'spread' must be at least {FEWEST_LAUNCHES}")
+
+
+def planned_entries(
+    size_class: SizeClass, studies: Mapping[str, Study], where: Machine | Kit, out: Path, *, show: bool
+) -> list[Sweep]:
+    """Checks every entry, before the first is run or queued."""
+    kit, site = (where, where.machine) if isinstance(where, Kit) else (None, where)
     sweeps = []
     for name, study in studies.items():
         with _about(out / name):
             sweeps.append(kit.sweep(study, name) if kit else Sweep(study, site, out / name))
-    if prepare:
+    if show:
         show_table(["Study", "Variant", "Ranks×threads", "Memory a rank", "Most busy ranks"], map(_planned, sweeps))
-    # Of every entry, before the first is run or queued.
     jobs: list[PlannedJob] = []
     for sweep in sweeps:
         with _about(out / sweep.folder.name):
             sweep.check_fits()
             jobs += plan_jobs(sweep) if kit or site.queued else []
-    if prepare:
-        if jobs:
-            say(f"It would submit {cost_of(jobs)}. That bound falls with each study's timeout.")
-        say(f"Edit the studies in {out}, then run this again without --prepare, --ranks and --threads.")
-        return 0
+    if show and jobs:
+        say(f"It would submit {cost_of(jobs)}. That bound falls with each study's timeout.")
+    return sweeps
+
+
+def crowding(sweeps: Sequence[Sweep]) -> Iterator[str]:
     for sweep in sweeps:
-        with _about(out / sweep.folder.name):
-            _check_not_oversubscribed(sweep, site)
-    if kit:
-        kit.write(f"a bid in class {size_class.name}", sweeps)
-        keep_class(size_class, kit.folder / SWEEPS)
-        return 0
-    return STILL_QUEUED if carry_out(sweeps) else _conclude(sweeps, out)
+        ranks, threads, cores = sweep.study.ranks[0], sweep.study.threads[0], sweep.launcher.machine.cores
+        if sweep.launcher.resources(ranks, threads).oversubscribed:
+            shape = f"{ranks} ranks x {threads} threads"
+            yield f"{sweep.folder.name}: {shape} oversubscribe {cores} cores, which is never scored"
 
 
-def _check_not_oversubscribed(sweep: Sweep, site: Machine) -> None:
-    ranks, threads = sweep.study.ranks[0], sweep.study.threads[0]
-    if sweep.launcher.resources(ranks, threads).oversubscribed:
-        raise InputError(
-            f"{ranks} ranks x {threads} threads oversubscribe {site.cores} cores, which is never scored; "
-            "use fewer, or give 'nodes' and 'cores_per_node' in a machine file"
-        )
+def run_campaign(campaign: Campaign, sweeps: Sequence[Sweep], out: Path) -> bool:
+    """Says whether jobs remain in a queue."""
+    campaign.keep(out)
+    try:
+        return carry_out(sweeps, lambda _: campaign.keep(out), in_step=True)
+    finally:
+        campaign.keep(out)
 
 
 def _conclude(sweeps: list[Sweep], out: Path) -> int:

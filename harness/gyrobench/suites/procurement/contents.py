@@ -15,6 +15,7 @@ from gyrobench.data.store import PROBLEMS, SWEEP
 from gyrobench.site.sources import git, source_files
 from gyrobench.suites.procurement.classes import CLASS_FILE
 from gyrobench.suites.procurement.privacy import Censor
+from gyrobench.suites.procurement.rounds import CAMPAIGN_FILE
 from gyromap.placements import PLACEMENTS
 
 _LAUNCH_FILES = (
@@ -44,9 +45,10 @@ def bundle_files(folders: Sequence[Path], tree: Path, name: str, notes: Path | N
             censor = Censor(sweep)
             files |= {f"{SWEEPS}/{label}/{path.as_posix()}": censor.public(sweep / path) for path in _listed(sweep)}
             builds[label] = [censor.value(_build(results)) for results in load_results(sweep)]
-        if (folder / CLASS_FILE).is_file():
-            check_plain(folder, [Path(CLASS_FILE)])
-            files[CLASS_FILE] = folder / CLASS_FILE
+        for note in (CLASS_FILE, CAMPAIGN_FILE):
+            if (folder / note).is_file():
+                check_plain(folder, [Path(note)])
+                files[note] = folder / note
 
     if not (tree / "skeletons").is_dir():
         raise InputError(f"{tree} does not hold gyrobench's Fortran sources; give their folder with --source")

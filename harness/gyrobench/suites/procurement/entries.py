@@ -1,7 +1,7 @@
 """Reads a bundle as a bid: its entries, their figures of merit, and every rule that it breaks."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf, isfinite
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from gyrobench.stats.samples import Sample, unit_of
 from gyrobench.study.skeletons import BASELINE, SKELETONS, TIERS, TUNED, entry_name
 from gyrobench.suites.procurement import rules
 from gyrobench.suites.procurement.classes import SizeClass, kept_class
+from gyrobench.suites.procurement.rounds import Campaign
 
 # What times a step, passes a verdict and writes the record. No tier may change it.
 _MEASURING = ("common/program/", "common/workload.f90", "common/machine.f90")
@@ -34,6 +35,7 @@ class Entry:
     lost: int  # launches that started and left no record
     work: int
     seconds: Estimate
+    campaign: str = ""  # in whose rounds it ran
 
     @property
     def merit(self) -> Estimate:
@@ -124,6 +126,9 @@ def _read(bid: Bid, folder: Path, size_class: SizeClass | None) -> None:
     cpus = {str(dig(record, "provenance.cpu")) for record in bid.records}
     if len(cpus) > 1:
         bid.faults.append(f"a bid is one machine, but it ran on {' and '.join(sorted(cpus))}")
+    if not bid.faults and (campaign := Campaign.kept(folder)):
+        bid.faults += campaign.faults(folder / SWEEPS, {entry_name(*key): e.records for key, e in bid.entries.items()})
+        bid.entries = {key: replace(entry, campaign=campaign.id) for key, entry in bid.entries.items()}
 
 
 def _sources(folder: Path) -> dict[str, bytes]:
@@ -185,6 +190,8 @@ def _against(bid: Bid, reference: Bid) -> Iterator[str]:
         theirs = reference.entries[program, BASELINE].records[0]
         faults = list(rules.reference_faults(entry.records, theirs, program))
         commit, expected = dig(entry.records[0], "provenance.commit"), dig(theirs, "provenance.commit")
+        if reference.entries[program, BASELINE].campaign and not entry.campaign:
+            faults.append("it is part of no campaign; give 'gyrobench bundle' the bid's whole folder")
         if tier == BASELINE and commit != expected:
             faults.append(f"it was built from commit {commit}, and the reference from {expected}")
         yield from (f"{entry_name(program, tier)}: {fault}" for fault in faults)

@@ -1,11 +1,14 @@
 """A score is the weighted geometric mean of ratios of figures of merit."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from statistics import fmean
 
+from gyrobench.stats.drift import drift, widened
 from gyrobench.stats.estimates import Estimate, geometric_mean
 from gyrobench.study.skeletons import BASELINE, TIERS
 from gyrobench.suites.procurement.entries import Bid, Entry
+from gyrobench.suites.procurement.rounds import started
 
 
 def ratio(
@@ -14,7 +17,19 @@ def ratio(
     def merit(entry: Entry) -> Estimate:
         return entry.merit.times(1 / entry.nodes if per_node else 1)
 
-    return geometric_mean((weight, merit(ours[name]), merit(theirs[name])) for name, weight in weights.items())
+    mean = geometric_mean((weight, merit(ours[name]), merit(theirs[name])) for name, weight in weights.items())
+    return widened(mean, _drift_of(ours.values()), _drift_of(theirs.values()))
+
+
+def _drift_of(entries: Collection[Entry]) -> float:
+    """It moves a campaign's entries together, so it counts in full, whatever their number and weights."""
+    if not all(entry.campaign for entry in entries):
+        return 0  # they had no rounds to show it
+    launches = [sorted(entry.records, key=started) for entry in entries]
+    series = [[fmean(record["step_seconds"]) for record in own] for own in launches]
+    if min(started(own[-1]) for own in launches) < max(started(own[0]) for own in launches):
+        return max(drift([times]) for times in series)  # a queue ended one entry before it began another
+    return drift(series)
 
 
 @dataclass(frozen=True)
