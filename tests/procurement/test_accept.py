@@ -71,14 +71,15 @@ def test_a_large_noisy_machine_raises_no_alarm():
     assert named(pretend(lambda *_: 1, [f"n{number}" for number in range(1000)], {}, noise=0.05)) == set()
 
 
-def test_a_machine_that_slows_as_a_whole_blames_no_host():
+@pytest.mark.parametrize("first", [1, 3, 6])
+def test_a_machine_that_slows_as_a_whole_blames_no_host(first):
     launches = Counter()
 
     def slowdown(check, hosts):
         launches[check] += 1
-        return 2 if launches[check] % 16 == 0 or launches[check] > 48 else 1  # the last host, and then all
+        return 2 if launches[check] % 16 == 0 or launches[check] > 16 * first else 1  # the last host, and then all
 
-    assert named(pretend(slowdown)) == set()
+    assert named(pretend(slowdown, launches=first)) == set()
 
 
 def test_thresholds_catch_what_is_slow_everywhere():
@@ -93,13 +94,27 @@ def test_one_failed_launch_is_reported():
     assert named(pretend(lambda check, hosts: next(times, 1) if hosts == {"n3"} else 1)) == {("host", "n3")}
 
 
-def test_the_report_names_it_with_a_picture_and_says_what_was_not_judged(tmp_path):
+def test_the_report_names_it_with_a_picture_and_says_what_had_no_peers(tmp_path):
     off = {name: {"enabled": False} for name in ("node-memory", "node-compute", "machine-shift")}
     outcomes = pretend(FAULTS["slow port"][0], switches={}, checks=off)
     publish_findings("accept", "", list(sections(outcomes, HOSTS)), as_json(outcomes, HOSTS), tmp_path)
     page = (tmp_path / "accept.html").read_text()
-    assert "Not accepted: host n5." in page and "peers and thresholds: machine-transpose on all hosts" in page
+    assert "Not accepted: host n5." in page and "two hosts imply (with the ratio): machine-transpose on all" in page
     assert (tmp_path / "figures/pair.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_report_says_what_was_not_judged_and_what_would_let_it_be(tmp_path):
+    outcomes = pretend(lambda *_: 1, HOSTS[:2], {})
+    publish_findings("accept", "", list(sections(outcomes, HOSTS[:2])), as_json(outcomes, HOSTS[:2]), tmp_path)
+    assert "Not judged: pair, machine-transpose, machine-shift." in (tmp_path / "accept.html").read_text()
+    first = json.loads((tmp_path / "accept.json").read_text())["unjudged"][0]
+    assert (first["check"], first["ends"], "least_gb_per_second" in first["remedy"]) == ("pair", ["n0", "n1"], True)
+
+
+def test_the_report_names_a_shared_uplink_by_its_hosts(tmp_path):
+    outcomes = pretend(FAULTS["slow uplink"][0], switches={})
+    publish_findings("accept", "", list(sections(outcomes, HOSTS)), as_json(outcomes, HOSTS), tmp_path)
+    assert "Not accepted: uplink shared by n8, n9, n10, n11." in (tmp_path / "accept.html").read_text()
 
 
 @pytest.mark.parametrize("count", range(1, 24))
@@ -149,7 +164,7 @@ def test_a_dry_run_plans_every_shipped_check_from_a_topology(gyrobench, monkeypa
     Path("machine.toml").write_text("cores_per_node = 48")
     words = ["accept", "--dry-run", "--machine", "machine.toml", "--topology", "topology.conf", "--hosts"]
     rows = {line.split()[0]: line.split()[-2:] for line in gyrobench(*words, "n[01-08]").out.splitlines()}
-    expected = {"node-compute": (48, 24), "pair": (96, 36), "switch": (192, 6), "uplink": (384, 3)}
+    expected = {"node-compute": (48, 48), "pair": (96, 72), "switch": (192, 12), "uplink": (384, 6)}
     assert {name: tuple(map(int, rows[name])) for name in expected} == expected
     assert "puts n10 on no switch" in gyrobench(*words, "n[01-10]").err
     Path("limits.toml").write_text("[checks.uplink]\nleast_gb_per_second = 100")

@@ -107,7 +107,8 @@ def accept(
     """Run short skeletons on each node, on pairs and switches, and across the machine, and name the outliers.
 
     Run again into the same folder, it does only what is missing.
-    Exits with status 1 if a host, link or switch is named, or a threshold is missed.
+    Exits with status 1 if a host, link or switch is named, or a threshold is missed,
+    and otherwise with 3 if something could not be judged.
     """
     from gyrobench.suites.acceptance.judging import accept_hosts
 

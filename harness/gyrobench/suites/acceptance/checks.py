@@ -57,8 +57,8 @@ class Check(Settings):
 
 
 class Thresholds(Settings):
-    launches: Annotated[int, Numeric, Field(ge=1, le=1000)] = 3
-    retests: Annotated[int, Numeric, Field(ge=0, le=1000)] = 7
+    launches: Annotated[int, Numeric, Field(ge=1, le=1000)] = 6
+    retests: Annotated[int, Numeric, Field(ge=0, le=1000)] = 60
     partners: Annotated[int, Numeric, Field(ge=3)] = 3  # with fewer, a host's fault could pass for a link's
     timeout: Annotated[float, Numeric, Field(gt=0, le=1e6)] = 120
     checks: dict[str, Check] = {}

@@ -12,7 +12,7 @@ from gyrobench.suites.acceptance.checks import Thresholds
 from gyrobench.suites.acceptance.hosts import check_allocated, hosts_to_test, switches_of
 from gyrobench.suites.acceptance.report import as_json, sections
 from gyrobench.suites.acceptance.runner import Launches
-from gyrobench.suites.acceptance.survey import ordered_checks, survey
+from gyrobench.suites.acceptance.survey import exit_status, ordered_checks, survey
 from gyrobench.suites.acceptance.trials import trials_of
 
 
@@ -54,4 +54,4 @@ def accept_hosts(
         publish_findings(
             "accept", "Acceptance", list(sections(outcomes, names, launches.recalled)), as_json(outcomes, names), folder
         )
-    return 1 if any(outcome.findings for outcome in outcomes) else 0
+    return exit_status(outcomes)

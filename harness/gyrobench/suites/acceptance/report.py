@@ -34,14 +34,20 @@ def sections(outcomes: Sequence[Outcome], hosts: Sequence[str], recalled: int = 
     blocks: list[Block] = [Table(["Kind", "Name", "Check", "Finding"], rows)] if rows else []
     if idle := [outcome.name for outcome in outcomes if not outcome.trials]:
         blocks.append(Paragraph(f"Not run, for lack of hosts or of --topology: {', '.join(idle)}."))
-    if unjudged := [f"{o.name} on {', '.join(t.name for t in o.unjudged)}" for o in outcomes if o.unjudged]:
-        blocks.append(Paragraph(f"Speed not judged, for lack of peers and thresholds: {'; '.join(unjudged)}."))
+    if implied := [f"{o.name} on {t.name} ({t.seconds / t.implied:.2f})" for o in ran for t in o.trials if t.implied]:
+        lead = "For lack of peers and thresholds, held only against the time that two hosts imply (with the ratio)"
+        blocks.append(Paragraph(f"{lead}: {', '.join(implied)}."))
+    unjudged = [[o.name, " – ".join(each.ends), each.reason, each.remedy] for o in ran for each in o.unjudged]
+    if unjudged:
+        blocks.append(Table(["Not judged", "On", "Why", "To judge it"], unjudged))
     named = list(dict.fromkeys(f"{kind} {name}" if kind != "machine" else "the machine" for kind, name, *_ in rows))
     if recalled:
         earlier = f"An earlier run into this folder made {counted(recalled, 'launch')} of these."
         blocks.append(Paragraph(f"{earlier} To test the machine afresh, give another --out.", prominent=True))
     sentence = f"Not accepted: {some(named, 20, ', ')}"
     sentence = sentence if named else f"Nothing is named: {counted(len(ran), 'check')} on {counted(len(hosts), 'host')}"
+    if unjudged:
+        sentence += f". Not judged: {', '.join(dict.fromkeys(row[0] for row in unjudged))}"
     yield Section("Verdict", [*blocks, Paragraph(sentence + ".", prominent=True)])
 
 
@@ -171,6 +177,7 @@ def as_json(outcomes: Sequence[Outcome], hosts: Sequence[str]) -> Record:
                 "hosts": trial.hosts,
                 "seconds": [time if isfinite(time) else None for time in trial.times],
                 "bytes": trial.bytes_sent,
+                "implied_seconds": trial.implied,
                 "faults": trial.faults,
                 "conditions": sorted(trial.conditions),
             }
@@ -180,4 +187,5 @@ def as_json(outcomes: Sequence[Outcome], hosts: Sequence[str]) -> Record:
 
     findings = [{**vars(finding), "check": outcome.name} for outcome in outcomes for finding in outcome.findings]
     checks = {outcome.name: check(outcome) for outcome in outcomes}
-    return {"schema": SCHEMA, "hosts": list(hosts), "findings": findings, "checks": checks}
+    unjudged = [{**vars(each), "check": outcome.name} for outcome in outcomes for each in outcome.unjudged]
+    return {"schema": SCHEMA, "hosts": list(hosts), "findings": findings, "unjudged": unjudged, "checks": checks}

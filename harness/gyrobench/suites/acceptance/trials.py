@@ -20,6 +20,7 @@ class Trial:
     faults: list[str] = field(default_factory=list)
     bytes_sent: float = 0
     conditions: set[str] = field(default_factory=set)
+    implied: float | None = None  # if it has no peers: the step's time that two of its hosts imply
 
     @property
     def name(self) -> str:
@@ -29,29 +30,50 @@ class Trial:
     def seconds(self) -> float:
         return median(self.times)
 
+    @property
+    def sides(self) -> dict[str, tuple[str, ...]]:
+        """The hosts of each end."""
+        size = len(self.hosts) // len(self.ends)
+        return {end: self.hosts[number * size : (number + 1) * size] for number, end in enumerate(self.ends)}
+
 
 def trials_of(stage: Stage, hosts: Sequence[str], switches: Switches, partners: int) -> list[Trial]:
-    chosen = set(hosts)
-    groups = {name: own for name, members in switches.items() if (own := [h for h in members if h in chosen])}
+    groups = cabled(hosts, switches)
     if stage == "node":
         return [Trial((host,), (host,)) for host in hosts]
     if stage == "pair":
-        return [
-            Trial(pair, pair) for pool in _pools(list(groups.values()) or [hosts]) for pair in pairs(pool, partners)
-        ]
+        return [Trial(pair, pair) for pool in pools_of(hosts, switches) for pair in pairs(pool, partners)]
     if stage == "switch":
         return [Trial((name,), tuple(own)) for name, own in groups.items() if len(own) > 1]
     if stage == "uplink":
-        # As many hosts from every switch, so that all trials move the same bytes.
-        size = min(map(len, groups.values()), default=0)
-        return [Trial((a, b), (*groups[a][:size], *groups[b][:size])) for a, b in pairs(list(groups), partners)]
+        return list(_uplink_trials(groups, partners))
     return [Trial(("all hosts",), tuple(hosts))] if hosts else []
 
 
-def _pools(groups: Sequence[Sequence[str]]) -> list[list[str]]:
+def cabled(hosts: Sequence[str], switches: Switches) -> Switches:
+    chosen = set(hosts)
+    return {name: own for name, members in switches.items() if (own := [h for h in members if h in chosen])}
+
+
+def _uplink_trials(switches: Switches, partners: int) -> Iterator[Trial]:
+    """Switches of about one size give as many hosts each, so that their trials are peers and load the uplinks.
+
+    Smaller ones play a tournament of their own, which a few larger ones join as a standard.
+    """
+    left = dict(switches)
+    while left:
+        most = max(map(len, left.values()))
+        larger = [name for name in switches if name not in left][:partners]
+        alike = [name for name in left if 4 * len(left[name]) >= 3 * most]
+        size = min(len(left.pop(name)) for name in alike)
+        for a, b in pairs(larger + alike, partners):
+            yield Trial((a, b), (*switches[a][:size], *switches[b][:size]))
+
+
+def pools_of(hosts: Sequence[str], switches: Switches) -> list[list[str]]:
     """Hosts pair within their switch. Two alone could not show which is at fault, so they join another's."""
     pools: list[list[str]] = []
-    for group in groups:
+    for group in list(cabled(hosts, switches).values()) or [hosts]:
         if pools and min(len(pools[-1]), len(group)) < 3:
             pools[-1] += group
         else:
