@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from gyromap.base import Ints, MappingError
-from gyromap.hostlist import expand_hosts
+from gyromap.hostlist import expand_hosts, same_hosts
 from gyromap.networks.network import Network
 
 _Item = TypeVar("_Item")
@@ -45,7 +45,9 @@ class Allocation:
         if names and len(names) != network.nodes:
             raise MappingError(f"{len(names)} hosts are named, but {network.title} has {network.nodes} nodes")
         numbers = {name: node for node, name in enumerate(names)}
-        chosen = [_node(word, numbers, network) for word in expand_hosts(nodes)]
+        listed = expand_hosts(nodes)
+        spelling = same_hosts(listed, names)
+        chosen = [_node(word, numbers, network) for word in _distinct([spelling.get(each, each) for each in listed])]
         members = np.array(_distinct(chosen)) if chosen else np.arange(network.nodes)
         network.check_connected(members)
         return cls(network, members, ranks_per_node, speeds, names)

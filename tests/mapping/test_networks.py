@@ -11,8 +11,8 @@ from gyromap.allocation import Allocation, Speeds
 from gyromap.base import MappingError
 from gyromap.hostlist import expand_hosts
 from gyromap.networks import parse_network
-from gyromap.networks.slurm import leaf_switches
 from gyromap.networks.torus import Torus
+from gyromap.topology import leaf_switches
 
 TOPOLOGY = """\
 # two leaves under parallel spines, and an island

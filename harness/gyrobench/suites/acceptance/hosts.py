@@ -10,8 +10,8 @@ from gyrobench.site.launchers import Launcher
 from gyrobench.site.machine import Machine
 from gyrobench.suites.acceptance.trials import Switches
 from gyromap.base import MappingError
-from gyromap.hostlist import expand_hosts
-from gyromap.networks.slurm import leaf_switches
+from gyromap.hostlist import expand_hosts, same_hosts
+from gyromap.topology import leaf_switches
 
 THIS_COMPUTER = "this computer"  # no host list can spell it
 
@@ -30,18 +30,16 @@ def hosts_to_test(machine: Machine, listed: str | None) -> list[str]:
         hosts = machine.allocated_hosts()
     if not hosts and (machine.nodes > 1 or listed is not None):
         raise InputError("name the hosts with --hosts, or run this inside a job")
-    for host, times in Counter(hosts).items():
-        if times > 1:
-            raise InputError(f"the host {host} is listed twice")
-        if not (host[0].isalnum() and all(letter.isalnum() or letter in "._-" for letter in host)):
-            raise InputError(f"{host!r} is not a host's name")
+    if twice := [host for host, times in Counter(hosts).items() if times > 1]:
+        raise InputError(f"the host {twice[0]} is listed twice")
     return hosts or [THIS_COMPUTER]
 
 
 def check_allocated(machine: Machine, hosts: Sequence[str]) -> None:
     """Launches on a host outside the job would fail, and that host would be named for it."""
-    held = {host.partition(".")[0] for host in machine.allocated_hosts()}
-    if held and (strays := [host for host in hosts if host.partition(".")[0] not in held]):
+    held = machine.allocated_hosts()
+    inside = same_hosts(hosts, held)
+    if held and (strays := [host for host in hosts if host not in inside]):
         raise InputError(
             f"{strays[0]} is not among this job's {counted(len(held), 'host')}; leave out --hosts for those"
         )
@@ -54,9 +52,13 @@ def switches_of(hosts: Sequence[str], topology: Path) -> Switches:
     except MappingError as error:
         raise InputError(str(error)) from None
     homes = {host: name for name, members in reversed(leaves.items()) for host in members}
-    if strays := [host for host in hosts if host not in homes]:
+    cabled = same_hosts(hosts, homes)
+    if strays := [host for host in hosts if host not in cabled]:
         raise InputError(f"{topology} puts {strays[0]} on no switch")
-    return {name: [host for host in dict.fromkeys(own) if homes[host] == name] for name, own in leaves.items()}
+    typed = {name: host for host, name in cabled.items()}
+    if twice := [host for host, name in cabled.items() if typed[name] != host]:
+        raise InputError(f"the host {twice[0]} is listed twice")
+    return {name: [typed.get(host, host) for host in own if homes[host] == name] for name, own in leaves.items()}
 
 
 def on_hosts(launcher: Launcher, hosts: Sequence[str], slots: int) -> list[str]:
