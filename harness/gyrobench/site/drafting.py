@@ -16,6 +16,7 @@ from gyrobench.site import host
 from gyrobench.site.building import mpi_compiler
 from gyrobench.site.launchers import find_launcher
 from gyrobench.site.machine import Machine
+from gyromap.hostlist import expand_list
 
 _SUBMITTERS = {"pjm": "pjsub", "lsf": "bsub", "pbs": "qsub"}
 _SLURM_FILES = ("/etc/slurm", "/etc/slurm-llnl", "/run/slurm/conf")
@@ -24,12 +25,19 @@ Entry = tuple[str, Any, str]  # the key; its value, or None if the user must giv
 
 
 def detect_scheduler() -> str | None:
-    """Clients with no configuration would search the network for a controller, and so do not count."""
-    if sinfo := shutil.which("sinfo"):
-        folders = [*map(Path, _SLURM_FILES), Path(sinfo).resolve().parents[1] / "etc"]
-        if os.environ.get("SLURM_CONF") or any((folder / "slurm.conf").exists() for folder in folders):
-            return "slurm"
-    return next((name for name, command in _SUBMITTERS.items() if shutil.which(command)), None)
+    """Slurm may have no file here, and may bring a `qsub` and a `bsub` of its own. No client is run."""
+    found = [name for name, command in _SUBMITTERS.items() if shutil.which(command)]
+    if not (sinfo := shutil.which("sinfo")):
+        return next(iter(found), None)
+    folders = [*map(Path, _SLURM_FILES), Path(sinfo).resolve().parents[1] / "etc"]
+    configured = {
+        "slurm": os.environ.keys() & {"SLURM_CONF", "SLURM_CONF_SERVER"}
+        or any((folder / "slurm.conf").exists() for folder in folders),
+        "pjm": True,
+        "lsf": "LSF_ENVDIR" in os.environ,
+        "pbs": Path(os.environ.get("PBS_CONF_FILE", "/etc/pbs.conf")).exists(),
+    }
+    return next((name for name in ("slurm", *found) if configured[name]), "slurm")
 
 
 def draft_machine(scheduler: str | None) -> str:
@@ -65,20 +73,30 @@ def _unknown_cluster() -> Iterator[Entry]:
 
 def _slurm() -> Iterator[Entry]:
     """The default partition's commonest kind of node."""
-    listing = _output("sinfo", "--noheader", "--exact", "--format=%P %D %X %Y %m %l %s")
-    rows = re.findall(r"^(\S+) (\d+) (\d+) (\d+) (\d+) (\S+) \d+-?(\S*)$", listing, re.MULTILINE)
+    listing = _output("sinfo", "--noheader", "--exact", "--noconvert", "--format=%P %D %X %Y %m %l %s %N")
+    rows = re.findall(r"^(\S+) (\d+) (\d+) (\d+) (\d+) (\S+) (?:\d+-)?(\S+) ?(\S*)$", listing, re.MULTILINE)
     if not rows:
-        raise InputError("sinfo lists no partition; is Slurm's controller up?")
-    partition, nodes, sockets, cores, megabytes, limit, most = max(rows, key=lambda row: ("*" in row[0], int(row[1])))
+        raise InputError("sinfo lists no partition; is Slurm's controller up? If there is none, give --scheduler none")
+    commonest = max(rows, key=lambda row: ("*" in row[0], int(row[1])))
+    partition, nodes, sockets, per_socket, memory, limit, most, names = commonest
+    cores, megabytes = _left_for_jobs(names, int(sockets) * int(per_socket), int(memory))
     others = ", ".join(dict.fromkeys(row[0].rstrip("*") for row in rows if row[0] != partition))
     yield "partition", partition.rstrip("*"), others and f"there are also: {others}"
     yield "account", os.environ.get("SBATCH_ACCOUNT"), "if the site charges one"
     yield "nodes", min(int(nodes), int(most if most.isdecimal() else nodes)), "the most that a job may have"
-    yield "cores_per_node", int(sockets) * int(cores), "physical cores"
+    yield "cores_per_node", cores, "physical cores that a job may use"
     # A node whose memory was never configured has 1 MiB.
-    yield "memory_per_node", f"{megabytes} MiB" if int(megabytes) > 1 else None, ""
+    yield "memory_per_node", f"{megabytes} MiB" if megabytes > 1 else None, ""
     hours = f"00:{limit.zfill(5)}" if limit.count(":") == 1 else limit
     yield "time_limit", hours if ":" in limit else None, "of a job; a QOS may allow less"
+
+
+def _left_for_jobs(nodes: str, cores: int, megabytes: int) -> tuple[int, int]:
+    """sinfo also counts the cores and the memory that a node reserves for its system."""
+    shown = _output("scontrol", "show", "node", expand_list(nodes)[0]) if nodes else ""
+    node = dict(re.findall(r"(\w+)=([\d,-]+)(?!\S)", shown))
+    listed = len(expand_list(node.get("CPUSpecList", ""))) * cores // int(node.get("CPUTot", cores))
+    return cores - int(node.get("CoreSpecCount", listed)), megabytes - int(node.get("MemSpecLimit", 0))
 
 
 def _toolchain(scheduler: str | None) -> Iterator[Entry]:
