@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
+
+from pydantic import Field
 
 from gyrobench.data.records import SCHEMA, Record, checked, read_json, read_records, write_json
 from gyrobench.site.launchers import Command
@@ -24,6 +26,15 @@ _EARLIER = "earlier-attempts"  # a script that repeats a launch adds a line: the
 
 
 @dataclass(frozen=True)
+class Layout:
+    """Where the ranks are to land. Unless they are placed, they fill one node after another."""
+
+    ranks_per_node: Annotated[int, Field(ge=1)]
+    node_of_rank: list[int] | None = None  # of a placement
+    any_order: bool = False  # the user's own file orders them
+
+
+@dataclass(frozen=True)
 class Launch:
     folder: Path
     command: Command
@@ -35,6 +46,7 @@ class Launch:
     timeout: float = 0
     choices: int = 1  # records that each variant writes
     job: str = ""
+    layout: Layout | None = None
 
     @classmethod
     def find_all(cls, parent: Path) -> list[Self]:

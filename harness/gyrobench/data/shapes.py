@@ -21,6 +21,7 @@ class _Point(_Shape):
 
 class _Provenance(_Shape):
     hosts: list[str] = []
+    host_of_rank: list[int] = []
 
 
 class _Placement(_Shape):

@@ -15,6 +15,7 @@ from gyrobench.data.launches import RECORDS, TIMED_OUT, Launch
 from gyrobench.data.records import Record
 from gyrobench.data.store import Problem, Store
 from gyrobench.running.cases import Case
+from gyrobench.running.layout import layout_fault, planned_layout
 from gyrobench.site.launchers import Command, Launcher
 
 
@@ -46,7 +47,8 @@ def draft_launch(
     points = {variant: case.points[variant] for variant in variants}
     conditions = ["oversubscribed"] if launcher.resources(ranks, threads).oversubscribed else []
     placement = case.placed.summary() if case.placed else None
-    return Launch(folder, command, ranks, threads, points, conditions, placement, timeout, case.choices, job)
+    layout = planned_layout(launcher, case)
+    return Launch(folder, command, ranks, threads, points, conditions, placement, timeout, case.choices, job, layout)
 
 
 def execute(launch: Launch) -> Launch:
@@ -81,6 +83,12 @@ def outcome_of(launch: Launch) -> Outcome:
 
 
 def _judge_attempt(launch: Launch, attempt: int, records: list[Record], status: int | None, outcome: Outcome) -> None:
+    if records and (fault := layout_fault(launch.layout, records[0])):
+        outcome.records += [record for record in records if "wrong" in record]  # wrong wherever it ran
+        outcome.failures += [
+            Problem(each, "failed", fault, launch.folder.name, attempt) for each in launch.points.values()
+        ]
+        return
     written = Counter(record["variant"] for record in records)
     needed = max(written.values(), default=1) if status in (0, 1, 2) else launch.choices
     # Variants run in order, so the first of those with the fewest records is the one that broke.
