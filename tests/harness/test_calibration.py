@@ -10,7 +10,10 @@ from gyrobench.report.summary import stalls_table, times_table
 from gyrobench.report.verdict import verdict
 from gyrobench.report.views import views_of
 from gyrobench.site.machine import Machine
+from gyrobench.stats.estimates import estimate
+from gyrobench.stats.masking import Halves, masking_rates
 from gyrobench.stats.ratios import Criteria
+from gyrobench.stats.samples import Sample
 from gyrobench.study.points import Point
 from gyrobench.study.programs import find_program
 from gyrobench.study.study import Study
@@ -122,3 +125,22 @@ def test_inside_one_allocation_the_interval_says_so():
     (view,) = views_of(sweep(random.Random(1), {("xor", 2): 1, ("direct", 2): 0.5}, jobs=1))
     assert "(96.9%, in this allocation)" in times_table(view).rows[0][3]
     assert "direct won in this allocation" in verdict(view, 2)
+
+
+def test_a_rare_launch_that_is_far_slower_is_not_trimmed_away():
+    draw = random.Random(1)
+    base, new = (sweep(draw, flat(1), launches=8) for _ in range(2))
+    new.points[0].records[0]["step_seconds"] = [100]
+    assert compare([base], [new], Match.ranks, CRITERIA).status == 3
+
+
+@pytest.mark.parametrize("error", [0, 0.2])
+@pytest.mark.parametrize("rounds", [6, 20])
+def test_the_masking_rates_interval_covers_what_it_prints(rounds, error):
+    draw = random.Random(1)
+
+    def halves(masked):
+        return Halves(*([Sample(time * draw.gauss(1, 0.02)) for _ in range(rounds)] for time in (1, 1, 2 - masked)))
+
+    found = [estimate(masking_rates(halves(0.6 + error), halves(error))) for _ in range(2000)]
+    assert sum(each.low <= 0.6 <= each.high for each in found) / len(found) >= found[0].coverage - 0.02

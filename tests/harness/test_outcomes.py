@@ -112,3 +112,26 @@ def test_smoke_goes_through_a_queue(site, cluster):
     assert (site.gyrobench(*words).status, cluster.jobs()) == (0, {})
     assert len(site.launches()) >= jobs >= 4
     assert "<testcase" in Path("smoke.xml").read_text()
+
+
+def test_a_variant_that_cannot_run_does_not_explain_a_crash(site):
+    site.launcher.write_text(site.launcher.read_text().replace('\nexec "$@"', '\n"$@"; exit 1'))
+    site.faults(xor="unavailable")
+    assert site.sweep(site.study()).select(variant="direct") == []
+
+
+def test_a_script_that_is_run_again_makes_up_for_a_crash_at_the_end(site, cluster, monkeypatch):
+    cluster.sweep(site.study(launches=1))
+    for launcher, status in ("fails-at-the-end", 1), ("", 0):
+        monkeypatch.setenv("MOCK_LAUNCHER", launcher)
+        cluster.start("101").wait(60)
+        assert cluster.status().status == status
+    assert [(len(each.records), len(each.lost)) for each in load_results(site.out)[0].points] == [(1, 1), (1, 1)]
+
+
+def test_a_hang_that_must_be_killed_is_a_timeout_too(site, cluster, monkeypatch):
+    monkeypatch.setattr("gyrobench.running.batch.scripts.GRACE_SECONDS", 1)
+    site.launcher.write_text(site.launcher.read_text().replace("shift 6", "trap '' TERM; exec sleep 100"))
+    cluster.sweep(site.study(variants="xor", launches=1, timeout=1))
+    cluster.run_all()
+    assert "timed out after 1 s" in cluster.status().out

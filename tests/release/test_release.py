@@ -107,3 +107,11 @@ def test_a_checkpoint_continues_as_in_its_release(launch, program, options):
     assert now["verified"]
     assert now["checksum"] == pytest.approx(then["checksum"], rel=1e-9)
     assert now["results"]["time"] == pytest.approx(then["results"]["time"], rel=1e-12)
+
+
+def test_times_that_the_release_accepted_stay(site, cluster):
+    sweep = unpacked(site, "batch-sweep")
+    for status in sweep.glob("launches/*/exit-status"):
+        status.write_text("139\n")
+    assert site.gyrobench("status", sweep).status == 0
+    assert len(loaded(sweep)) == 8

@@ -237,3 +237,15 @@ def test_a_crash_in_a_kit_fails_its_run(lab, cluster):  # noqa: F811
     assert lab.gyrobench("import", kit, "--out", lab.out).status == 1
     assert lab.validate("physics", "--from", lab.out).status == 1
     assert verdicts(lab)["Physics, quick", "Run plain"] == "FAILED"
+
+
+def test_a_launch_is_not_judged_before_its_job_has_ended(lab, cluster):  # noqa: F811
+    lab.validate("physics")
+    cluster.start("101").wait(60)
+    (status,), (ended,) = (list(lab.out.glob(f"**/{name}")) for name in ("exit-status", "ended"))
+    status.unlink()
+    ended.unlink()
+    assert lab.validate("physics").status == 3
+    status.write_text("139\n")
+    cluster.drop("101")
+    assert lab.validate("physics").status != 0

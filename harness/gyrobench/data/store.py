@@ -94,10 +94,8 @@ class Store:
 
     def records_of(self, point_id: str) -> list[Record]:
         """A launch that broke at its end has no time, but a wrong result stays wrong."""
-        void = {each.launch_id for each in self.problems_of(point_id) if each.voids_record}
-        return [
-            each for each in self._records.get(point_id, ()) if each.get("launch_id") not in void or "wrong" in each
-        ]
+        void = {(each.launch_id, each.attempt) for each in self.problems_of(point_id) if each.voids_record}
+        return [each for each in self._records.get(point_id, ()) if _attempt(each) not in void or "wrong" in each]
 
     def problems_of(self, point_id: str) -> list[Problem]:
         superseded = self.description.get(_SUPERSEDED, ())
@@ -140,19 +138,23 @@ class Store:
 
     def take(self, records: Iterable[Record], problems: Iterable[Problem], waiting: Container[str] = ()) -> None:
         """Keeps whatever is new, in memory until `save`. Points that are `waiting` have launches still to come."""
-        problems = list(problems)
+        self._note(problems)
         # One node that is short of memory must not settle a point that other launches can measure.
         for record in sorted(records, key=lambda each: "unavailable" in each):
             point = Point(**record["point"])
-            known = self._records.get(point.id, [])
-            if any(_same_run(record, other) for other in known) or ("unavailable" in record and point.id in waiting):
+            known = self.records_of(point.id)
+            same_attempt = (each for each in self._records.get(point.id, ()) if _attempt(each) == _attempt(record))
+            is_old = any(_same_run(record, other) for other in (*known, *same_attempt))
+            if is_old or ("unavailable" in record and point.id in waiting):
                 continue
             if reason := self._objection(record, known):
-                problems.append(Problem(point, "failed", reason, record["launch_id"]))
+                self._note([Problem(point, "failed", reason, *_attempt(record))])
             else:
                 self.points[point.id] = point
                 self._records[point.id].append(record)
                 self._unsaved[RECORDS].append(record)
+
+    def _note(self, problems: Iterable[Problem]) -> None:
         for problem in filter(self._learn, problems):
             self._unsaved[PROBLEMS].append({"schema": SCHEMA, **asdict(problem), "point_id": problem.point.id})
 
@@ -194,6 +196,10 @@ def _differing_keys(old: object, new: object) -> str:
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return ""
     return f" ({', '.join(key for key in old | new if old.get(key) != new.get(key))})"
+
+
+def _attempt(record: Record) -> tuple[str | None, int]:
+    return record.get("launch_id"), record.get("attempt", 1)
 
 
 def _same_run(one: Record, other: Record) -> bool:

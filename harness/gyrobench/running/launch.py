@@ -18,6 +18,8 @@ from gyrobench.running.cases import Case
 from gyrobench.running.layout import layout_fault, planned_layout
 from gyrobench.site.launchers import Command, Launcher
 
+_EXPLAINED_BY = {1: "wrong", 2: "unavailable"}  # a program's own exit statuses
+
 
 @dataclass
 class Outcome:
@@ -93,10 +95,11 @@ def _judge_attempt(launch: Launch, attempt: int, records: list[Record], status: 
     needed = max(written.values(), default=1) if status in (0, 1, 2) else launch.choices
     # Variants run in order, so the first of those with the fewest records is the one that broke.
     unfinished = sorted((name for name in launch.points if written[name] < needed), key=written.__getitem__)
-    outcome.records += [record for record in records if record["variant"] not in unfinished or "wrong" in record]
-    telling = records[-1:] if unfinished else records
-    explained = status in (1, 2) and any("wrong" in record or "unavailable" in record for record in telling)
-    if status is None or explained or (status == 0 and not unfinished):
+    finished = (record for record in records if record["variant"] not in unfinished or "wrong" in record)
+    outcome.records += (record | {"attempt": attempt} if attempt > 1 else record for record in finished)
+    explained = status in _EXPLAINED_BY and any(_EXPLAINED_BY[status] in record for record in records)
+    # The first release kept no time limit with a launch, and the times that it took from such a one stand.
+    if status is None or (not unfinished and (status == 0 or explained or not launch.timeout)):
         return
     # With none unfinished, the launch broke at its end, and no variant may pass with that.
     blamed = unfinished[:1] or list(launch.points)
@@ -127,7 +130,7 @@ def _marked(launch: Launch, record: Record) -> Record:
 def _explain(launch: Launch, status: int) -> str:
     """The log only words the reason: the records and the status decide what succeeded."""
     if status == TIMED_OUT:
-        return f"timed out after {launch.timeout:g} s"
+        return f"timed out after {launch.timeout:g} s" if launch.timeout else "timed out"
     if status == 0:
         return "the launcher exited with status 0, but the program wrote no record"
     output = launch.log.read_text(errors="replace") if launch.log.exists() else ""

@@ -33,7 +33,7 @@ class Ratio:
     low: float
     high: float
     finding: Finding
-    needed: int | None = None  # launches a side, if undecided
+    needed: int | None = None  # launches a side, if more would decide it
 
 
 def judge(pairs: Sequence[tuple[Sequence[float], Sequence[float]]], criteria: Criteria) -> list[Ratio]:
@@ -57,6 +57,8 @@ def _judge_pair(base: Sequence[float], new: Sequence[float], tail: float, criter
     if change - margin > threshold:
         return Ratio(*interval, "slower")
     if change + margin < detect:
+        if fmean(new) > (1 + criteria.detect) * fmean(base):  # what was trimmed is a slowdown by itself
+            return Ratio(*interval, "undecided")
         return Ratio(*interval, "faster" if change + margin < -threshold else "passed")
     # The error falls as the root of the launches, until either end of the interval settles the matter.
     room, needed = max(detect - change, change - threshold), fewest + 1

@@ -36,7 +36,7 @@ def look(store: Store, scheduler: Scheduler | None) -> Progress:
     launches = {launch.folder.name: launch for launch in Launch.find_all(store.launches)}
     outcomes = []
     for job, launch in ((each, launches[name]) for each in jobs for name in each.launches if name in launches):
-        outcomes.append(outcome_of(replace(launch, timeout=job.timeout, job=job.name)))
+        outcomes.append(outcome_of(replace(launch, job=job.name)))
         progress.launches_ended[job.name] += launch.status is not None
         if job.name in progress.active:
             recorded = {record["variant"] for record in outcomes[-1].records}

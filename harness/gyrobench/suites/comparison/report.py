@@ -7,7 +7,7 @@ from statistics import median
 
 from matplotlib.figure import Figure
 
-from gyrobench.base.units import counted, format_seconds
+from gyrobench.base.units import counted, format_seconds, some
 from gyrobench.data.differences import differences, period
 from gyrobench.data.records import SCHEMA, Record
 from gyrobench.report import charts
@@ -73,7 +73,9 @@ def verdict(comparison: Comparison) -> Iterator[str]:
         yield f"Missing: {counted(len(comparison.missing), 'point')} of the base could not be compared."
     if not comparison.pairs:
         yield "The sides have no point in common. If their rank counts differ, try --by nodes or --by problem."
-    if undecided := comparison.found("undecided"):
+    if erratic := [pair.title for pair in comparison.found("undecided") if not pair.ratio.needed]:
+        yield f"A few launches are so slow that they add over {detect} to the new side's time: {some(erratic)}."
+    if undecided := [pair for pair in comparison.found("undecided") if pair.ratio.needed]:
         needed = max(pair.ratio.needed or 0 for pair in undecided)
         noisy = any(isfinite(pair.ratio.high) for pair in undecided)
         yield (

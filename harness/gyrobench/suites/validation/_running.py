@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.terminal import say
+from gyrobench.data.job import Job
 from gyrobench.data.launches import LAUNCHES
 from gyrobench.data.records import SCHEMA, Record, read_json, write_json
 from gyrobench.data.store import Store, check_no_sweep, locked
@@ -140,7 +141,9 @@ class _Lab:
         return self._sweeps[run.before.name].store if run.before and run.before.name in self._sweeps else None
 
     def _publish(self, run: Run, sweep: Sweep) -> None:
-        self.keeper(run).publish(sweep.store, lambda: _plans(sweep), self._store_before(run))
+        """Not while a job may still run: a launch that has written its records can yet crash."""
+        if all(job.over for job in Job.find_all(sweep.folder)):
+            self.keeper(run).publish(sweep.store, lambda: _plans(sweep), self._store_before(run))
 
 
 def _digest(facts: object) -> str:
