@@ -62,6 +62,7 @@ contains
          if (kind%scheme == "shared") sent = line%moved + line%blocks_via_leader
          if (kind%scheme == "two-level") sent = line%off_node + line%arrays_via_leader
          plan%bytes_sent = plan%bytes_sent + calls*sent*complex_bytes
+         plan%bytes_detoured = plan%bytes_detoured + calls*(sent - line%moved)*complex_bytes
          plan%bytes_off_node = plan%bytes_off_node + calls*line%off_node*complex_bytes
       end do
    end subroutine plan_exchange

@@ -40,6 +40,8 @@ module gb_plan
       type(message_kind), allocatable :: messages(:)
       !> Payload per step, summed over ranks.
       integer(i8) :: bytes_sent = 0, bytes_off_node = 0
+      !> What hops to and from the nodes' leaders add to bytes_sent.
+      integer(i8) :: bytes_detoured = 0
       !> What the fullest rank holds, and what a node's leader holds on top.
       integer(i8) :: memory_bytes = 0, leader_bytes = 0
       !> The elements or particles that the fullest rank handles, padding included. Weak scaling holds it constant.
@@ -115,6 +117,7 @@ contains
 
       self%bytes_sent = 0
       self%bytes_off_node = 0
+      self%bytes_detoured = 0
       if (allocated(self%messages)) deallocate (self%messages)
    end subroutine send_nothing
 

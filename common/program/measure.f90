@@ -32,7 +32,9 @@ module gb_measure
       !> Means over ranks.
       integer(i8) :: program_bytes = 0, mpi_bytes = 0
       !> From the plan.
-      integer(i8) :: work = 0
+      integer(i8) :: work = 0, bytes_direct = 0
+      !> All of the variant's turn but its timed steps, by this rank's clock.
+      real(dp) :: untimed_seconds = 0
       !> What a tuner chose.
       character(:), allocatable :: chosen
    end type measurement
@@ -51,9 +53,10 @@ contains
       character(:), allocatable :: name
       type(plan_type) :: plan
       integer(i8) :: bytes_before, bytes_set_up
-      real(dp) :: started
+      real(dp) :: turn_began, started
       integer :: i
 
+      turn_began = MPI_Wtime()
       allocate (outcome%conditions, source=site%conditions)
       allocate (bench, source=model)
       bench%world = session%world
@@ -110,9 +113,11 @@ contains
       end do
       if (site%fits_in_cache(plan, session%world)) call append(outcome%conditions, "fits-in-cache")
       outcome%work = plan%work
+      outcome%bytes_direct = plan%bytes_sent - plan%bytes_detoured
       outcome%results = bench%results
       if (variant%role == role_tuner) outcome%chosen = name
       call bench%tear_down()
+      outcome%untimed_seconds = max(0.0_dp, MPI_Wtime() - turn_began - sum(outcome%seconds%steps))
    end subroutine measure
 
    subroutine add_planned_conditions(conditions, plan)

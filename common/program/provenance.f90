@@ -7,6 +7,7 @@ module gb_provenance
                       MPI_THREAD_MULTIPLE, MPI_THREAD_SERIALIZED
    use gb_group, only: rank_group
    use gb_json, only: json_object
+   use gb_kinds, only: dp
    use gb_machine, only: allowed_cpus, cpu_model, most_cpus
    use gb_simulation, only: simulated
    use gb_system, only: environment_value, from_c, list_environment
@@ -30,6 +31,11 @@ module gb_provenance
          import :: c_ptr
          implicit none (type, external)
       end function gb_build_commit
+
+      type(c_ptr) function gb_build_sources() bind(c)
+         import :: c_ptr
+         implicit none (type, external)
+      end function gb_build_sources
 
       type(c_ptr) function gb_build_flags() bind(c)
          import :: c_ptr
@@ -62,6 +68,8 @@ contains
 
       call provenance%set("version", version)
       call provenance%set("commit", commit())
+      call provenance%set("sources", from_c(gb_build_sources()))
+      call provenance%set("real_digits", digits(1.0_dp))
       call provenance%set("compiler", compiler_version())
       call provenance%set("flags", from_c(gb_build_flags()))
       call provenance%set("mpi_library", mpi_library())

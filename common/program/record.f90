@@ -87,9 +87,11 @@ contains
       end if
 
       call record%set("step_seconds", outcome%seconds%steps)
+      call record%set("untimed_seconds", outcome%untimed_seconds)
       call record%set("phases", outcome%phases)
       call record%set("bytes_sent", outcome%traffic%sent)
       call record%set("bytes_off_node", outcome%traffic%off_node)
+      call record%set("bytes_direct", outcome%bytes_direct)
       call record%set("work_per_rank", outcome%work)
       call record%set("setup_seconds", setup)
       call record%set("memory", memory)
@@ -127,6 +129,7 @@ contains
       call object%set("parameters", parameters)
       call object%set("bytes_sent", plan%bytes_sent)
       call object%set("bytes_off_node", plan%bytes_off_node)
+      call object%set("bytes_direct", plan%bytes_sent - plan%bytes_detoured)
       call object%set("work_per_rank", plan%work)
       call object%set("memory_bytes_per_rank", plan%node_bytes(1, 1))
       call object%set("memory_bytes_per_node", plan%node_bytes(launch%ranks_per_node, 1))

@@ -22,6 +22,7 @@ TIMED_OUT = 124  # the exit status of timeout(1)
 
 _MANIFEST = "launch.json"
 _STATUS = "exit-status"
+_ELAPSED = "elapsed-seconds"  # of the last attempt, by the clock of whoever ran it
 _EARLIER = "earlier-attempts"  # a script that repeats a launch adds a line: the records so far, and the status if any
 
 
@@ -70,7 +71,14 @@ class Launch:
         found = re.fullmatch(r"-?\d{1,9}", self._text(_STATUS).strip())
         return int(found[0]) if found else None
 
-    def note_status(self, status: int) -> None:
+    @property
+    def elapsed(self) -> float | None:
+        """A job's script counts whole seconds."""
+        found = re.fullmatch(r"\d{1,9}(\.\d+)?", self._text(_ELAPSED).strip())
+        return float(found[0]) if found else None
+
+    def note_end(self, status: int, elapsed: float) -> None:
+        (self.folder / _ELAPSED).write_text(f"{elapsed:.3f}\n")
         (self.folder / _STATUS).write_text(f"{status}\n")
 
     def attempts(self) -> Iterator[tuple[list[Record], int | None]]:

@@ -48,6 +48,8 @@ class RecordShape(_Shape):
     setup_seconds: dict[str, float | None] | None = None
     bytes_sent: float | None = None
     bytes_off_node: float | None = None
+    bytes_direct: float | None = None
+    untimed_seconds: float | None = None
     launch_id: str | None = None
     point_id: str | None = None
     point: _Point | None = None

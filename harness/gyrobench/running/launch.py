@@ -56,9 +56,10 @@ def draft_launch(
 def execute(launch: Launch) -> Launch:
     """Files that the program writes land in the launch's folder."""
     launch.write()
+    began = time.monotonic()
     with launch.log.open("wb") as log:
         status = run_alone(launch.command.words, launch.command.environment, launch.timeout, launch.folder, log)
-    launch.note_status(TIMED_OUT if status is None else status)
+    launch.note_end(TIMED_OUT if status is None else status, time.monotonic() - began)
     return launch
 
 

@@ -41,12 +41,13 @@ launch() {
 {% endfor %}
     # A repeat must not hide how the attempt before it ended.
     [ ! -e output.log ] || echo "$(cat records.jsonl 2>/dev/null | wc -l) $(cat exit-status 2>/dev/null)" >> earlier-attempts
-    rm -f exit-status
+    rm -f exit-status elapsed-seconds
     local started=$SECONDS
     # In the background, so that a signal is handled at once.
     timeout --kill-after={{ grace }} {{ timeout }} "$@" < /dev/null >> output.log 2>&1 &
     wait $! 2>/dev/null
     status=$?
+    echo $((SECONDS - started)) > elapsed-seconds
     # timeout gives 137 instead of 124 for a launch that it had to kill.
     [ $status != 137 ] || [ $((SECONDS - started)) -lt {{ timeout | float | int + grace }} ] || status=124
     # A scheduler may end the launch before it signals this script. That is not the variant's failure.
