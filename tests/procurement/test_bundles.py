@@ -147,6 +147,16 @@ def test_a_bundle_past_the_limit_is_refused_before_it_is_written(bundle):
         pass
 
 
+@pytest.mark.parametrize(
+    ("name", "piece"), [(RECORDS, b"[],"), ("bundle.json", b"{},"), ("source/Makefile", b"\n\n\n")]
+)
+def test_a_small_bundle_cannot_fill_the_readers_memory(gyrobench, bundle, name, piece):
+    repack(bundle, members(bundle) | {name: piece * 6_000_000})
+    for command in (["score"], ["compare", "run"], ["export", "--out", "x.csv"]):
+        outcome = gyrobench(*command, bundle)
+        assert (outcome.status, "GiB of memory" in outcome.err) == (2, True), outcome.err
+
+
 def test_damage_anywhere_is_refused_or_changes_nothing(bundle):
     whole, files, draws = bundle.read_bytes(), members(bundle), random.Random(0)
     plain = gzip.decompress(whole)

@@ -14,6 +14,7 @@ from pathlib import Path
 from gyrobench.base.errors import InputError
 from gyrobench.base.files import checksum, output
 from gyrobench.data.records import read_json
+from gyrobench.site.host import usable_memory
 
 MANIFEST = "bundle.json"
 CHECKSUMS = "SHA256SUMS"
@@ -24,6 +25,9 @@ MOST_BYTES = 2**31
 MOST_FILES = 400_000
 _CHUNK = 2**20
 _DEEPEST = 16
+# Roughly the memory that reading a byte takes, and what each of these adds by starting an object.
+_BYTE_COST = 4
+_MARK_COSTS = {b",": 32, b":": 64, b"\n": 64, b"[": 96, b"{": 192}
 
 
 def is_bundle(path: Path) -> bool:
@@ -88,15 +92,34 @@ class _Bounded(gzip.GzipFile):
         return super().read(size)
 
 
+class _Budget:
+    """What a reader may have to hold. A few kilobytes can unpack to lists or lines that would fill any memory."""
+
+    def __init__(self, path: Path) -> None:
+        self._whole = self._left = min(2**29 + 1000 * path.stat().st_size, usable_memory())
+
+    def spend_on(self, chunk: bytes) -> None:
+        self.spend(_BYTE_COST * len(chunk) + sum(cost * chunk.count(mark) for mark, cost in _MARK_COSTS.items()))
+
+    def spend(self, cost: int) -> None:
+        self._left -= cost
+        if self._left < 0:
+            raise _Refusal(
+                f"reading it would take over {self._whole / 2**30:.1f} GiB of memory, "
+                "which is more than this computer has, or than records of its packed size can need"
+            )
+
+
 def _extract(path: Path, folder: Path) -> dict[str, str]:
     """Makes only plain files, by checked names, in a folder that began empty. So no link can lead out of it."""
     sums: dict[str, str] = {}
-    total = 0
+    total, budget = 0, _Budget(path)
     try:
         with _Bounded(path) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
             for number, member in enumerate(archive, start=1):
                 total += abs(member.size)
                 _check_limits(number, total)
+                budget.spend(_BYTE_COST * (member.offset_data - member.offset) + 128 * len(member.pax_headers))
                 if member.isdir():
                     continue
                 name = member.name.removeprefix("./")
@@ -107,7 +130,9 @@ def _extract(path: Path, folder: Path) -> dict[str, str]:
                 try:
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     with (folder / name).open("xb") as file:
-                        file.writelines(iter(lambda: content.read(_CHUNK), b""))  # noqa: B023
+                        while chunk := content.read(_CHUNK):
+                            budget.spend_on(chunk)
+                            file.write(chunk)
                 except (FileExistsError, NotADirectoryError):
                     raise _Refusal(f"it holds {name} twice, or as both file and folder") from None
                 sums[name] = checksum(folder / name)
