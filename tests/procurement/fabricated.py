@@ -3,6 +3,7 @@
 import hashlib
 import json
 from itertools import count
+from statistics import median
 
 _launch_numbers = count()
 
@@ -57,6 +58,12 @@ def record(program, variant, steps, *, ranks=2, threads=1, nodes=1, vary=None, p
     }
 
 
+def as_a_bid_writes(plain, sources):
+    """With the keys that release 0.1.0 lacked."""
+    keys = {"bytes_direct": plain["bytes_sent"], "untimed_seconds": 2}
+    return keys | plain | {"provenance": {"sources": sources, "real_digits": 53} | plain["provenance"]}
+
+
 def write_lines(path, entries):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(json.dumps(entry) + "\n" for entry in entries))
@@ -93,3 +100,13 @@ def write_launch(sweep, name, records):
     write_lines(folder / "launch.json", [{"schema": 1, **manifest}])
     write_lines(folder / "records.jsonl", [{k: v for k, v in r.items() if not k.startswith("point")} for r in records])
     (folder / "output.log").write_text("verified\n")
+
+
+def end_launch(sweep, record):
+    """The log, status and elapsed time of a launch that wrote this record."""
+    folder = sweep / "launches" / record["launch_id"]
+    steps = [step if step and step < 1e9 else 1 for step in record["step_seconds"]]
+    row = "".join(f"{1000 * pick(steps):12.4f}" for pick in (median, min, max))
+    (folder / "output.log").write_text(f"gyrobench-{record['program']}: 4 rank(s)\nxor {row}    21.6 KiB  verified\n")
+    (folder / "exit-status").write_text("0\n")
+    (folder / "elapsed-seconds").write_text(f"{round(sum(steps) + 3)}\n")

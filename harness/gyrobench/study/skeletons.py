@@ -24,24 +24,29 @@ class Skeleton:
     size: str  # the option that every class must give
     baseline: tuple[str, ...]  # the papers' MPI variants; a bid starts from the first
     tuned: str  # the variant that a tuned entry starts from
+    operations: tuple[str, ...]  # that make it communicate, named as in a plan's `lacks`
     tunable: tuple[str, ...] = ()  # these change how the answer is found, but not the answer
     paper_choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of tunable options, for the baseline
     # The entry of `procs` that belongs to the problem, and what it counts.
     fixed_axis: tuple[int, str] | None = None
-    checksum_follows_procs: bool = False
+    tuned_choices: Mapping[str, str] = field(default_factory=dict)  # that a tuned entry starts from
 
 
 SKELETONS = {
-    "transpose": Skeleton("elements", lambda given: prod(given["grid"]), "grid", _PAPER_TRANSPOSES, "direct", _FFTW),
+    "transpose": Skeleton(
+        "elements", lambda given: prod(given["grid"]), "grid", _PAPER_TRANSPOSES, "direct", ("transpose",), _FFTW
+    ),
     "nemorb": Skeleton(
         "points",
         lambda given: prod(given["grid"]) * given["procs"][1],
         "grid",
         _PAPER_TRANSPOSES,
         "direct",
+        ("transpose",),
         tunable=("procs", "spectrum", "batch", *_FFTW),
         paper_choices={"spectrum": ("partial", "r2c", "c2c")},
         fixed_axis=(1, "clones"),  # each filters the whole grid
+        tuned_choices={"spectrum": "pruned"},
     ),
     "gyro": Skeleton(
         "points",
@@ -49,6 +54,7 @@ SKELETONS = {
         "grid",
         ("paper",),
         "fused",
+        ("column-transpose", "row-transpose", "field-sum"),
         tunable=("procs", "bracket", "transpose", "parts", *_FFTW),
     ),
     "gkv": Skeleton(
@@ -57,6 +63,7 @@ SKELETONS = {
         "grid",
         ("simultaneous", "blocking", "master-spectral", "master-dynamic", "assistant-dynamic", "assistant-static"),
         "polled",
+        ("transpose", "z-halo", "v-halo", "field-sum"),
         tunable=("procs", "scheme", "pipeline", "chunk", "progress", "assistant_cpus", *_FFTW),
         paper_choices={"scheme": ("paper",)},
     ),
@@ -66,9 +73,9 @@ SKELETONS = {
         "particles",
         ("mpi-ss", "mpi-ms"),
         "direct",
+        ("shift",),
         tunable=("procs", "batch", "queue", "threaded_puts", "rank_order"),
         fixed_axis=(0, "toroidal domains"),  # with fewer, movers wrap round to their own rank
-        checksum_follows_procs=True,
     ),
 }
 

@@ -30,6 +30,9 @@ def bid(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The bid's folder.")],
     ranks: Annotated[int | None, typer.Option(min=1, help="For the studies that are not written yet.")] = None,
     threads: Annotated[int | None, typer.Option(min=1, help="Likewise. [default: 1]")] = None,
+    nodes: Annotated[
+        int | None, typer.Option(min=1, help="The nodes on offer. [default: as declared before, or the machine's]")
+    ] = None,
     tier: Annotated[Tier, typer.Option(help="A reference needs only the baseline.")] = Tier.both,
     machine: MachineFile = None,
     prepare: Annotated[bool, typer.Option("--prepare", help="Write the studies, to edit, and run nothing.")] = False,
@@ -42,7 +45,7 @@ def bid(
     """
     tiers = TIERS if tier == Tier.both else [tier.value]
     size_class, where = load_class(size), Kit(kit, machine) if kit else load_machine(machine)
-    raise typer.Exit(run_bid(size_class, tiers, where, out, ranks, threads, prepare))
+    raise typer.Exit(run_bid(size_class, tiers, where, out, ranks, threads, prepare, nodes))
 
 
 @app.command("bundle")

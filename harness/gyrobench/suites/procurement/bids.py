@@ -4,12 +4,13 @@ import json
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.files import write_output
 from gyrobench.base.terminal import say, show_table
-from gyrobench.base.units import format_bytes, format_seconds
+from gyrobench.base.units import counted, format_bytes, format_seconds
 from gyrobench.data.bundles import SWEEPS
 from gyrobench.data.launches import RECORDS
 from gyrobench.data.records import read_records
@@ -22,9 +23,11 @@ from gyrobench.site.machine import Machine
 from gyrobench.stats.estimates import FEWEST_LAUNCHES
 from gyrobench.study.skeletons import BASELINE, SKELETONS, entry_name, tunable_options
 from gyrobench.study.study import Study, load_study
-from gyrobench.suites.procurement.classes import SizeClass, keep_class
+from gyrobench.suites.procurement.changes import flag_faults
+from gyrobench.suites.procurement.classes import SizeClass, keep_class, kept_offer
 from gyrobench.suites.procurement.rounds import Campaign
 from gyrobench.suites.procurement.rules import study_faults
+from gyrobench.suites.procurement.traffic import planned_faults
 
 _TIMEOUT = 3600  # generous, since a launch that is cut off counts as the slowest
 
@@ -35,7 +38,7 @@ def study_text(
     skeleton = SKELETONS[program]
     baseline = tier == BASELINE
     options = dict(size_class.options(program))
-    options |= {key: choices[0] for key, choices in skeleton.paper_choices.items() if baseline}
+    options |= {key: each[0] for key, each in skeleton.paper_choices.items()} if baseline else skeleton.tuned_choices
     keys = {
         "title": f"{program}, {tier} tier, class {size_class.name}",
         "program": program,
@@ -99,9 +102,11 @@ def run_bid(
     ranks: int | None,
     threads: int | None,
     prepare: bool,
+    nodes: int | None = None,
 ) -> int:
-    """Gives the exit status."""
-    check_machine(where.machine if isinstance(where, Kit) else where)
+    """Gives the exit status. `nodes` are those on offer: as declared before, or else all of the machine's."""
+    site = where.machine if isinstance(where, Kit) else where
+    check_machine(site)
     out.mkdir(parents=True, exist_ok=True)
     studies = {
         entry_name(program, each): entry_study(size_class, program, each, out, where, ranks, threads)
@@ -110,15 +115,22 @@ def run_bid(
     }
     sweeps = planned_entries(size_class, studies, where, out, show=prepare)
     campaign = Campaign.of(sweeps, where.folder if isinstance(where, Kit) else out)
-    keep_class(size_class, out)
-    if prepare:
-        say(f"Edit the studies in {out}, then run this again without --prepare, --ranks and --threads.")
-        return 0
+    offered = nodes or kept_offer(out) or site.nodes
     if fault := next(crowding(sweeps), None):
         raise InputError(f"{fault}; use fewer, or give 'nodes' and 'cores_per_node' in a machine file")
+    for sweep in sweeps:
+        with _about(out / sweep.folder.name):
+            faults = chain(flag_faults(site.build.get("FFLAGS", "")), planned_faults(sweep, size_class, offered))
+            if fault := next(faults, None):
+                raise InputError(fault)
+    keep_class(size_class, out, offered)
+    if prepare:
+        say(f"The bid offers {counted(offered, 'node')}; --nodes changes that.")
+        say(f"Edit the studies in {out}, then run this again without --prepare, --ranks and --threads.")
+        return 0
     if isinstance(where, Kit):
         where.write(f"a bid in class {size_class.name}", sweeps)
-        keep_class(size_class, where.folder / SWEEPS)
+        keep_class(size_class, where.folder / SWEEPS, offered)
         campaign.keep(where.folder / SWEEPS)
         return 0
     return STILL_QUEUED if run_campaign(campaign, sweeps, out) else _conclude(sweeps, out)

@@ -1,7 +1,7 @@
 """A size class: the buyer's problems, weights and numbers of launches and steps."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
@@ -17,7 +17,10 @@ CLASS_FILE = "class.json"  # in a bid's folder and its bundle
 
 _SHIPPED = Path(__file__).parent / "classes"
 _UNSCORED = {"only", "ranks_per_node", "particles_per_rank"}
+_LEAST_OFF_NODE = 0.01  # in a class for several nodes that gives no share
+_BY_SKELETON = ("problems", "needs", "least_off_node")
 
+_Share = Annotated[float, Numeric, Field(ge=0, le=1)]
 _Problem = Annotated[dict[str, Any], BeforeValidator(snake_keys)]
 
 
@@ -29,6 +32,10 @@ class SizeClass(Settings):
     steps: Annotated[int, Numeric, Field(ge=1)] = 10
     warmup: Annotated[int, Numeric, Field(ge=0)] = 2
     least_nodes: Annotated[int, Numeric, Field(ge=1)] = 1
+    needs: Annotated[dict[str, list[str]], BeforeValidator(snake_keys)] = {}
+    least_off_node: Annotated[dict[str, _Share], BeforeValidator(snake_keys)] = {}
+    decides: Literal["whole", "per-node"] = "whole"
+    deciding_tier: Literal["baseline", "tuned"] = "tuned"
     weights: Annotated[dict[str, Annotated[float, Numeric, Field(ge=0, le=1e9)]], BeforeValidator(snake_keys)] = {}
     problems: Annotated[dict[str, _Problem], BeforeValidator(snake_keys)] = {}
 
@@ -43,8 +50,9 @@ class SizeClass(Settings):
         if name not in shipped_classes():
             raise ValueError(unknown("size class", name, shipped_classes()))
         parent = load_class(name).model_dump(exclude={"name"})
-        own = snake_keys(table.get("problems", {}))
-        return parent | table | {"extends": "", "problems": parent["problems"] | own if isinstance(own, dict) else own}
+        own = {key: snake_keys(table.get(key, {})) for key in _BY_SKELETON}
+        merged = {key: parent[key] | each if isinstance(each, dict) else each for key, each in own.items()}
+        return parent | table | merged | {"extends": ""}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -53,6 +61,11 @@ class SizeClass(Settings):
                 raise ValueError(unknown("skeleton", program, SKELETONS))
             if program not in self.problems and self.weights[program]:
                 raise ValueError(f"{program} has a weight, but there is no [problems.{program}]")
+        for program in (*self.needs, *self.least_off_node):
+            if program not in SKELETONS:
+                raise ValueError(unknown("skeleton", program, SKELETONS))
+            if name := min({*self.needs.get(program, ())} - {*SKELETONS[program].operations}, default=None):
+                raise ValueError(unknown(f"{program} operation", name, SKELETONS[program].operations))
         for program, options in self.problems.items():
             _check_problem(program, options)
         if not self.scored:
@@ -64,6 +77,13 @@ class SizeClass(Settings):
         """Each scored skeleton's share of the weight."""
         weights = {program: weight for program in self.problems if (weight := self.weights.get(program, 1.0))}
         return {program: weight / sum(weights.values()) for program, weight in weights.items()}
+
+    def operations(self, program: str) -> list[str]:
+        """Those that must send messages."""
+        return self.needs.get(program, list(SKELETONS[program].operations) if self.least_nodes > 1 else [])
+
+    def least_share(self, program: str) -> float:
+        return self.least_off_node.get(program, _LEAST_OFF_NODE if self.least_nodes > 1 else 0)
 
     def options(self, program: str) -> Options:
         return {"steps": self.steps, "warmup": self.warmup, **self.problems[program]}
@@ -98,8 +118,15 @@ def load_class(name: str) -> SizeClass:
     return found.model_copy(update={"name": found.name or path.stem})
 
 
-def keep_class(size_class: SizeClass, folder: Path) -> None:
-    write_json(folder / CLASS_FILE, {"schema": SCHEMA, "class": size_class.model_dump(mode="json")})
+def keep_class(size_class: SizeClass, folder: Path, nodes_offered: int | None = None) -> None:
+    kept = {"schema": SCHEMA, "class": size_class.model_dump(mode="json"), "nodes_offered": nodes_offered}
+    write_json(folder / CLASS_FILE, kept)
+
+
+def kept_offer(folder: Path) -> int | None:
+    """The nodes that a bid offers."""
+    nodes = read_json(folder / CLASS_FILE).get("nodes_offered") if (folder / CLASS_FILE).is_file() else None
+    return nodes if type(nodes) is int and nodes > 0 else None
 
 
 def kept_class(folder: Path) -> SizeClass | None:

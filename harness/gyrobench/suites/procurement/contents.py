@@ -14,6 +14,7 @@ from gyrobench.data.results import Results, load_results, sweep_folders
 from gyrobench.data.store import PROBLEMS, SWEEP
 from gyrobench.site.sources import git, source_files
 from gyrobench.suites.procurement.classes import CLASS_FILE
+from gyrobench.suites.procurement.notes import NOTES, notes_to_pack
 from gyrobench.suites.procurement.privacy import Censor
 from gyrobench.suites.procurement.rounds import CAMPAIGN_FILE
 from gyromap.placements import PLACEMENTS
@@ -23,6 +24,7 @@ _LAUNCH_FILES = (
     RECORDS,
     "output.log",
     "exit-status",
+    "elapsed-seconds",
     "earlier-attempts",
     *(f"{name}.map" for name in PLACEMENTS),
 )
@@ -32,7 +34,7 @@ _BUILD_FACTS = ("version", "commit", "compiler", "flags", "mpi_library", "cpu")
 
 def bundle_files(folders: Sequence[Path], tree: Path, name: str, notes: Path | None) -> dict[str, Path | bytes]:
     """By their names in the bundle."""
-    files: dict[str, Path | bytes] = {"notes.txt": notes} if notes else {}
+    files: dict[str, Path | bytes] = {NOTES: notes_to_pack(notes)} if notes else {}
     builds = {}
     for folder in folders:
         sweeps = sweep_folders(folder)

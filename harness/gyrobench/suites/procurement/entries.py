@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from math import inf, isfinite
 from pathlib import Path
 
 from gyrobench.base.errors import InputError
@@ -10,19 +9,16 @@ from gyrobench.base.files import checksum
 from gyrobench.base.units import counted, some
 from gyrobench.data.bundles import MANIFEST, SOURCE, SWEEPS, is_bundle, unpacked
 from gyrobench.data.launches import LAUNCHES, RECORDS, Launch
-from gyrobench.data.records import Record, dig, read_json, read_records
+from gyrobench.data.records import Record, dig, read_json, read_lines, read_records
 from gyrobench.data.results import load_results, mean_step_time
 from gyrobench.stats.estimates import Estimate, estimate
-from gyrobench.stats.samples import Sample, unit_of
 from gyrobench.study.skeletons import BASELINE, SKELETONS, TIERS, TUNED, entry_name
-from gyrobench.suites.procurement import rules
-from gyrobench.suites.procurement.classes import SizeClass, kept_class
+from gyrobench.suites.procurement import changes, rules, timing, traffic
+from gyrobench.suites.procurement.classes import SizeClass, kept_class, kept_offer
+from gyrobench.suites.procurement.notes import packed_notes
 from gyrobench.suites.procurement.rounds import Campaign
 
-# What times a step, passes a verdict and writes the record. No tier may change it.
-_MEASURING = ("common/program/", "common/workload.f90", "common/machine.f90")
 _MOST_SOURCE_BYTES = 2**25
-_MOST_NOTES_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ class Entry:
     program: str
     tier: str
     records: list[Record]
-    lost: int  # launches that started and left no record
+    lost: int  # attempts that started and did not end well
     work: int
     seconds: Estimate
     campaign: str = ""  # in whose rounds it ran
@@ -46,6 +42,10 @@ class Entry:
     def nodes(self) -> int:
         return int(self.records[0]["nodes"])
 
+    @property
+    def off_node_share(self) -> float:
+        return min(map(traffic.off_node_share, self.records))
+
 
 @dataclass
 class Bid:
@@ -54,6 +54,8 @@ class Bid:
     name: str = ""
     notes: str = ""
     size_class: SizeClass | None = None
+    nodes_offered: int | None = None
+    early: bool = False  # made by release 0.1.0, and so held only to its rules
     entries: dict[tuple[str, str], Entry] = field(default_factory=dict)  # by program and tier
     sources: dict[str, bytes] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
@@ -73,8 +75,7 @@ class Bid:
         return self.tier(BASELINE) | own if tier == TUNED and own else own
 
     def changed_sources(self, reference: "Bid") -> list[str]:
-        names = {*self.sources, *reference.sources}
-        return sorted(name for name in names if self.sources.get(name) != reference.sources.get(name))
+        return changes.changed_files(self.sources, reference.sources)
 
 
 def read_bid(path: Path, size_class: SizeClass | None, reference: Bid | None = None) -> Bid:
@@ -99,25 +100,36 @@ def _read(bid: Bid, folder: Path, size_class: SizeClass | None) -> None:
     bid.size_class = size_class = size_class or kept_class(folder)
     if not size_class:
         raise InputError("it names no size class, so 'gyrobench bid' did not run it; give one with --class")
-    if (folder / "notes.txt").is_file():
-        with (folder / "notes.txt").open("rb") as notes:
-            bid.notes = notes.read(_MOST_NOTES_BYTES).decode(errors="replace")
+    bid.notes = packed_notes(folder)
     bid.sources = _sources(folder / SOURCE)
+    bid.nodes_offered = kept_offer(folder)
 
     sweeps = {
         (program, tier): folder / SWEEPS / entry_name(program, tier) for tier in TIERS for program in size_class.scored
     }
     present = {key: sweep for key, sweep in sweeps.items() if sweep.is_dir()}
+    records = (record for sweep in present.values() for record in read_lines(sweep / RECORDS))
+    bid.early = not any(dig(record, "provenance.sources") for record in records)
+    if not (bid.early or bid.nodes_offered):
+        bid.faults.append("it does not declare the nodes that it offers; run 'gyrobench bid' again with --nodes")
     needed = BASELINE if not present or any(tier == BASELINE for _, tier in present) else TUNED
     bid.faults += [
         f"{entry_name(p, needed)}: incomplete: it is missing" for p in size_class.scored if (p, needed) not in present
     ]
     for (program, tier), sweep in present.items():
         try:
-            outcome = _entry(sweep, size_class, program, tier)
+            outcome = _entry(sweep, bid, size_class, program, tier)
         except InputError as error:
             outcome = [f"malformed: {str(error).replace(f'{sweep}/', '')}"]
-        except (KeyError, IndexError, TypeError, ValueError, AttributeError, IsADirectoryError) as error:
+        except (
+            KeyError,
+            IndexError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            ArithmeticError,
+            IsADirectoryError,
+        ) as error:
             outcome = [f"malformed: its files are not as gyrobench writes them ({type(error).__name__})"]
         if isinstance(outcome, Entry):
             bid.entries[program, tier] = outcome
@@ -138,7 +150,7 @@ def _sources(folder: Path) -> dict[str, bytes]:
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
-def _entry(sweep: Path, size_class: SizeClass, program: str, tier: str) -> Entry | list[str]:
+def _entry(sweep: Path, bid: Bid, size_class: SizeClass, program: str, tier: str) -> Entry | list[str]:
     """The entry, or its faults."""
     (results,) = load_results(sweep)
     records = [record for each in results.points for record in each.records]
@@ -154,13 +166,23 @@ def _entry(sweep: Path, size_class: SizeClass, program: str, tier: str) -> Entry
     if faults:
         return faults
 
-    # Ending slow launches early must not pay, so one that left no record counts as slower than any other.
-    lost = sum(launch.log.exists() and not written[launch.folder.name] for launch in launches)
-    samples = results.points[0].samples(mean_step_time)
-    job = samples[0].job if unit_of(samples) == "allocation" else ""
-    seconds = estimate([*samples, *[Sample(inf, job=job)] * lost])
-    if not isfinite(seconds.high):
-        return [f"incomplete: {counted(lost, 'launch')} left no record, too many to bound the time; run it afresh"]
+    (point,) = results.points
+    lost, samples = timing.lost_attempts(launches, point.lost), point.samples(mean_step_time)
+    faults += traffic.node_faults(records[0]["nodes"], size_class, bid.nodes_offered)
+    if bid.early:  # its launches have no exit status
+        lost = sum(launch.log.exists() and not written[launch.folder.name] for launch in launches)
+        seconds = estimate([*samples, *[max(samples)] * lost])
+    else:
+        sources = changes.digest(bid.sources)
+        for record in records:
+            faults += changes.build_faults(record, sources)
+        faults += traffic.traffic_faults(min(records, key=traffic.off_node_share), size_class, program)
+        faults += timing.contradictions(records, launches)
+        seconds = timing.entry_time(samples, lost)
+    if lost > (most := timing.spared(size_class.launches)):
+        faults.append(f"incomplete: {counted(lost, 'launch')} left no record, and at most {most} may; run it afresh")
+    if faults:
+        return faults
     return Entry(program, tier, records, lost, int(SKELETONS[program].work(records[0]["parameters"])), seconds)
 
 
@@ -175,7 +197,7 @@ def _bookkeeping(records: list[Record], written: Mapping[str, list[Record]]) -> 
     for name, own in written.items():
         if own and name not in kept:
             yield f"launch {name} was dropped from {RECORDS}"
-        elif own and not (len(own) == 1 and _as_written(own[0], kept[name])):
+        elif own and not _as_written(own[0], kept[name]):
             yield f"{RECORDS} differs from what launch {name} wrote"
 
 
@@ -186,6 +208,10 @@ def _as_written(written: Record, kept: Record) -> bool:
 
 
 def _against(bid: Bid, reference: Bid) -> Iterator[str]:
+    if bid.early != reference.early:
+        older, newer = ("it", "the reference") if bid.early else ("the reference", "it")
+        yield f"{older} predates rules that {newer} keeps; both must be run with the same gyrobench"
+        return
     for (program, tier), entry in bid.entries.items():
         theirs = reference.entries[program, BASELINE].records[0]
         faults = list(rules.reference_faults(entry.records, theirs, program))
@@ -198,5 +224,5 @@ def _against(bid: Bid, reference: Bid) -> Iterator[str]:
     changed = bid.changed_sources(reference)
     if changed and bid.tier(BASELINE):
         yield f"the baseline tier needs the reference's sources, but these differ: {some(changed, 5, ', ')}"
-    elif measuring := [name for name in changed if name.startswith(_MEASURING)]:
-        yield f"no tier may change the measuring code, but these differ: {some(measuring, 5, ', ')}"
+    else:
+        yield from changes.change_faults(bid.sources, reference.sources)

@@ -18,9 +18,14 @@ from gyrobench.stats.estimates import Estimate
 from gyrobench.study.skeletons import BASELINE, SKELETONS, TIERS, TUNED, tunable_options
 from gyrobench.suites.procurement.classes import SizeClass
 from gyrobench.suites.procurement.entries import Bid
-from gyrobench.suites.procurement.score import Score, ratio
+from gyrobench.suites.procurement.score import Score, deciding, ratio
 
 _MOST_SCORES_DRAWN = 32
+_EARLY = (
+    "Made by gyrobench 0.1.0, and held only to its rules: {}. Such a bundle predates the rules on operations, bytes "
+    "off the node, logs and elapsed times, the sources' digest, precision, repeated attempts and the nodes on offer. "
+    "Its times are medians over launches."
+)
 _METHOD = "Work a second over the reference's baseline, with 95% intervals. The score is the weighted geometric mean."
 
 
@@ -47,14 +52,17 @@ def sections(tender: Tender) -> Iterator[Section]:
     if refusals := [[bid.label, fault] for bid in tender.bids for fault in bid.faults]:
         yield Section("Refused", [Table(["Bid", "Fault"], refusals)])
     if tender.scores and reference:
-        rows = [[score.bid.label, score.tier, _figure(score.whole), _figure(score.per_node)] for score in tender.scores]
+        rows = [
+            [each.bid.label, str(each.bid.nodes_offered or ""), each.tier, _figure(each.whole), _figure(each.per_node)]
+            for each in tender.scores
+        ]
         yield Section(
             f"Scores in class {tender.size_class.name}, against {reference.label}",
             [
-                Table(["Bid", "Tier", "Whole (95%)", "Per node (95%)"], rows),
+                Table(["Bid", "Nodes offered", "Tier", "Whole (95%)", "Per node (95%)"], rows),
                 *(
                     Paragraph(sentence, prominent=True)
-                    for sentence in (*_rankings(tender), *_caveats(tender, reference))
+                    for sentence in (_decision(tender), *_rankings(tender), *_caveats(tender, reference))
                 ),
                 Plot("score", _METHOD, partial(_draw, tender, reference)),
             ],
@@ -74,10 +82,24 @@ def _caveats(tender: Tender, reference: Bid) -> Iterator[str]:
         yield f"Refused, and so not ranked: {', '.join(refused)}."
     if changed := [bid.label for bid in tender.accepted if bid.changed_sources(reference)]:
         yield f"Scored on changed sources, which you must read: {', '.join(changed)}."
+    yield from _early([reference, *tender.accepted])
+
+
+def _early(bids: Sequence[Bid]) -> Iterator[str]:
+    if labels := dict.fromkeys(bid.label for bid in bids if bid.early):
+        yield _EARLY.format(", ".join(labels))
+
+
+def _decision(tender: Tender) -> str:
+    size_class = tender.size_class
+    found = [(score.bid.label, figure) for score, figure in deciding(tender.scores, size_class)]
+    listed = ", ".join(f"{label} {figure.median:.3f}" for label, figure in found) or "no bid has one"
+    return f"The {size_class.decides} score of the {size_class.deciding_tier} tier decides: {listed}."
 
 
 def _doubts(tender: Tender) -> Iterator[str]:
     """What the buyer's reference is likely to refuse, while the vendor can still mend it."""
+    yield from _early(tender.accepted)
     for bid in tender.accepted:
         for commit in values_of((each.records[0] for each in bid.tier(BASELINE).values()), "provenance.commit"):
             if commit.endswith("-dirty"):
@@ -109,6 +131,7 @@ def _merits(bid: Bid, tender: Tender) -> Iterator[Block]:
                 first["variant"] + (f" ({', '.join(chosen)})" if chosen else ""),
                 f"{first['ranks']}×{first['threads']}",
                 str(entry.nodes),
+                f"{entry.off_node_share:.1%}",
                 format_seconds(entry.seconds.median),
                 f"{merit.median:.4g} {SKELETONS[program].unit}/s",
                 f"{merit.low / merit.median - 1:+.1%} {merit.high / merit.median - 1:+.1%}",
@@ -123,6 +146,7 @@ def _merits(bid: Bid, tender: Tender) -> Iterator[Block]:
         "Variant",
         "Ranks×threads",
         "Nodes",
+        "Bytes off node",
         "Mean step",
         "Figure of merit",
         "Interval",
@@ -150,7 +174,7 @@ def _disclosures(bid: Bid, reference: Bid) -> Iterator[Block]:
 
 
 def _lines(sources: Mapping[str, bytes], name: str) -> list[str]:
-    return [line + "\n" for line in sources.get(name, b"").decode(errors="replace").splitlines()]
+    return [line + "\n" for line in sources.get(name, b"").decode(errors="backslashreplace").splitlines()]
 
 
 def _rankings(tender: Tender) -> Iterator[str]:
@@ -222,6 +246,7 @@ def as_json(tender: Tender) -> Record:
                 "program": entry.program,
                 "tier": entry.tier,
                 **{key: entry.records[0][key] for key in ("variant", "ranks", "threads", "nodes")},
+                "off_node_share": entry.off_node_share,
                 "work": entry.work,
                 "seconds": entry.seconds.median,
                 "merit": _spelt(entry.merit),
@@ -235,6 +260,9 @@ def as_json(tender: Tender) -> Record:
             "file": str(bid.path),
             "sha256": bid.checksum,
             "name": bid.name,
+            "nodes_offered": bid.nodes_offered,
+            "predates_rules": bid.early,
+            "deciding_score": next((_spelt(figure) for _, figure in deciding(own, tender.size_class)), None),
             "faults": bid.faults,
             "entries": [] if bid.faults else entries,
             "scores": {score.tier: {"whole": _spelt(score.whole), "per_node": _spelt(score.per_node)} for score in own},
@@ -244,6 +272,7 @@ def as_json(tender: Tender) -> Record:
         "schema": SCHEMA,
         "class": tender.size_class.name,
         "weights": tender.size_class.scored,
+        "decides": {"score": tender.size_class.decides, "tier": tender.size_class.deciding_tier},
         "reference": tender.reference and summary(tender.reference),
         "bids": [summary(bid) for bid in tender.bids],
     }

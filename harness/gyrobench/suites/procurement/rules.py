@@ -48,7 +48,7 @@ def _launch_faults(record: Record, size_class: SizeClass, program: str, tier: st
     if status != "verified":
         yield f"{status}: {record[status]}" if status in record else "unverified: its result was not checked"
     for condition in sorted(set(record.get("conditions") or ()) - _HARMLESS):
-        if not condition.startswith("no-"):  # an operation that the process grid lacks
+        if not condition.startswith("no-"):  # an operation that the process grid lacks: the class decides
             yield f"{condition}: such a run is never scored"
     if status in ("wrong", "unavailable"):
         return
@@ -67,8 +67,6 @@ def _launch_faults(record: Record, size_class: SizeClass, program: str, tier: st
     nodes = record.get("nodes", 0)
     if not 1 <= nodes <= record["ranks"] or nodes != len(dig(record, "provenance.hosts") or ()):
         yield f"it claims {counted(nodes, 'node')}, which its ranks and hosts contradict"
-    elif nodes < size_class.least_nodes:
-        yield f"it ran on {counted(nodes, 'node')}, and the class needs at least {size_class.least_nodes}"
 
 
 def reference_faults(records: Sequence[Record], reference: Record, program: str) -> Iterator[str]:
@@ -79,17 +77,13 @@ def reference_faults(records: Sequence[Record], reference: Record, program: str)
     ]
     for key in differing:
         yield f"another problem: {key} is {_shown(ours.get(key))}, and the reference's is {_shown(theirs.get(key))}"
-    if differing or (SKELETONS[program].checksum_follows_procs and _layout(ours) != _layout(theirs)):
+    if differing:
         return
     expected = reference.get("checksum")
     for found in (record.get("checksum") for record in records):
         if not (_is_number(found) and _is_number(expected) and isclose(found, expected, rel_tol=_CHECKSUM_TOLERANCE)):
             yield f"wrong: its checksum is {found}, and the reference's is {expected}"
             return
-
-
-def _layout(parameters: Options) -> list[Any]:
-    return [parameters.get("procs"), parameters.get("rank_order")]
 
 
 def _problem_faults(given: Options, fixed: Options, program: str) -> Iterator[str]:

@@ -6,7 +6,8 @@ from statistics import fmean
 
 from gyrobench.stats.drift import drift, widened
 from gyrobench.stats.estimates import Estimate, geometric_mean
-from gyrobench.study.skeletons import BASELINE, TIERS
+from gyrobench.study.skeletons import BASELINE, TIERS, TUNED
+from gyrobench.suites.procurement.classes import SizeClass
 from gyrobench.suites.procurement.entries import Bid, Entry
 from gyrobench.suites.procurement.rounds import started
 
@@ -50,3 +51,13 @@ def scores(bids: Iterable[Bid], reference: Bid, weights: Mapping[str, float]) ->
         for bid in accepted
         if (ours := bid.tier(tier))
     ]
+
+
+def deciding(found: Iterable[Score], size_class: SizeClass) -> list[tuple[Score, Estimate]]:
+    """Each bid's one score that the class names, highest first. A bid that tuned nothing keeps its baseline's."""
+    own = (
+        (score, score.whole if size_class.decides == "whole" else score.per_node)
+        for score in found
+        if score.tier == (size_class.deciding_tier if score.bid.tier(TUNED) else BASELINE)
+    )
+    return sorted(own, key=lambda each: -each[1].median)
