@@ -273,6 +273,17 @@ def repeat_and_hide_the_note(vendor):
     log.write_text("gyrobench-nemorb: 4 rank(s)\n" + log.read_text())
 
 
+def repeat_after_a_crash_at_the_end(vendor):
+    first, *others = read_lines(vendor.folder / "nemorb-baseline/records.jsonl")
+    folder = vendor.folder / "nemorb-baseline/launches" / first["launch_id"]
+    (own,) = read_lines(folder / "records.jsonl")
+    write_lines(folder / "records.jsonl", [tenfold_faster(own), own])
+    (folder / "earlier-attempts").write_text("1 139\n")
+    vendor.edit(lambda _: [tenfold_faster(first), first | {"attempt": 2}, *others])
+    problem = {"point": first["point"], "status": "failed", "reason": "crashed", "launch_id": first["launch_id"]}
+    write_lines(vendor.folder / "nemorb-baseline/problems.jsonl", [{"schema": 1, "voids_record": True, **problem}])
+
+
 def lose_and_delete_the_folder(vendor):
     point = read_lines(vendor.folder / "nemorb-baseline/records.jsonl")[0]["point"]
     problem = {"schema": 1, "point": point, "status": "failed", "reason": "timed out", "launch_id": "gone"}
@@ -280,7 +291,14 @@ def lose_and_delete_the_folder(vendor):
 
 
 @pytest.mark.parametrize(
-    "lose", [lambda v: v.lose(1), repeat_with_a_note, repeat_and_hide_the_note, lose_and_delete_the_folder]
+    "lose",
+    [
+        lambda v: v.lose(1),
+        repeat_with_a_note,
+        repeat_and_hide_the_note,
+        repeat_after_a_crash_at_the_end,
+        lose_and_delete_the_folder,
+    ],
 )
 def test_every_attempt_costs(gyrobench, score, lose):
     vendor = Vendor(gyrobench, "vendor")

@@ -1,6 +1,6 @@
 """Reads a bundle as a bid: its entries, their figures of merit, and every rule that it breaks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from gyrobench.base.files import checksum
 from gyrobench.base.units import counted, some
 from gyrobench.data.bundles import MANIFEST, SOURCE, SWEEPS, is_bundle, unpacked
 from gyrobench.data.launches import LAUNCHES, RECORDS, Launch
-from gyrobench.data.records import Record, dig, read_json, read_lines, read_records
+from gyrobench.data.records import Record, dig, read_json, read_lines
 from gyrobench.data.results import load_results, mean_step_time
 from gyrobench.stats.estimates import Estimate, estimate
 from gyrobench.study.skeletons import BASELINE, SKELETONS, TIERS, TUNED, entry_name
@@ -158,9 +158,8 @@ def _entry(sweep: Path, bid: Bid, size_class: SizeClass, program: str, tier: str
     faults += rules.record_faults(records, size_class, program, tier)
     faults += rules.study_faults(results.study, size_class, program, tier)
     launches = Launch.find_all(sweep / LAUNCHES)
-    written = {launch.folder.name: read_records(launch.folder / RECORDS) for launch in launches}
-    for problem in (problem for each in results.points for problem in each.lost if problem.voids_record):
-        written[str(problem.launch_id)] = []
+    void = {(lost.launch_id, lost.attempt) for each in results.points for lost in each.lost if lost.voids_record}
+    written = {launch.folder.name: _standing(launch, void) for launch in launches}
     faults += _bookkeeping(records, written)
     faults += [f"{condition}: such a run is never scored" for launch in launches for condition in launch.conditions]
     if faults:
@@ -186,6 +185,12 @@ def _entry(sweep: Path, bid: Bid, size_class: SizeClass, program: str, tier: str
     return Entry(program, tier, records, lost, int(SKELETONS[program].work(records[0]["parameters"])), seconds)
 
 
+def _standing(launch: Launch, void: Container[tuple[str | None, int]]) -> list[Record]:
+    """The records of its first attempt that left any, and did not break at its end."""
+    attempts = enumerate(launch.attempts(), start=1)
+    return next((own for number, (own, _) in attempts if own and (launch.folder.name, number) not in void), [])
+
+
 def _bookkeeping(records: list[Record], written: Mapping[str, list[Record]]) -> Iterator[str]:
     """The sweep's records must be those that its launches wrote: all of them, once each, unchanged."""
     kept = {str(record.get("launch_id")): record for record in records}
@@ -197,7 +202,7 @@ def _bookkeeping(records: list[Record], written: Mapping[str, list[Record]]) -> 
     for name, own in written.items():
         if own and name not in kept:
             yield f"launch {name} was dropped from {RECORDS}"
-        elif own and not _as_written(own[0], kept[name]):
+        elif own and not (len(own) == 1 and _as_written(own[0], kept[name])):
             yield f"{RECORDS} differs from what launch {name} wrote"
 
 

@@ -56,7 +56,7 @@ def contradictions(records: Sequence[Record], launches: Sequence[Launch]) -> Ite
         yield from _own_contradictions(record)
         yield from _log_contradictions(record, launch)
         # An attempt that was cut off after its record has no elapsed time. It is charged as lost.
-        if next(status for own, status in launch.attempts() if own) != 0:
+        if list(launch.attempts())[record.get("attempt", 1) - 1][1] != 0:
             continue
         if launch.elapsed is None or record.get("untimed_seconds") is None:
             yield f"the elapsed time of launch {launch.folder.name} is missing"
