@@ -19,11 +19,11 @@ module gb_provenance
    character(*), parameter :: version = "0.1.0"
 
    character(*), parameter :: tuning_prefixes = "OMP_ GOMP_ KMP_ OMPI_MCA_ MPICH_ MPIR_CVAR_ I_MPI_ MV2_ MVP_ UCX_ " &
-                              //"UCC_ FI_ PSM2_ PSM3_ HCOLL_ XOS_MMM_L_"
+                              //"UCC_ FI_ PSM2_ PSM3_ HCOLL_ XOS_MMM_L_ FLIB_ PRTE_MCA_ PMIX_MCA_"
    !> What launchers set for their own use, addresses and keys among it.
    character(*), parameter :: private_prefixes = "OMPI_MCA_orte_ OMPI_MCA_ess OMPI_MCA_pmix OMPI_MCA_initial_wdir " &
                               //"OMPI_MCA_shmem_RUNTIME MPIR_CVAR_CH3_INTERFACE_HOSTNAME I_MPI_HYDRA_UUID " &
-                              //"I_MPI_INFO_ PSM3_UUID FI_PSM2_UUID FI_PSM3_UUID"
+                              //"I_MPI_INFO_ PSM3_UUID FI_PSM2_UUID FI_PSM3_UUID PRTE_MCA_prte_ PMIX_MCA_mca_base_"
 
    ! In build_info.c.
    interface

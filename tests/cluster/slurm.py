@@ -42,7 +42,8 @@ PartitionName=work Nodes=ALL Default=YES MaxTime=2:00:00
 
 
 class Slurm:
-    def __init__(self, cluster):
+    def __init__(self, cluster, cores=CORES):
+        self.cores = cores
         self.cluster, self.folder = cluster, cluster.folder
         *self.nodes, self.login = cluster.hosts
         path = os.pathsep.join([str(UNPACKED / "bin"), str(UNPACKED / "sbin"), os.environ["PATH"], "/usr/sbin"])
@@ -100,7 +101,7 @@ class Slurm:
         lines = [CONFIGURATION.format(login=self.login, folder=self.folder)]
         for node in self.nodes:
             (self.folder / node.name).mkdir()
-            shape = f"Sockets=1 CoresPerSocket={CORES} ThreadsPerCore=1 RealMemory=2000"
+            shape = f"Sockets=1 CoresPerSocket={self.cores} ThreadsPerCore=1 RealMemory=2000"
             lines.insert(0, f"NodeName={node.name} NodeAddr={node.address} {shape}")
         (self.folder / "slurm.conf").write_text("\n".join(lines))
         (self.folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")

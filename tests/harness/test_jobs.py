@@ -262,10 +262,10 @@ def test_users_text_stays_text_in_a_script(site, cluster):
 
 def test_an_edited_copy_of_a_scheduler_is_used_only_when_a_machine_file_names_it(site, cluster, monkeypatch):
     text = shipped_schedulers()["pbs"].read_text()
-    (site.folder / "Our-pbs.toml").write_text(text.replace("scatter:excl", "scatter:exclhost"))
+    (site.folder / "Our-pbs.toml").write_text(text.replace("place=scatter", "place=vscatter"))
     cluster.configure("directives = ['-l filesystems=home', '#PBS -m n']", "Our-pbs.toml")
     cluster.sweep(site.study(launches=1))
-    assert re.search("(?s)exclhost.*\n#PBS -l filesystems=home\n#PBS -m n\n", cluster.scripts()[0])
+    assert re.search("(?s)vscatter.*\n#PBS -l filesystems=home\n#PBS -m n\n", cluster.scripts()[0])
     assert cluster.status().status == 3
     monkeypatch.delenv("GYROBENCH_MACHINE")
     assert "give its machine file" in cluster.status().err

@@ -1,13 +1,19 @@
 """Launcher flags, and what the harness takes the machine to be."""
 
 import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
 from gyrobench.base.errors import InputError
 from gyrobench.site import host
 from gyrobench.site.launchers import find_launcher
+from gyrobench.site.launchers.openmpi import _settings_in_files
 from gyrobench.site.machine import Machine
+from gyrobench.site.tuning import for_every_rank
 
 
 @pytest.fixture
@@ -53,6 +59,53 @@ def test_the_users_settings_reach_every_rank_but_cannot_change_the_threads(launc
     command = launcher("Open MPI", environment={"UCX_TLS": "rc", "OMP_NUM_THREADS": "7"}).command(2, 2, [], {})
     assert command.environment.items() >= {"OMP_PROC_BIND": "spread", "UCX_TLS": "rc", "OMP_NUM_THREADS": "2"}.items()
     assert "-x UCX_TLS" in " ".join(command.words)
+
+
+@pytest.mark.parametrize(
+    "name", ["UCX_RNDV_THRESH", "PMIX_MCA_gds", "PRTE_MCA_rmaps", "FLIB_BARRIER", "LD_LIBRARY_PATH"]
+)
+def test_open_mpi_exports_what_the_shell_tunes(launcher, monkeypatch, name):
+    monkeypatch.setenv(name, "1")
+    monkeypatch.setenv("PASSWORD", "1")
+    line = launcher("Open MPI").command(2, 1, [], {}).shell_line()
+    assert f"-x {name}" in line
+    assert "PASSWORD" not in line
+
+
+def test_the_programs_record_the_variables_that_the_harness_watches():
+    source = (Path(__file__).parents[2] / "common/program/provenance.f90").read_text()
+    prefixes = re.findall(r"\b[A-Z]\w*_\b", re.search(r"(?s)tuning_prefixes = (.*?)!", source)[1])
+    assert {"PRTE_MCA_", "PMIX_MCA_", "FLIB_"} <= set(prefixes)
+    assert all(for_every_rank(f"{prefix}X") for prefix in prefixes)
+
+
+@pytest.mark.parametrize("where", ["shell", "file"])
+def test_a_real_open_mpi_launches_beside_a_sites_own_list_of_exports(tmp_path, monkeypatch, where):
+    if not shutil.which("ompi_info") or (real := find_launcher(Machine(bind=False))).name != "openmpi":
+        pytest.skip("needs Open MPI")
+    (tmp_path / "site.conf").write_text("mca_base_env_list = SITE=a:b\n")
+    name, value = ("env_list", "SITE=a:b") if where == "shell" else ("param_files", str(tmp_path / "site.conf"))
+    monkeypatch.setenv(f"OMPI_MCA_mca_base_{name}", value)
+    _settings_in_files.cache_clear()
+    command = real.command(1, 1, ["printenv", "SITE"], {})
+    _settings_in_files.cache_clear()
+    assert "OMP_NUM_THREADS" in " ".join(command.words)
+    assert subprocess.check_output(command.words, env=os.environ | command.environment, timeout=60) == b"a:b\n"
+
+
+@pytest.mark.parametrize("version", ["HYDRA", "slurm"])
+def test_mvapich_leaves_the_binding_to_its_launcher(launcher, version):
+    assert launcher(version).command(2, 2, [], {}).environment["MV2_ENABLE_AFFINITY"] == "0"
+
+
+def test_intel_mpi_gives_a_rank_its_own_cores_and_no_more_on_a_part_filled_node(launcher):
+    wanted = {"I_MPI_PIN_CELL": "core", "I_MPI_PIN_DOMAIN": "3:compact", "I_MPI_PIN_ORDER": "compact"}
+    assert launcher("Intel(R) MPI").command(1, 3, [], {}).environment.items() >= wanted.items()
+
+
+def test_a_studys_variable_may_extend_the_machines(launcher):
+    extended = launcher("HYDRA", environment={"UCX_TLS": "rc"}).with_variables({"UCX_TLS": "$UCX_TLS,sm"})
+    assert extended.command(1, 1, [], {}).environment["UCX_TLS"] == "rc,sm"
 
 
 def test_an_unknown_launcher_is_not_guessed_at(launcher):

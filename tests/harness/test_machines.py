@@ -1,7 +1,9 @@
 """Machine files for clusters: their keys, presets and examples."""
 
+import errno
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -72,6 +74,33 @@ def test_a_preset_fills_in_what_the_file_leaves_out(write):
 def test_setup_and_build_variables_reach_the_harness(write):
     load_machine(write("setup = ['echo noise', 'export FFTW_ROOT=\"/opt/a b\"']\n[build]\nFC = 'ftn'"))
     assert (os.environ["FFTW_ROOT"], os.environ["FC"]) == ("/opt/a b", "ftn")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("$ROOT/lib:${ROOT}64", "/opt/lib:/opt64"),
+        ("/lib:$PATHS", "/lib"),
+        ("${PATHS}:/lib", "/lib"),
+        ("/usr/$LIB:${ORIGIN} $$ROOT $(ROOT) 5$", "/usr/$LIB:${ORIGIN} $ROOT $(ROOT) 5$"),
+    ],
+)
+def test_a_variable_may_use_those_of_the_setup(write, typed, meant):
+    machine = load_machine(write(f"setup = 'export ROOT=/opt'\n[environment]\nPATHS = '{typed}'"))
+    assert machine.environment == {"PATHS": meant}
+
+
+def test_a_variable_that_cannot_be_filled_in_is_refused(write):
+    with pytest.raises(InputError, match=r"A uses \$MISSPELT, which is not set"):
+        load_machine(write("[environment]\nA = '$MISSPELT/lib'"))
+    with pytest.raises(InputError, match="export A in 'setup'"):
+        read_machine(write("[environment]\nA = '$PATH'"), elsewhere=True)
+
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, 524])
+def test_a_file_system_without_locks_stops_no_sweep(site, monkeypatch, code):
+    monkeypatch.setattr("fcntl.flock", mock.Mock(side_effect=OSError(code, "no locks")))
+    assert site.sweep(site.study(launches=1)).points[0].status == "verified"
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,8 @@ _MANIFESTS = ("launch.json", "job.json")
 _REPORT = ("report.html", "summary.csv")
 _PICTURES = (b"\x89PNG", b"%PDF")
 _HEAD_BYTES = 2**20
+# How file systems say that they have no locks. 524 is the kernel's own ENOTSUPP, from Cray's DVS and some NFS mounts.
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EINVAL, 524)
 
 
 @contextmanager
@@ -103,8 +105,7 @@ def held(path: Path, patience: float, refusal: str) -> Iterator[None]:
                 time.sleep(0.2)
                 continue
             except OSError as error:
-                # Some parallel file systems are mounted without locks.
-                if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+                if error.errno not in _NO_LOCKS:
                     raise
             break
         yield

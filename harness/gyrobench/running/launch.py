@@ -134,7 +134,9 @@ def _explain(launch: Launch, status: int) -> str:
         return f"timed out after {launch.timeout:g} s" if launch.timeout else "timed out"
     if status == 0:
         return "the launcher exited with status 0, but the program wrote no record"
-    output = launch.log.read_text(errors="replace") if launch.log.exists() else ""
+    # Fujitsu's mpiexec gives each rank that writes a file of its own.
+    logs = [*sorted(launch.folder.glob("output.*/*/*/stderr.*"))[:8], launch.log]
+    output = "\n".join(log.read_text(errors="replace") for log in logs if log.is_file())
     complaint = re.search(r"gyrobench-[\w-]+: .*", output) or re.search(r"\w.*", output)
     ending = f"ended by signal {-status}" if status < 0 else f"exit status {status}"
     return f"{ending}: {complaint[0][:300]}" if complaint else ending

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, PrivateAttr
 
 from gyrobench.base.errors import InputError, unknown
 from gyrobench.base.paths import Anchored, AnchoredCommand
@@ -24,8 +24,9 @@ from gyrobench.base.tomlfile import (
     read_settings,
     shipped_in,
 )
+from gyrobench.base.units import counted
 from gyrobench.site import host
-from gyrobench.site.modules import environment_after, loading_script
+from gyrobench.site.modules import environment_after, expanded, loading_script
 from gyrobench.site.schedulers import NONE, Scheduler, load_scheduler, shipped_schedulers
 from gyromap.allocation import Allocation, Speeds
 from gyromap.base import MappingError
@@ -67,6 +68,22 @@ def _one_line(text: str) -> str:
     return text
 
 
+def _partition(value: Any) -> str | dict[str, str]:
+    if isinstance(name := as_text(value), str):
+        return _one_word(name)
+    if not isinstance(value, dict):
+        raise ValueError('give one word, or a table such as { small = "1-384", large = "385-" }')
+    for counts in value.values():
+        if not _counts_in(str(counts)):
+            raise ValueError(f'{counts!r} is not a range of node counts, such as "1-384" or "385-"')
+    return {_one_word(name): str(counts) for name, counts in value.items()}
+
+
+def _counts_in(text: str) -> range:
+    found = re.fullmatch(r"(\d+)(-(\d+)?)?", text.replace(" ", ""))
+    return range(int(found[1]), int(found[3] or (2**31 if found[2] else found[1])) + 1) if found else range(0)
+
+
 _Word = Annotated[str, BeforeValidator(as_text), AfterValidator(_one_word)]
 _Lines = Annotated[list[Annotated[str, AfterValidator(_one_line)]], BeforeValidator(listed)]
 _HostList = Annotated[str, BeforeValidator(_as_host_list)]
@@ -88,7 +105,7 @@ class Machine(Settings):
     # For jobs.
     scheduler: Annotated[str, AfterValidator(_scheduler)] = NONE
     account: _Word = ""
-    partition: _Word = ""
+    partition: Annotated[str | dict[str, str], PlainValidator(_partition)] = ""  # or several, with their node counts
     time_limit: Annotated[str, BeforeValidator(_duration)] = ""
     spread: Count = 12  # the most jobs that share a point's launches. An interval needs six.
     directives: _Lines = []
@@ -122,6 +139,14 @@ class Machine(Settings):
     def check_direct(self) -> None:
         if self.queued:
             raise InputError("this launches at once, so run it inside a job, such as salloc's; 'sweep' submits its own")
+
+    def partition_for(self, nodes: int) -> str:
+        if isinstance(self.partition, str):
+            return self.partition
+        name = next((name for name, counts in self.partition.items() if nodes in _counts_in(counts)), None)
+        if name is None:
+            raise InputError(f"no 'partition' of the machine file is for a job of {counted(nodes, 'node')}")
+        return name
 
     def allocated_hosts(self) -> list[str]:
         """The nodes of the job that we are inside, if any."""
@@ -206,6 +231,7 @@ def load_machine(path: Path | None) -> Machine:
         os.environ.clear()
         os.environ.update(loaded)
     os.environ.update(machine.build)
+    machine = machine.model_copy(update={"environment": expanded(machine.environment, os.environ)})
     stated = "nodes" in machine.model_fields_set
     if (machine.batch or not stated) and not machine.simulated and (hosts := machine.allocated_hosts()):
         return machine.model_copy(update={"nodes": min(machine.nodes, len(hosts)) if stated else len(hosts)})
@@ -218,6 +244,9 @@ def read_machine(path: Path, *, elsewhere: bool = False) -> Machine:
     try:
         if not machine.model_fields_set:  # a failed copy must not send a cluster's sweep to its login node
             raise InputError("it sets nothing; to use this computer, give no machine file")
+        if elsewhere:  # this computer's variables and CPUs say nothing of that one's
+            bind = machine.bind or "bind" not in machine.model_fields_set
+            machine = machine.model_copy(update={"environment": expanded(machine.environment, None), "bind": bind})
         return _with_network(_with_scheduler(_with_preset(machine), folder), folder)
     except (InputError, MappingError) as error:
         raise InputError(f"{path}: {error}") from None

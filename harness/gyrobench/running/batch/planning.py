@@ -11,6 +11,7 @@ from gyrobench.base.units import counted
 from gyrobench.running.cases import Case
 from gyrobench.running.sweep import Sweep, rotated
 from gyrobench.site.machine import Machine
+from gyrobench.site.schedulers import Scheduler
 
 MOST_JOBS = 1000
 GRACE_SECONDS = 10  # for a launch that has timed out to end
@@ -56,7 +57,29 @@ def plan_jobs(sweep: Sweep, queued: Mapping[str, int] | None = None) -> list[Pla
         raise InputError(
             f"the study needs {len(jobs):,} jobs, and the limit is {MOST_JOBS:,}; lower its 'timeout', or split it"
         )
+    if scheduler := machine.batch_system():
+        for job in {job.nodes: job for job in jobs}.values():
+            header_of(job, machine, scheduler, "")  # which may refuse, and must do so before any job is queued
     return jobs
+
+
+def header_of(plan: PlannedJob, machine: Machine, scheduler: Scheduler, name: str) -> str:
+    placed = next((case.placed.allocation for case, _ in plan.launches if case.placed), None)
+    # A topology file covers all partitions, so it alone is no reason to ask for its first nodes.
+    hosts = machine.named_hosts() if placed or machine.hosts or machine.allocation else []
+    return scheduler.directives(
+        machine.directives,
+        **{key: getattr(plan, key) for key in ("nodes", "ranks_per_node", "threads", "cores_per_rank", "minutes")},
+        name=name,
+        walltime=clock(60 * plan.minutes),
+        cores_per_node=machine.cores_per_node,
+        memory_mib=(machine.memory_bytes or 0) // 2**20,
+        account=machine.account,
+        partition=machine.partition_for(plan.nodes),
+        hosts=hosts[: plan.nodes],
+        network=placed.network.title if placed else "",
+        network_nodes=placed.network.nodes if placed else 0,
+    )
 
 
 def in_rounds(plans: Mapping[Sweep, Sequence[PlannedJob]]) -> list[tuple[Sweep, int, PlannedJob]]:

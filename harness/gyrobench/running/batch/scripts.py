@@ -8,13 +8,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from gyrobench.base.quantities import clock
 from gyrobench.base.units import counted
 from gyrobench.data.job import JOBS, Job
 from gyrobench.data.launches import Launch
-from gyrobench.running.batch.planning import GRACE_SECONDS, PlannedJob
+from gyrobench.running.batch.planning import GRACE_SECONDS, PlannedJob, header_of
 from gyrobench.running.launch import draft_launch
 from gyrobench.running.sweep import Sweep, case_title
+from gyrobench.site.launchers import Launcher
 from gyrobench.site.schedulers import Scheduler
 
 EXECUTABLES = "bin"  # the sweep's own copies, so that a rebuild cannot reach a job in the queue
@@ -62,15 +62,12 @@ def draft_job(
         launches.append(
             draft_launch(sweep.store, sweep.launcher, copied, variants, shared, sweep.study.timeout, folder.name)
         )
-        entries.append({"title": case_title(case), "lines": _lines(launches[-1], copied.executable, root)})
+        lines = _lines(launches[-1], copied.executable, root, sweep.launcher.with_variables(case.variables))
+        entries.append({"title": case_title(case), "lines": lines})
 
     directives, start = "", "" if movable else shlex.quote(str(folder))
     if scheduler:
-        shape = {key: getattr(plan, key) for key in ("nodes", "ranks_per_node", "threads", "cores_per_rank", "minutes")}
-        site = {key: getattr(machine, key) for key in ("cores_per_node", "account", "partition")}
-        site["hosts"] = machine.named_hosts()[: plan.nodes]
-        walltime = clock(60 * plan.minutes)
-        directives = scheduler.directives(machine.directives, name=folder.name, walltime=walltime, **shape, **site)
+        directives = header_of(plan, machine, scheduler, folder.name)
         if movable and scheduler.submit_folder:
             start = f'"${{{scheduler.submit_folder}:-.}}"'
     script = render(
@@ -88,7 +85,7 @@ def draft_job(
     return Draft(Job(folder, *place, plan.nodes, sweep.study.timeout, names), launches, script)
 
 
-def _lines(launch: Launch, executable: Path, root: Path) -> list[str]:
+def _lines(launch: Launch, executable: Path, root: Path, launcher: Launcher) -> list[str]:
     """The variables, the launcher and the program, each on a line."""
 
     def spelt(word: str) -> str:
@@ -99,6 +96,6 @@ def _lines(launch: Launch, executable: Path, root: Path) -> list[str]:
     settings = [f"{name}={spelt(value)}" for name, value in launch.command.environment.items()]
     return [
         " ".join([*settings, "launch", launch.folder.name]),
-        " ".join(map(spelt, words[:program])),
+        " ".join(map(spelt, words[:program])) + launcher.late_flags(),
         " ".join(map(spelt, words[program:])),
     ]

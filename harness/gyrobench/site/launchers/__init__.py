@@ -14,9 +14,13 @@ from gyrobench.base.asking import ask
 from gyrobench.base.discovery import modules_in
 from gyrobench.base.errors import InputError, unknown
 from gyrobench.site.machine import Machine
+from gyrobench.site.modules import expanded
 from gyrobench.site.placed import Placed
+from gyrobench.site.tuning import for_every_rank
 
 _MOST_THREADS_A_NODE = 128  # or four a core, if that is more
+# MVAPICH would bind ranks over again, each to one core, and then grant no thread level.
+MVAPICH_UNBOUND = {"MV2_ENABLE_AFFINITY": "0", "MVP_ENABLE_AFFINITY": "0"}
 
 
 @dataclass(frozen=True)
@@ -56,10 +60,11 @@ class Launcher(ABC):
     default_commands: ClassVar[tuple[str, ...]] = ("mpirun", "mpiexec")
     on_login_nodes: ClassVar[bool] = True  # if not, it exists only inside a job
 
-    def __init__(self, machine: Machine, words: list[str], version: str) -> None:
+    def __init__(self, machine: Machine, words: list[str], version: str, *, elsewhere: bool = False) -> None:
         self.machine = machine
         self.words = words
         self.version = version
+        self.elsewhere = elsewhere  # on a kit's cluster, of which this computer's shell says nothing
 
     @classmethod
     def locate(cls, machine: Machine) -> str:
@@ -74,6 +79,10 @@ class Launcher(ABC):
     def flags(self, resources: Resources, exported: Sequence[str]) -> list[str]:
         """What stands between the launcher and the program. `exported` names variables that every rank needs."""
 
+    def late_flags(self) -> str:
+        """Shell text that continues the flags in a job's script, for what only the job can know."""
+        return ""
+
     def environment(self, resources: Resources) -> dict[str, str]:
         return {}
 
@@ -82,8 +91,10 @@ class Launcher(ABC):
 
     def with_variables(self, variables: Mapping[str, str]) -> Self:
         """As if the machine file set them, so that neither it nor the user's shell can override them."""
-        machine = self.machine.model_copy(update={"environment": {**self.machine.environment, **variables}})
-        return type(self)(machine, self.words, self.version)
+        own = self.machine.environment
+        environment = own | expanded(variables, None if self.elsewhere else os.environ | own)
+        machine = self.machine.model_copy(update={"environment": environment})
+        return type(self)(machine, self.words, self.version, elsewhere=self.elsewhere)
 
     def resources(self, ranks: int, threads: int) -> Resources:
         per_node = self.machine.ranks_per_node(ranks, threads)
@@ -124,9 +135,11 @@ class Launcher(ABC):
         if resources.bound:
             defaults |= {"OMP_PLACES": "cores", "OMP_PROC_BIND": "close"}
         # The user's shell overrides our defaults, and the machine file both. The thread count is the study's alone.
-        variables = {name: os.environ.get(name, value) for name, value in defaults.items()}
+        shell = {} if self.elsewhere else dict(os.environ)
+        variables = {name: shell.get(name, value) for name, value in defaults.items()}
         variables |= {**self.machine.environment, "OMP_NUM_THREADS": str(threads)}
-        return Command([*self.words, *self.flags(resources, list(variables)), *program], variables, files)
+        exported = [*variables, *sorted(filter(for_every_rank, shell.keys() - variables))]
+        return Command([*self.words, *self.flags(resources, exported), *program], variables, files)
 
 
 def find_launcher(machine: Machine, *, elsewhere: bool = False) -> Launcher:
@@ -139,7 +152,7 @@ def find_launcher(machine: Machine, *, elsewhere: bool = False) -> Launcher:
         raise InputError(unknown("launcher", machine.launcher, ["auto", *kinds]))
     named = kinds.get(machine.launcher)
     if named and (elsewhere or (machine.batch and not named.on_login_nodes)):
-        return named(machine, machine.command or [named.default_commands[0]], named.name)
+        return named(machine, machine.command or [named.default_commands[0]], named.name, elsewhere=elsewhere)
     found = (named or Launcher).locate(machine)
     words = [str(Path(found).absolute()), *machine.command[1:]]
     version = ""

@@ -17,8 +17,9 @@ class Intel(Launcher):
         variables = {"I_MPI_JOB_RESPECT_PROCESS_PLACEMENT": "0"}
         if not resources.bound:
             return variables | {"I_MPI_PIN": "0"}
-        # A domain counts hardware threads, so only "auto" is sure to give whole cores.
-        return variables | {"I_MPI_PIN_DOMAIN": "core" if resources.cores_per_rank == 1 else "auto"}
+        # Without the cell, a domain counts hardware threads. "auto" would share a whole node among however few ranks.
+        domain = f"{resources.cores_per_rank}:compact"
+        return variables | {"I_MPI_PIN_CELL": "core", "I_MPI_PIN_DOMAIN": domain, "I_MPI_PIN_ORDER": "compact"}
 
 
 LAUNCHER = Intel

@@ -3,10 +3,10 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 from jinja2 import StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
@@ -28,7 +28,8 @@ class Queued:
 
 
 class Scheduler(Settings):
-    submit: str  # run in the job's folder; the first number that it prints is the job's id
+    submit: str  # run in the job's folder
+    job_id: re.Pattern[str] = re.compile(r"\A\D*(\d+)")  # its last match in what `submit` prints
     queue: str  # prints "ID NAME STATE" for each of the user's unfinished jobs
     cancel: str  # is given ids
     job_variable: _Variable  # set inside a job
@@ -44,7 +45,8 @@ class Scheduler(Settings):
     def allocated_hosts(self) -> list[str]:
         return list(dict.fromkeys(_ask(self.hosts).split())) if self.hosts else []
 
-    def directives(self, extra: Iterable[str], **job: Any) -> str:
+    def directives(self, extra: Sequence[str], **job: Any) -> str:
+        job |= {"directives": "\n".join(extra), "refuse": _refuse}
         templates = SandboxedEnvironment(trim_blocks=True, undefined=StrictUndefined)
         try:
             lines = templates.from_string(self.header).render(job).strip().splitlines()
@@ -53,8 +55,8 @@ class Scheduler(Settings):
         return "\n".join([*lines, *(f"{self.prefix} {line.removeprefix(self.prefix).strip()}" for line in extra)])
 
     def submit_from(self, folder: Path) -> str:
-        numbers = re.findall(r"\d+", _ask(self.submit, folder))
-        return numbers[0] if numbers else ""
+        ids = [found[found.lastindex or 0] for found in self.job_id.finditer(_ask(self.submit, folder))]
+        return ids[-1] if ids else ""
 
     def unfinished(self) -> dict[str, Queued]:
         """By name, which is known before a job is submitted, and so survives the harness being killed just after."""
@@ -76,6 +78,10 @@ def load_scheduler(name: str) -> Scheduler:
     return read_settings(shipped_schedulers().get(name, Path(name)), Scheduler)
 
 
+def _refuse(reason: str) -> NoReturn:
+    raise InputError(reason)
+
+
 def _ask(command: str, folder: Path | None = None) -> str:
-    program = re.sub(r"^unset [^;]*;", "", command).strip().partition(" ")[0]
+    program = re.sub(r"^(\s*(#.*|(unset|export) [^;]*;))+", "", command).strip().partition(" ")[0]
     return ask(["bash", "-o", "pipefail", "-c", command], program, folder=folder).stdout

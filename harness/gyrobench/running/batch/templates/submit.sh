@@ -43,7 +43,7 @@ job() {
     for launch; do
         [ -s "launches/$launch/records.jsonl" ] && grep -qsx '[012]' "launches/$launch/exit-status" && continue
 {% if scheduler %}
-        (cd "jobs/$name" && {{ scheduler.submit }}) || exit 2
+        (cd "jobs/$name" || exit; {{ scheduler.submit | trim }}) || exit 2
 {% else %}
         echo "Running $name"
         (cd "jobs/$name" && bash job.sh > output.log 2>&1) || exit 2
