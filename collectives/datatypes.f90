@@ -1,7 +1,7 @@
 !> MPI datatypes that describe parcels in place, so that MPI does the packing.
 module gb_datatypes
    use mpi_f08, only: MPI_ADDRESS_KIND, MPI_Datatype, MPI_DOUBLE_COMPLEX, MPI_Type_commit, MPI_Type_contiguous, &
-                      MPI_Type_create_hvector, MPI_Type_create_struct, MPI_Type_free, operator(/=)
+                      MPI_Type_create_hvector, MPI_Type_create_struct, MPI_Type_free
    use gb_exchange, only: peer_block
    use gb_kinds, only: complex_bytes, i8
    use gb_patch, only: most_axes
@@ -52,6 +52,6 @@ contains
    impure elemental subroutine free_datatypes(datatype)
       type(MPI_Datatype), intent(inout) :: datatype
 
-      if (datatype /= MPI_DOUBLE_COMPLEX) call MPI_Type_free(datatype)
+      if (datatype%MPI_VAL /= MPI_DOUBLE_COMPLEX%MPI_VAL) call MPI_Type_free(datatype)
    end subroutine free_datatypes
 end module gb_datatypes

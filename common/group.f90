@@ -3,7 +3,7 @@ module gb_group
    use mpi_f08, only: MPI_Allgather, MPI_Allreduce, MPI_Barrier, MPI_Bcast, MPI_CHARACTER, MPI_Comm, MPI_Comm_dup, &
                       MPI_Comm_free, MPI_COMM_NULL, MPI_Comm_rank, MPI_Comm_size, MPI_Comm_split, &
                       MPI_Comm_split_type, MPI_COMM_TYPE_SHARED, MPI_DOUBLE_PRECISION, MPI_INFO_NULL, MPI_INTEGER, &
-                      MPI_INTEGER8, MPI_LOGICAL, MPI_MAX, MPI_MIN, MPI_Op, MPI_SUM, operator(/=)
+                      MPI_INTEGER8, MPI_LOGICAL, MPI_MAX, MPI_MIN, MPI_Op, MPI_SUM
    use gb_errors, only: error_type
    use gb_kinds, only: dp, gib, i8
    implicit none (type, external)
@@ -118,7 +118,7 @@ contains
    subroutine free_group(self)
       class(rank_group), intent(inout) :: self
 
-      if (self%comm /= MPI_COMM_NULL) then
+      if (self%comm%MPI_VAL /= MPI_COMM_NULL%MPI_VAL) then
          call MPI_Comm_free(self%comm)
          call MPI_Comm_free(self%node_comm)
          deallocate (self%node_of, self%tags_taken)

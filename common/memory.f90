@@ -1,9 +1,10 @@
 !> Aligned memory, either private or in a window that the ranks of a node can all read and write.
 module gb_memory
    use, intrinsic :: iso_c_binding, only: c_associated, c_f_pointer, c_int8_t, c_intptr_t, c_null_ptr, c_ptr
-   use mpi_f08, only: MPI_ADDRESS_KIND, MPI_Allreduce, MPI_INFO_NULL, MPI_INTEGER8, MPI_MODE_NOCHECK, MPI_SUM, &
+   use mpi_f08, only: MPI_ADDRESS_KIND, MPI_Allreduce, MPI_Comm, MPI_Comm_dup, MPI_Comm_free, MPI_Comm_set_errhandler, &
+                      MPI_ERRORS_RETURN, MPI_INFO_NULL, MPI_INTEGER8, MPI_MODE_NOCHECK, MPI_SUCCESS, MPI_SUM, &
                       MPI_Win, MPI_Win_allocate_shared, MPI_Win_free, MPI_Win_lock_all, MPI_WIN_NULL, &
-                      MPI_Win_shared_query, MPI_Win_sync, MPI_Win_unlock_all, operator(/=)
+                      MPI_Win_shared_query, MPI_Win_sync, MPI_Win_unlock_all
    use gb_blocks, only: round_up
    use gb_errors, only: decline, error_type
    use gb_group, only: rank_group
@@ -67,7 +68,8 @@ contains
       call MPI_Allreduce(own, on_node, 1, MPI_INTEGER8, MPI_SUM, group%node_comm)
       call check_window_room(on_node/group%node_size, group, "a shared window needs", "", error)
       if (allocated(error)) return
-      call MPI_Win_allocate_shared(padded, 1, MPI_INFO_NULL, group%node_comm, memory%address, memory%window)
+      call open_shared_window(memory, padded, group, error)
+      if (allocated(error)) return
       call MPI_Win_lock_all(MPI_MODE_NOCHECK, memory%window)
       allocate (memory%address_of(0:group%node_size - 1))
       do peer = 0, group%node_size - 1
@@ -80,6 +82,26 @@ contains
       call memory%synchronise()
       call group%barrier()
    end subroutine new_shared_memory
+
+   !> Collective. Some of MPI's one-sided components have no shared windows, and sites choose them for everyone.
+   subroutine open_shared_window(memory, bytes, group, error)
+      type(memory_block), intent(inout) :: memory
+      integer(MPI_ADDRESS_KIND), intent(in) :: bytes
+      type(rank_group), intent(in) :: group
+      type(error_type), allocatable, intent(out) :: error
+      type(MPI_Comm) :: forgiving
+      integer :: status
+
+      call MPI_Comm_dup(group%node_comm, forgiving)
+      call MPI_Comm_set_errhandler(forgiving, MPI_ERRORS_RETURN)
+      call MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, forgiving, memory%address, memory%window, status)
+      call MPI_Comm_free(forgiving)
+      if (.not. group%any(status /= MPI_SUCCESS)) return
+      ! A window that only some ranks got is abandoned, since freeing it would wait for the others.
+      memory%window = MPI_WIN_NULL
+      memory%address = c_null_ptr
+      call decline(error, "MPI refuses a shared window; with Open MPI, add sm to the components in OMPI_MCA_osc")
+   end subroutine open_shared_window
 
    !> From a block of this size in a shared window to the next rank's.
    pure integer(i8) function shared_stride(bytes)
@@ -140,7 +162,7 @@ contains
    subroutine free_memory(self)
       class(memory_block), intent(inout) :: self
 
-      if (self%window /= MPI_WIN_NULL) then
+      if (self%window%MPI_VAL /= MPI_WIN_NULL%MPI_VAL) then
          call MPI_Win_unlock_all(self%window)
          call MPI_Win_free(self%window)
          deallocate (self%address_of)

@@ -61,6 +61,8 @@ void gb_mark_allowed_cpus(int cpus, int *allowed)
 #endif
 }
 
+void gb_exit(int status) { exit(status); }
+
 const char *gb_environment_entry(int position) { return environ[position]; }
 
 void gb_utc_now(char text[21])

@@ -7,7 +7,7 @@ module gb_system
    implicit none (type, external)
    private
    public :: allocate_aligned, free_aligned, return_freed_memory, mark_allowed_cpus
-   public :: environment_value, list_environment, utc_now, from_c
+   public :: environment_value, list_environment, utc_now, from_c, exit_process
    public :: read_lines, first_line, free_disk_bytes
 
    ! C strings are assumed-size arrays.
@@ -29,6 +29,12 @@ module gb_system
       subroutine return_freed_memory() bind(c, name="gb_return_freed_memory")
          implicit none (type, external)
       end subroutine return_freed_memory
+
+      subroutine exit_process(status) bind(c, name="gb_exit")
+         import :: c_int
+         implicit none (type, external)
+         integer(c_int), value :: status
+      end subroutine exit_process
 
       subroutine mark_allowed_cpus(cpus, allowed) bind(c, name="gb_mark_allowed_cpus")
          import :: c_int

@@ -246,6 +246,6 @@ contains
       call self%carrier%close()
       deallocate (self%carrier)
       call self%route%ring%free()
-      self%movers = mover_list()
+      call self%movers%free()
    end subroutine free_engine
 end module gb_shifter_engine

@@ -35,6 +35,7 @@ module gb_shifter_movers
       integer(i8), private :: queue = 0
    contains
       procedure :: find, lane_behind, pack_range, pack_with_threads, vacate, vacate_all, free_holes, fill, close_holes
+      procedure :: free => free_mover_list
    end type mover_list
 
 contains
@@ -55,6 +56,13 @@ contains
          call make_room(self%found(part), 0_i8, route%queue/self%threads)
       end do
    end subroutine new_mover_list
+
+   !> `intent(out)` releases the lists.
+   subroutine free_mover_list(self)
+      class(mover_list), intent(out) :: self
+
+      self%queue = 0
+   end subroutine free_mover_list
 
    !> Begins a round. Particles before `first` have been scanned already, and stay.
    subroutine find(self, store, first, route)

@@ -2,7 +2,7 @@
 !> buffers are a few chunks whatever the array.
 module gb_exchanges_pipelined
    use mpi_f08, only: MPI_DOUBLE_COMPLEX, MPI_Irecv, MPI_Isend, MPI_Request, MPI_REQUEST_NULL, MPI_STATUSES_IGNORE, &
-                      MPI_Testsome, MPI_Waitsome, operator(/=)
+                      MPI_Testsome, MPI_Waitsome
    use gb_array, only: distributed_array
    use gb_blocks, only: round_up
    use gb_copy, only: copy_patches, free_threads, pack_parcel, unpack_parcel
@@ -137,7 +137,7 @@ contains
 
       do slot = 1, self%receives%slots
          next = self%receives%posted + 1
-         if (next > size(self%receives%parcels) .or. self%requests(slot) /= MPI_REQUEST_NULL) cycle
+         if (next > size(self%receives%parcels) .or. self%requests(slot)%MPI_VAL /= MPI_REQUEST_NULL%MPI_VAL) cycle
          first = (slot - 1)*self%receives%slot_length + 1
          length = self%receives%parcels(next)%elements
          call MPI_Irecv(self%receives%buffer%values(first), int(length), MPI_DOUBLE_COMPLEX, &
@@ -149,7 +149,7 @@ contains
       do slot = 1, self%sends%slots
          request = self%receives%slots + slot
          next = self%sends%posted + 1
-         if (next > size(self%sends%parcels) .or. self%requests(request) /= MPI_REQUEST_NULL) cycle
+         if (next > size(self%sends%parcels) .or. self%requests(request)%MPI_VAL /= MPI_REQUEST_NULL%MPI_VAL) cycle
          first = (slot - 1)*self%sends%slot_length + 1
          length = self%sends%parcels(next)%elements
          call pack_parcel(self%sends%parcels(next), self%input%values, self%sends%buffer%values(first:), stream=.false.)
@@ -160,7 +160,7 @@ contains
       end do
       self%done = .true.
       do request = 1, size(self%requests)
-         if (self%requests(request) /= MPI_REQUEST_NULL) self%done = .false.
+         if (self%requests(request)%MPI_VAL /= MPI_REQUEST_NULL%MPI_VAL) self%done = .false.
       end do
    end subroutine post
 
@@ -177,7 +177,7 @@ contains
       end if
       if (count == 0) return
       do slot = 1, self%receives%slots
-         if (self%holds(slot) == 0 .or. self%requests(slot) /= MPI_REQUEST_NULL) cycle
+         if (self%holds(slot) == 0 .or. self%requests(slot)%MPI_VAL /= MPI_REQUEST_NULL%MPI_VAL) cycle
          call unpack_parcel(self%receives%parcels(self%holds(slot)), &
                             self%receives%buffer%values((slot - 1)*self%receives%slot_length + 1:), &
                             self%output%values, self%stream)

@@ -2,7 +2,7 @@
 !> `direct` and `shared` are this, plus a way between nodes.
 module gb_exchanges_window
    use mpi_f08, only: MPI_BYTE, MPI_Irecv, MPI_Isend, MPI_Request, MPI_REQUEST_NULL, MPI_STATUSES_IGNORE, &
-                      MPI_Testsome, operator(/=)
+                      MPI_Testsome
    use gb_copy, only: copy_patches
    use gb_errors, only: error_type
    use gb_exchange, only: exchange_type
@@ -89,7 +89,7 @@ contains
       if (count == 0) return
       do i = 1, size(self%peers)
          associate (peer => self%peers(i))
-            if (.not. peer%pending .or. self%requests(4*(i - 1) + hear_ready) /= MPI_REQUEST_NULL) cycle
+            if (.not. peer%pending .or. self%requests(4*(i - 1) + hear_ready)%MPI_VAL /= MPI_REQUEST_NULL%MPI_VAL) cycle
             call self%input%memory%synchronise()
             call copy_patches(peer%incoming, self%input%on_node(peer%node_rank, peer%input_size), self%output%values, &
                               self%stream)
@@ -100,7 +100,7 @@ contains
          call post_signal(self, i, say_read)
       end do
       do i = 1, size(self%requests)
-         if (self%requests(i) /= MPI_REQUEST_NULL) return
+         if (self%requests(i)%MPI_VAL /= MPI_REQUEST_NULL%MPI_VAL) return
       end do
       self%done = .true.
    end subroutine progress

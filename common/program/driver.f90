@@ -1,6 +1,6 @@
 !> The main program of every benchmark.
 module gb_driver
-   use, intrinsic :: iso_fortran_env, only: error_unit
+   use, intrinsic :: iso_fortran_env, only: error_unit, output_unit
    use gb_benchmark, only: benchmark, role_tuner, variant_entry
    use gb_errors, only: error_type, fail
    use gb_files, only: append_to_file, open_to_read, print_line, reader_type, stored_bytes
@@ -12,13 +12,14 @@ module gb_driver
    use gb_record, only: launch_facts, plan_line, record_line
    use gb_request, only: read_request, request_type
    use gb_session, only: launched_size, session_type
+   use gb_simulation, only: simulated
    use gb_site, only: site_type, survey_site
-   use gb_system, only: utc_now
+   use gb_system, only: exit_process, utc_now
    use gb_table, only: print_heading, print_row
    use gb_text, only: position_in, starts_with, string
    implicit none (type, external)
    private
-   public :: run_benchmark
+   public :: run_benchmark, end_program
 
    integer, parameter :: exit_ok = 0, exit_wrong = 1, exit_bad_input = 2
 
@@ -58,6 +59,16 @@ contains
       end if
       call session%finish()
    end function run_benchmark
+
+   !> A main program's last statement. `stop` would print the status on every rank, and gfortran 11 cannot quieten it.
+   subroutine end_program(status)
+      integer, intent(in) :: status
+
+      flush (output_unit)
+      flush (error_unit)
+      ! Success returns, so that a coarray runtime can end in its own way.
+      if (status /= exit_ok .or. simulated) call exit_process(status)
+   end subroutine end_program
 
    pure logical function only_asks(arguments)
       type(string), intent(in) :: arguments(:)

@@ -49,9 +49,8 @@ void __wrap_gb_free(void *memory)
 int64_t __wrap___gb_machine_MOD_held_memory(void) { return 0; }
 
 /* exit() would run SimGrid's destructors from inside a rank. */
-void __wrap__gfortran_stop_numeric(int status, bool quiet)
+void __wrap_gb_exit(int status)
 {
-    (void)quiet;
     _gfortran_flush_i4(NULL);
     fflush(NULL);
     _exit(status);

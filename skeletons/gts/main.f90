@@ -1,11 +1,11 @@
 !> gyrobench-gts and gyrobench-gts-caf.
 program gts
-   use gb_driver, only: run_benchmark
+   use gb_driver, only: end_program, run_benchmark
    use gb_gts_benchmark, only: gts_benchmark
    implicit none (type, external)
    type(gts_benchmark) :: model
    integer :: status
 
    status = run_benchmark(model, "gts", "Times the shift of particles between the toroidal domains of GTS.")
-   stop status, quiet=.true.
+   call end_program(status)
 end program gts

@@ -22,7 +22,7 @@ module gb_smpi_windows
          type(MPI_Win), intent(out) :: win
       end function c_win_allocate
 
-      subroutine MPI_Win_allocate_shared(size, disp_unit, info, comm, baseptr, win) &
+      integer(c_int) function c_win_allocate_shared(size, disp_unit, info, comm, baseptr, win) &
             bind(c, name="MPI_Win_allocate_shared")
          import
          implicit none (type, external)
@@ -32,7 +32,7 @@ module gb_smpi_windows
          type(MPI_Comm), value :: comm
          type(c_ptr), intent(out) :: baseptr
          type(MPI_Win), intent(out) :: win
-      end subroutine MPI_Win_allocate_shared
+      end function c_win_allocate_shared
 
       subroutine MPI_Win_shared_query(win, rank, size, disp_unit, baseptr) bind(c, name="MPI_Win_shared_query")
          import
@@ -131,4 +131,18 @@ contains
       code = c_win_allocate(size, disp_unit, info, comm, baseptr, win)
       if (present(ierror)) ierror = code
    end subroutine MPI_Win_allocate
+
+   subroutine MPI_Win_allocate_shared(size, disp_unit, info, comm, baseptr, win, ierror)
+      integer(MPI_ADDRESS_KIND), intent(in) :: size
+      integer, intent(in) :: disp_unit
+      type(MPI_Info), intent(in) :: info
+      type(MPI_Comm), intent(in) :: comm
+      type(c_ptr), intent(out) :: baseptr
+      type(MPI_Win), intent(out) :: win
+      integer, intent(out), optional :: ierror
+      integer :: code
+
+      code = c_win_allocate_shared(size, disp_unit, info, comm, baseptr, win)
+      if (present(ierror)) ierror = code
+   end subroutine MPI_Win_allocate_shared
 end module gb_smpi_windows
