@@ -24,11 +24,14 @@ contains
       type(string), allocatable, intent(inout) :: list(:)
       character(*), intent(in) :: text
       type(string), allocatable :: longer(:)
+      integer :: last
 
       if (.not. allocated(list)) allocate (list(0))
-      allocate (longer(size(list) + 1))
-      longer(:size(list)) = list
-      longer(size(longer))%text = text
+      ! gfortran 11 miscompiles an assignment to a text whose subscript calls size().
+      last = size(list) + 1
+      allocate (longer(last))
+      longer(:last - 1) = list
+      longer(last)%text = text
       call move_alloc(longer, list)
    end subroutine append
 

@@ -107,13 +107,15 @@ contains
       character(*), intent(in) :: name, description
       integer, intent(in), optional :: role
       type(variant_entry), allocatable :: longer(:)
+      integer :: last
 
       if (.not. allocated(variants)) allocate (variants(0))
-      allocate (longer(size(variants) + 1))
+      last = size(variants) + 1
+      allocate (longer(last))
       longer(:size(variants)) = variants
-      longer(size(longer))%name = name
-      longer(size(longer))%description = description
-      if (present(role)) longer(size(longer))%role = role
+      longer(last)%name = name
+      longer(last)%description = description
+      if (present(role)) longer(last)%role = role
       call move_alloc(longer, variants)
    end subroutine add_variant
 

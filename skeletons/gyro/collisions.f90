@@ -60,14 +60,16 @@ contains
       real(dp), intent(in), contiguous :: rates(:), diffusivity(0:)
       real(dp), intent(out), contiguous :: ratio(:, 0:), mean(:, 0:)
       real(dp) :: below, above, pivot
-      integer(i8) :: j, cell, cells
+      integer(i8) :: cell, cells
+      ! flang 22 takes no 64-bit index under `omp simd`.
+      integer :: j
 
       cells = size(f, 2, i8)
       ratio(:, 0) = 0
       mean(:, 0) = 0
       do cell = 1, cells
          !$omp simd private(below, above, pivot)
-         do j = 1, size(f, 1, i8)
+         do j = 1, size(f, 1)
             below = rates(j)*diffusivity(cell - 1)/2
             above = rates(j)*diffusivity(cell)/2
             pivot = 1/(1 + above + below*(1 - ratio(j, cell - 1)))
@@ -78,7 +80,7 @@ contains
       f(:, cells) = 2*mean(:, cells) - f(:, cells)
       do cell = cells - 1, 1, -1
          !$omp simd
-         do j = 1, size(f, 1, i8)
+         do j = 1, size(f, 1)
             mean(j, cell) = mean(j, cell) + ratio(j, cell)*mean(j, cell + 1)
             f(j, cell) = 2*mean(j, cell) - f(j, cell)
          end do

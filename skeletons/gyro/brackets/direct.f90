@@ -110,7 +110,7 @@ contains
    pure subroutine separate(line, values, differences)
       complex(dp), intent(in) :: line(0:lanes + 1)
       real(dp), intent(out) :: values(lanes, 2), differences(lanes, 2)
-      integer(i8) :: i
+      integer :: i
 
       !$omp simd simdlen(lanes)
       do i = 1, lanes
@@ -135,7 +135,8 @@ contains
       type(mode_values), intent(in) :: modes(-top:top)
       complex(dp), intent(out) :: plain(lanes), differenced(lanes)
       real(dp) :: u(lanes, 2), v(lanes, 2), u_weight, v_weight
-      integer(i8) :: i, m
+      integer(i8) :: m
+      integer :: i
 
       u = 0
       v = 0

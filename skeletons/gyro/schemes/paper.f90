@@ -93,7 +93,7 @@ contains
       complex(dp), intent(out), contiguous :: padding(:)
       integer(i8) :: i
 
-      !$omp parallel do simd if (parallel: size(padding, kind=i8) > 0)
+      !$omp parallel do if (size(padding, kind=i8) > 0)
       do i = 1, size(padding, kind=i8)
          padding(i) = 0
       end do
