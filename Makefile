@@ -34,11 +34,11 @@ checked-programs: $(PROGRAMS) $(TEST_PROGRAMS)
 	@:
 
 clean:
-	rm -rf $(addprefix $(BUILD)/,bin lib mod obj probe tests checked simgrid)
+	rm -rf $(addprefix $(BUILD)/,bin lib mod obj probe tests kernels checked simgrid gfortran-11 aarch64)
 
 # Sources are scanned for their `use` lines, so that the order of compilation is right under -j.
-ifneq ($(and $(HAVE_MPI),$(filter-out clean,$(or $(MAKECMDGOALS),all))),)
-$(shell awk -f make/dependencies.awk $(sort $(FORTRAN_SOURCES)) > $(BUILD)/probe/order.$$$$ \
+ifneq ($(filter-out clean,$(or $(MAKECMDGOALS),all)),)
+$(shell awk -f make/dependencies.awk $(sort $(FORTRAN_SOURCES)) </dev/null > $(BUILD)/probe/order.$$$$ \
         && mv $(BUILD)/probe/order.$$$$ $(BUILD)/probe/order.mk)
 include $(BUILD)/probe/order.mk
 endif

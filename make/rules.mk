@@ -52,7 +52,8 @@ remember = $(shell mkdir -p $(BUILD)/probe; file=$(BUILD)/probe/$(1).used; text=
 # V=1 shows whole commands.
 say = $(if $(V),,@echo '$(1) $(patsubst $(BUILD)/obj/%.o,%,$@)';)
 
-COMPILERS_USED := $(call remember,compilers,$(FC) $(HAVE_MPI) $(FFLAGS) $(OPENMP) $(CC) $(CFLAGS) $(FFTW_INCLUDE))
+COMPILERS_USED := $(call remember,compilers,$(FC) $(FC_IDENTITY) $(HAVE_MPI) $(FFLAGS) $(OPENMP) $(FFTW_INCLUDE) \
+                                            $(CC) $(CC_IDENTITY) $(CFLAGS) $(PROCESSOR))
 
 # A build.mk sets EXTRA_FFLAGS, as `private`, on the objects that need more.
 $(BUILD)/obj/%.f90.o: %.f90 $(COMPILERS_USED)

@@ -12,8 +12,8 @@ ifneq ($(PLATFORM),simgrid)
 ifeq ($(SIMGRID),no)
 NO_SIMGRID   := SIMGRID=no
 else
-HAVE_SIMGRID := $(shell FC=$(call shell_quote,$(SIMGRID_FC)) sh make/probe.sh $(BUILD)/probe simgrid \
-                        $(call shell_quote,$(SIMGRID_LIBS)))
+HAVE_SIMGRID := $(shell FC=$(call shell_quote,$(SIMGRID_FC)) TOOLCHAIN=$(call identify,$(SIMGRID_FC)) \
+                        sh make/probe.sh $(BUILD)/probe links simgrid $(call shell_quote,$(SIMGRID_LIBS)))
 NO_SIMGRID   := SimGrid was not found; install it, or set SIMGRID_ROOT
 endif
 

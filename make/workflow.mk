@@ -7,7 +7,7 @@ PARALLEL = $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 SET_UP   = VENV=$(call shell_quote,$(VENV)) tools/set-up
 IN_VENV  = PATH=$(call shell_quote,$(abspath $(VENV))/bin):"$$PATH" GYROBENCH_BUILD=$(call shell_quote,$(abspath $(BUILD)))
 
-.PHONY: demo test lint portability set-up system-packages
+.PHONY: demo test lint set-up system-packages
 
 system-packages:
 	@$(SET_UP) system
@@ -35,8 +35,3 @@ test:
 	@$(SET_UP) slurm
 	@$(MAKE) $(PARALLEL) test-programs
 	@$(IN_VENV) pytest $(TESTS)
-
-# Builds and smoke-tests on other MPI libraries, which it fetches with micromamba.
-MPIS ?= system openmpi5 mpich
-portability: set-up
-	@$(IN_VENV) tools/smoke-mpis $(BUILD)/portability $(MPIS)

@@ -8,9 +8,9 @@ CAF_CANDIDATES := $(foreach name,caf_openmpi caf_mpich caf_mpi,$(call shell_quot
 else
 CAF_CANDIDATES := $(call shell_quote,$(LDFLAGS) $(CAFFLAGS))
 endif
-HAVE_CAF  := $(call probe,coarray,$(CAF_CANDIDATES))
+HAVE_CAF  := $(call probe_mpi_library,coarray,$(CAF_CANDIDATES))
 CAF_FLAGS := $(call flags_of,$(HAVE_CAF))
-NO_CAF    := $(FC) cannot link coarrays; install OpenCoarrays or set CAFFLAGS
+NO_CAF    := $(FC) cannot link coarrays; install OpenCoarrays for this MPI or set CAFFLAGS
 
 $(eval $(call library,shifter,$(SHIFTER_SOURCES) shifter/coarrays/absent.f90))
 

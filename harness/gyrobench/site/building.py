@@ -23,9 +23,10 @@ from gyrobench.site.sources import COMMIT, clone, commit_of, copy_sources, diges
 
 # What make reads, then what changes a compiler wrapper without changing its path.
 _TOOLCHAIN_VARIABLES = (
-    *("FC", "CC", "FFLAGS", "CFLAGS", "CAFFLAGS", "LDFLAGS", "OPENMP"),
+    *("FC", "CC", "FFLAGS", "CFLAGS", "CAFFLAGS", "LDFLAGS", "OPENMP", "CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH"),
     *("FFTW_ROOT", "FFTW_INC", "FFTW_LIBS", "FFTW_MPI_LIBS", "SCALAPACK_LIBS"),
-    *("PE_ENV", "CRAY_CPU_TARGET", "CRAY_MPICH_VERSION", "OMPI_FC", "MPICH_FC", "I_MPI_F90", "I_MPI_ROOT"),
+    *("PE_ENV", "CRAY_CPU_TARGET", "CRAY_MPICH_VERSION", "I_MPI_F90", "I_MPI_FC", "I_MPI_ROOT"),
+    *("OMPI_FC", "OMPI_FCFLAGS", "OMPI_LDFLAGS", "OMPI_LIBS", "MPICH_FC"),
 )
 _FINISHED = "toolchain.json"
 _BUILD_SECONDS = 3600  # that we wait for another process's build
@@ -48,10 +49,16 @@ def mpi_compiler() -> str:
 def toolchain() -> dict[str, str]:
     settings = {name: os.environ[name] for name in _TOOLCHAIN_VARIABLES if name in os.environ}
     compilers = {"Fortran compiler": mpi_compiler(), "C compiler": (shlex.split(settings.get("CC", "")) or ["cc"])[0]}
-    # The default flags are for this very processor, and a home folder may be shared by several kinds.
-    processor = platform.machine() if "FFLAGS" in settings else host.processor()
     described = {role: _describe(shutil.which(name)) for role, name in compilers.items()}
+    # A home folder may be shared by several kinds of node.
+    processor = host.processor() if _targets_this_processor(settings | described) else platform.machine()
     return {**settings, **described, "processor": processor, "sources": _source_digest()}
+
+
+def _targets_this_processor(toolchain: dict[str, str]) -> bool:
+    """As our default flags do, some flags ask for, and NVIDIA's compiler does unasked."""
+    said = " ".join(toolchain.get(name, "") for name in ("FC", "CC", "FFLAGS", "CFLAGS", "Fortran compiler"))
+    return "FFLAGS" not in toolchain or bool(re.search(r"(?i)native\b|[-=]x?host\b|-fast\b|nvfortran", said))
 
 
 @cache

@@ -1,0 +1,4 @@
+module probe
+   implicit none (type, external)
+   private
+end module probe
