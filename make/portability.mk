@@ -3,7 +3,7 @@
 
 TOOLCHAINS ?= system gfortran11 flang intel openmpi5 mpich
 portability: set-up aarch64
-	@$(IN_VENV) VENV=$(call shell_quote,$(VENV)) tools/smoke-toolchains $(BUILD)/portability $(TOOLCHAINS)
+	@$(IN_VENV) JOBS=$(JOBS) tools/smoke-toolchains $(BUILD)/portability $(TOOLCHAINS)
 
 # RHEL 9's compiler, quickly. It has miscompiled code that it accepted, so each program must also plan a run.
 gfortran-11:
