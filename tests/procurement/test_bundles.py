@@ -12,6 +12,7 @@ import pytest
 from gyrobench.base.errors import InputError
 from gyrobench.data import bundles
 from gyrobench.site import sources
+from gyrobench.suites.procurement.changes import digest
 from procurement.fabricated import record, write_launch, write_sweep
 
 RECORDS = "sweeps/run/records.jsonl"
@@ -75,6 +76,21 @@ def test_a_clone_and_a_wheel_hand_in_the_same_sources(gyrobench, bundle, tmp_pat
     gyrobench("bundle", "run", "--source", "carried", "--out", "wheel.tar.gz")
     clone, wheel = ({name for name in members(path) if name.startswith("source/")} for path in (bundle, "wheel.tar.gz"))
     assert clone == wheel and "source/common/program/measure.f90" in clone
+
+
+def test_make_puts_a_bundles_digest_into_the_programs_from_a_clone_or_a_copy(gyrobench, bundle, tmp_path):
+    def made_in(tree):
+        words = ["make", "-s", f"BUILD={tmp_path}/build", "SIMGRID=no", "--eval", "digest: ; @echo $(SOURCES_DIGEST)"]
+        return subprocess.check_output([*words, "digest"], cwd=tree, text=True).strip()
+
+    copy = tmp_path / "carried"  # as in a wheel's cache, a kit and a pack
+    sources.copy_sources(sources.source_tree(), copy)
+    assert gyrobench("bundle", "run", "--out", "clone.tar.gz").status == 0
+    packed = members("clone.tar.gz").items()
+    expected = digest({name.removeprefix("source/"): data for name, data in packed if name.startswith("source/")})
+    assert made_in(sources.source_tree()) == made_in(copy) == expected
+    (copy / "make/site.mk").write_text("FFLAGS += -O1\n")
+    assert made_in(copy) != expected
 
 
 def test_a_link_is_not_followed_into_a_bundle(gyrobench, bundle, tree, tmp_path):
