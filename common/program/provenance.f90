@@ -23,7 +23,8 @@ module gb_provenance
    !> What launchers set for their own use, addresses and keys among it.
    character(*), parameter :: private_prefixes = "OMPI_MCA_orte_ OMPI_MCA_ess OMPI_MCA_pmix OMPI_MCA_initial_wdir " &
                               //"OMPI_MCA_shmem_RUNTIME MPIR_CVAR_CH3_INTERFACE_HOSTNAME I_MPI_HYDRA_UUID " &
-                              //"I_MPI_INFO_ PSM3_UUID FI_PSM2_UUID FI_PSM3_UUID PRTE_MCA_prte_ PMIX_MCA_mca_base_"
+                              //"I_MPI_INFO_ PSM3_UUID FI_PSM2_UUID FI_PSM3_UUID PRTE_MCA_prte_ " &
+                              //"PMIX_MCA_mca_base_ PMIX_MCA_psec PMIX_MCA_ptl"
 
    ! In build_info.c.
    interface
