@@ -130,3 +130,4 @@ def test_a_bid_goes_through_a_kit_with_its_class(site, cluster):
     assert (site.folder / "offer/class.json").read_text() == (site.folder / "bid/class.json").read_text()
     (point,) = load_results(site.folder / "offer/sweeps/transpose-baseline")[0].points
     assert (point.status, len(point.launches)) == ("verified", 6)
+    assert [path.read_text().strip().isdecimal() for path in point.files("elapsed-seconds")] == [True] * 6

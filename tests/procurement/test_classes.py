@@ -188,6 +188,9 @@ def test_bid_refuses_before_it_runs_what_score_would_refuse(gyrobench, monkeypat
     assert tomllib.loads(Path("bid/nemorb-tuned.toml").read_text())["options"]["spectrum"] == "pruned"
     assert "oversubscribe 2 cores" in gyrobench(*bid).err
     assert "has 4 ranks x 1 threads; edit it" in gyrobench(*bid, "--ranks", 2).err
+    Path("machine.toml").write_text("cores_per_node = 4\nbuild = { FFLAGS = '-O3 -freal-8-real-4' }")
+    monkeypatch.setenv("FFLAGS", "")  # the machine file sets it
+    assert "no tier may change the precision" in gyrobench(*bid, "--prepare").err
     with Path("bid/nemorb-tuned.toml").open("a") as study:
         study.write("m_max = 1\n")
     assert "nemorb-tuned.toml: it sets 'm_max'" in gyrobench(*bid).err

@@ -27,6 +27,7 @@ from gyrobench.suites.procurement.changes import flag_faults
 from gyrobench.suites.procurement.classes import SizeClass, keep_class, kept_offer
 from gyrobench.suites.procurement.rounds import Campaign
 from gyrobench.suites.procurement.rules import study_faults
+from gyrobench.suites.procurement.timing import entry_time
 from gyrobench.suites.procurement.traffic import planned_faults
 
 _TIMEOUT = 3600  # generous, since a launch that is cut off counts as the slowest
@@ -185,7 +186,8 @@ def _conclude(sweeps: list[Sweep], out: Path) -> int:
     points = {sweep.folder.name: load_results(sweep.folder)[0].points[0] for sweep in sweeps}
     rows = []
     for name, each in points.items():
-        time = each.estimate(mean_step_time)
+        samples = each.samples(mean_step_time)
+        time = entry_time(samples, len(each.lost)) if len(samples) >= FEWEST_LAUNCHES else None
         rows.append(
             [name, each.status, format_seconds(time.median) if time else each.reason, ", ".join(each.conditions)]
         )
