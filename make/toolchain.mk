@@ -54,7 +54,7 @@ FFTW_IN_CPATH := $(patsubst %/fftw3.f03,%,$(firstword $(wildcard $(addsuffix /ff
 FFTW_HEADERS  := $(or $(and $(FFTW_ROOT),$(FFTW_ROOT)/include),$(FFTW_INC),$(FFTW_IN_CPATH),/usr/include)
 FFTW_INCLUDE  := -I$(FFTW_HEADERS)
 # The libraries come from beside the headers. The system's need no path.
-FFTW_PREFIX   := $(filter-out /usr /usr/,$(or $(FFTW_ROOT),$(dir $(FFTW_HEADERS:/=))))
+FFTW_PREFIX   := $(filter-out /usr,$(patsubst %/,%,$(or $(FFTW_ROOT),$(dir $(FFTW_HEADERS:/=)))))
 FFTW_FOLDER   := $(patsubst %/,%,$(dir $(firstword $(wildcard $(foreach name,lib64 lib lib/*,$(FFTW_PREFIX:%=%/$(name)/libfftw3.*))))))
 FFTW_PATH     := $(if $(FFTW_FOLDER),-L$(FFTW_FOLDER) -Wl$(comma)-rpath$(comma)$(FFTW_FOLDER))
 # Where FFTW_ROOT holds no library, the linker would take the system's without a word.

@@ -4,6 +4,7 @@
  *   INTERPOSER_LOG=PREFIX  writes "step call peer bytes" to PREFIX.RANK for each destination of each call.
  *                          Peers are world ranks; a reduction has peer -1.
  *   INTERPOSER_LOG_ALL=1   also logs every other collective call, barrier and fence, with peer -1 and no bytes.
+ *   INTERPOSER_LOG_CLOCK=1 also logs MPI_Wtime, in the same way.
  *   INTERPOSER_FAULT=KIND  makes the last rank send a flipped bit ("flip"), a NaN ("nan") or a swapped pair
  *                          ("swap"), or drop what it receives ("skip"). Predefined datatypes only.
  *   INTERPOSER_CALLS=a,b   confines the fault to these calls, such as Sendrecv,Allreduce.
@@ -43,6 +44,17 @@ WRAP(Pcontrol, const int level, ...)
     timing = level;
     step += level;
     return MPI_SUCCESS;
+}
+
+double MPI_Wtime(void) __attribute__((alias("PMPI_Wtime")));
+double PMPI_Wtime(void)
+{
+    static double (*real)(void);
+    if (!real)
+        real = REAL(Wtime);
+    if (timing && log_file && getenv("INTERPOSER_LOG_CLOCK"))
+        fprintf(log_file, "%d Wtime -1 0\n", step);
+    return real();
 }
 
 static int64_t bytes_of(int64_t count, MPI_Datatype type)

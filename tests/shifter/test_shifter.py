@@ -70,6 +70,10 @@ def test_refusals_name_their_cause(launch):
     assert "the reach is -1, but must be" in launch("tests/shifter", 1, 1, -1, "direct").stdout
 
 
+def test_the_particle_kernels_match_plain_fortran(ask):
+    assert ask("tests/shifter-kernels", checked=True, expect=None).status == 0
+
+
 def test_torus_arithmetic(ask):
     assert ask("tests/shifter-torus", checked=True).stdout == "ok\n"
 

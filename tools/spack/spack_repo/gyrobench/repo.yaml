@@ -1,0 +1,3 @@
+repo:
+  namespace: gyrobench
+  api: v2.0
