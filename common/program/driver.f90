@@ -196,7 +196,7 @@ contains
       launch%threads = threads
       launch%nodes = session%world%nodes
       launch%saw_mpi_start = session%started_mpi
-      call collect_provenance(launch%provenance, session%world, site%host, session%thread_level)
+      call collect_provenance(launch%provenance, session%world, site%host, site%free_bytes, session%thread_level)
       if (session%rank == 0) call print_heading(launch, request%cases(1)%parameters)
    end subroutine begin_launch
 

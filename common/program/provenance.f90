@@ -7,11 +7,11 @@ module gb_provenance
                       MPI_THREAD_MULTIPLE, MPI_THREAD_SERIALIZED
    use gb_group, only: rank_group
    use gb_json, only: json_object
-   use gb_kinds, only: dp
+   use gb_kinds, only: dp, i8
    use gb_machine, only: allowed_cpus, cpu_model, most_cpus
    use gb_simulation, only: simulated
    use gb_system, only: environment_value, from_c, list_environment
-   use gb_text, only: split_at, starts_with, str, string
+   use gb_text, only: append, join, split_at, starts_with, str, string
    implicit none (type, external)
    private
    public :: collect_provenance, version, commit
@@ -53,18 +53,23 @@ contains
    end function commit
 
    !> Collective; complete on rank 0.
-   subroutine collect_provenance(provenance, world, host, thread_level)
+   subroutine collect_provenance(provenance, world, host, free_bytes, thread_level)
       type(json_object), intent(out) :: provenance
       type(rank_group), intent(in) :: world
       character(*), intent(in) :: host
+      integer(i8), intent(in) :: free_bytes
       integer, intent(in) :: thread_level
-      type(string), allocatable :: hosts(:), binding(:)
+      type(string), allocatable :: hosts(:), binding(:), uneven(:)
+      integer(i8) :: least_free
       type(MPI_Comm) :: peers
 
       call MPI_Comm_split(world%comm, min(1, world%node_rank), 0, peers)
       call gather_texts(host, peers, hosts)
       call MPI_Comm_free(peers)
       if (.not. simulated) call gather_texts(cpu_list(allowed_cpus()), world%node_comm, binding)
+      if (.not. simulated) call find_uneven_variables(world, uneven)
+      least_free = huge(least_free)
+      if (.not. simulated) least_free = world%smallest(free_bytes)
       if (world%rank /= 0) return
 
       call provenance%set("version", version)
@@ -85,6 +90,8 @@ contains
       call provenance%set("job_id", job_id())
       call provenance%set("binding", binding)
       call provenance%set("environment", tuning_variables())
+      call provenance%set("uneven_variables", uneven)
+      call provenance%set("free_memory_bytes", least_free)
    end subroutine collect_provenance
 
    subroutine gather_texts(text, comm, texts)
@@ -158,18 +165,50 @@ contains
 
    function tuning_variables() result(variables)
       type(json_object) :: variables
+      type(string), allocatable :: names(:)
+      integer :: i
+
+      call list_tuning_variables(names)
+      do i = 1, size(names)
+         call variables%set(names(i)%text, environment_value(names(i)%text))
+      end do
+   end function tuning_variables
+
+   !> Collective. Those of rank 0's tuning variables that another rank lacks, or has with another value.
+   subroutine find_uneven_variables(world, uneven)
+      type(rank_group), intent(in) :: world
+      type(string), allocatable, intent(out) :: uneven(:)
+      type(string), allocatable :: names(:)
+      character(:), allocatable :: text
+      integer :: i
+
+      call list_tuning_variables(names)
+      text = join(names, "=")
+      call world%broadcast(text, 0)
+      call split_at(text, "=", names)
+      allocate (uneven(0))
+      do i = 1, size(names)
+         if (len(names(i)%text) == 0) cycle
+         text = environment_value(names(i)%text)
+         call world%broadcast(text, 0)
+         if (world%any(text /= environment_value(names(i)%text))) call append(uneven, names(i)%text)
+      end do
+   end subroutine find_uneven_variables
+
+   subroutine list_tuning_variables(names)
+      type(string), allocatable, intent(out) :: names(:)
       type(string), allocatable :: entries(:)
-      integer :: i, equals
+      integer :: i
 
       call list_environment(entries)
+      allocate (names(0))
       do i = 1, size(entries)
          associate (text => entries(i)%text)
             if (.not. has_prefix(text, tuning_prefixes) .or. has_prefix(text, private_prefixes)) cycle
-            equals = index(text, "=")
-            call variables%set(text(:equals - 1), text(equals + 1:))
+            call append(names, text(:index(text, "=") - 1))
          end associate
       end do
-   end function tuning_variables
+   end subroutine list_tuning_variables
 
    pure logical function has_prefix(text, prefixes)
       character(*), intent(in) :: text, prefixes

@@ -8,7 +8,7 @@ from gyrobench.base.units import some
 from gyrobench.data.records import Record
 
 _MOST_VALUES = 6
-_ALWAYS_DIFFER = {"provenance.job_id", "provenance.host_of_rank", "parameters.wisdom"}
+_ALWAYS_DIFFER = {"provenance.job_id", "provenance.host_of_rank", "provenance.free_memory_bytes", "parameters.wisdom"}
 
 
 def differences(base: Iterable[Record], new: Iterable[Record]) -> list[list[str]]:

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from gyrobench.base.errors import InputError
+from gyrobench.base.quantities import seconds_in
 from gyrobench.site.machine import shipped_machines
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -26,6 +28,16 @@ KitFolder = Annotated[
     Path | None, typer.Option("--kit", metavar="DIR", help="Run nothing, and write a kit for --machine here.")
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what it would run and cost, and stop.")]
+Wait = Annotated[
+    str | None, typer.Option(metavar="DURATION", help="Wait for the queued jobs, at most so long: 90s, 30m, 12h.")
+]
+
+
+def wait_seconds(wait: str | None) -> int | None:
+    try:
+        return seconds_in(wait) if wait else None
+    except ValueError as error:
+        raise InputError(f"--wait: {error}") from None
 
 
 def dated_folder(name: str) -> Path:

@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 from gyrobench.base.errors import InputError
-from gyrobench.cli.commands._shared import DryRun, KitFolder, MachineFile, Programs, app
+from gyrobench.cli.commands._shared import DryRun, KitFolder, MachineFile, Programs, Wait, app, wait_seconds
 from gyrobench.running.kit import Kit
 from gyrobench.site.machine import load_machine
 from gyrobench.stats.estimates import FEWEST_LAUNCHES
 from gyrobench.study.programs import all_programs, find_program
 from gyrobench.suites.smoke import SmokeTest
 from gyrobench.suites.smoke.doctor import examine, write_draft
+from gyrobench.suites.smoke.trial_job import try_job
 
 
 @app.command("doctor")
@@ -20,15 +21,27 @@ def doctor(
     machine: MachineFile = None,
     draft: Annotated[Path | None, typer.Option(metavar="FILE", help="Only write a new machine file.")] = None,
     scheduler: Annotated[str | None, typer.Option(help="For --draft. [default: the one that is set up here]")] = None,
+    submit: Annotated[bool, typer.Option("--submit", help="Try one small job on two nodes instead.")] = False,
+    wait: Wait = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For --submit. [default: results/doctor]")] = None,
 ) -> None:
     """Say what this machine has and lacks, and try a small launch of each program.
 
-    Exits with status 1 if something stands in the way of a sweep.
+    Exits with status 1 if something stands in the way of a sweep. With --submit it waits 15 minutes, or as
+    --wait says, and exits with status 3 if the job has not ended. Run it again to collect.
     """
+    if (wait or out) and not submit:
+        raise InputError("--wait and --out are for --submit")
+    if draft and submit:
+        raise InputError("read the draft through first; then give it to --submit with --machine")
     if draft:
         write_draft(draft, scheduler)
     elif scheduler:
         raise InputError("--scheduler is for --draft; otherwise the machine file names it")
+    elif submit:
+        raise typer.Exit(
+            try_job(load_machine(machine), out or Path("results/doctor"), wait_seconds(wait or "15m") or 0)
+        )
     else:
         raise typer.Exit(examine(load_machine(machine)))
 

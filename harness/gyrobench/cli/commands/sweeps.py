@@ -5,9 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gyrobench.base.errors import InputError
-from gyrobench.base.quantities import seconds_in
-from gyrobench.cli.commands._shared import DryRun, MachineFile, Programs, app, dated_folder
+from gyrobench.cli.commands._shared import DryRun, MachineFile, Programs, Wait, app, dated_folder, wait_seconds
 from gyrobench.report.publishing import conclude, conclude_import, run_and_publish
 from gyrobench.running.batch.jobs import cancel_jobs, scheduler_of
 from gyrobench.running.batch.tracking import wait_for
@@ -19,16 +17,6 @@ from gyrobench.study.study import load_study, shipped_studies
 from gyrobench.suites.demo import run_demo
 
 SweepFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The sweep's folder.")]
-Wait = Annotated[
-    str | None, typer.Option(metavar="DURATION", help="Wait for the queued jobs, at most so long: 90s, 30m, 12h.")
-]
-
-
-def _seconds(wait: str | None) -> int | None:
-    try:
-        return seconds_in(wait) if wait else None
-    except ValueError as error:
-        raise InputError(f"--wait: {error}") from None
 
 
 @app.command("sweep")
@@ -44,7 +32,7 @@ def sweep(
     Run again, it does only what is missing. Exits with status 1 if a point was wrong or failed, and 3 if jobs
     remain after --wait.
     """
-    seconds = _seconds(wait)
+    seconds = wait_seconds(wait)
     planned = Sweep(load_study(study), load_machine(machine), out or Path("results") / Path(study).stem)
     planned.check_fits()
     if dry_run:
@@ -59,7 +47,7 @@ def status(folder: SweepFolder, wait: Wait = None, machine: MachineFile = None) 
 
     It submits nothing. Exit status: 0 the sweep is complete, 1 points are wrong, failed or missing, 3 jobs remain.
     """
-    raise typer.Exit(conclude(folder, wait_for(folder, scheduler_of(folder, machine), _seconds(wait) or 0)))
+    raise typer.Exit(conclude(folder, wait_for(folder, scheduler_of(folder, machine), wait_seconds(wait) or 0)))
 
 
 @app.command("cancel")

@@ -28,7 +28,10 @@ Finding = tuple[str, str, str]  # what, `ok`, `note` or `problem`, and the detai
 
 def examine(machine: Machine) -> int:
     """Gives the exit status."""
-    findings = [*_hardware(machine), *_scheduling(machine), *_compilers(), *_launching(machine)]
+    return conclude([*_hardware(machine), *_scheduling(machine), *_compilers(), *_launching(machine)])
+
+
+def conclude(findings: list[Finding]) -> int:
     show_table(["Item", "State", "Detail"], findings)
     return 1 if any(state == "problem" for _, state, _ in findings) else 0
 
@@ -51,7 +54,7 @@ def _scheduling(machine: Machine) -> Iterator[Finding]:
         except InputError as error:
             yield "Scheduler", "problem", str(error)
         else:
-            sweeps = "are submitted; for trial launches, run this inside a job" if machine.queued else "run in this job"
+            sweeps = "are submitted; --submit tries a job" if machine.queued else "run in this job"
             yield "Scheduler", "ok", f"{machine.scheduler}; sweeps {sweeps}"
     elif not machine.simulated and (found := detect_scheduler()):
         yield "Scheduler", "note", f"{found} is here, but not in use; 'gyrobench doctor --draft FILE' sets it up"
