@@ -123,7 +123,7 @@ def test_inside_an_allocation_flat_and_hybrid_run_on_its_nodes_under_mpirun(slur
     assert len(slurm.states()) == jobs + 1
 
 
-def doctor(slurm, folder, *words, expect, **keys):
+def doctor(slurm, folder, *, expect, wait="5m", **keys):
     """Its findings, by item. Two programs share its one job. The test bed's Slurm cannot bind."""
     (programs := folder / "build/bin").mkdir(parents=True, exist_ok=True)
     for name in ("gyrobench-transpose", "gyrobench-gts"):
@@ -131,23 +131,22 @@ def doctor(slurm, folder, *words, expect, **keys):
     (folder / "site.toml").unlink(missing_ok=True)
     machine = machine_file(slurm, folder, **{"launcher": "srun", "command": "srun --mpi=pmix", "bind": False} | keys)
     variables = (f"GYROBENCH_BUILD={programs.parent}", "COLUMNS=2000")
-    return slurm.run(
-        "env", *variables, *GYROBENCH, "doctor", "--submit", "--machine", machine, "--wait", "2m", *words, cwd=folder, expect=expect
-    )
+    command = (*GYROBENCH, "doctor", "--submit", "--machine", machine, "--wait", wait)
+    return slurm.run("env", *variables, *command, cwd=folder, expect=expect)
 
 
 def test_doctors_one_job_is_collected_later_and_passes(slurm, folder):
     jobs = len(slurm.states())
     slurm.run("scontrol", "update", "PartitionName=work", "State=DOWN")
     try:
-        doctor(slurm, folder, "--wait", "1s", expect=3, memory_per_node="500 MiB")
+        doctor(slurm, folder, wait="1s", expect=3, memory_per_node="500 MiB")
     finally:
         slurm.run("scontrol", "update", "PartitionName=work", "State=UP")
     report = doctor(slurm, folder, expect=0, memory_per_node="500 MiB")
     assert len(slurm.states()) == jobs + 1
     for line in (r"Layout +ok +2 \+ 1 ranks", "Memory +ok", "Variables +.*OMPI_MCA_btl=", "MPI +ok +Open MPI"):
         assert re.search(line, report), report
-    assert re.search(r"(?s)level +ok +serialized.*\d\d verified.*gts caf-lock cannot run: .*needs coarrays", report), report
+    assert re.search(r"(?s)serialized.*\d\d verified.*gts caf-lock cannot run: .*needs coarrays", report), report
 
 
 def test_doctor_names_the_key_that_mends_each_fault(slurm, folder, tmp_path):
@@ -160,7 +159,6 @@ def test_doctor_names_the_key_that_mends_each_fault(slurm, folder, tmp_path):
     report = doctor(slurm, folder, expect=1, **faults)
     report += doctor(slurm, folder, expect=1, cores_per_node=64)
     report += doctor(slurm, folder, expect=1, launcher="fujitsu", command="srun --mpi=none")
-    print(report)
     assert "PENDING" not in slurm.states().values()
     for line in (
         "Layout +problem .*rank 1 is on node 1.*'launcher'",

@@ -18,6 +18,8 @@ from gyrobench.running.cases import Case
 from gyrobench.running.layout import layout_fault, planned_layout
 from gyrobench.site.launchers import Command, Launcher
 
+# The best first. A launcher's first line may be a harmless warning.
+_TELLING_LINES = (r"gyrobench-[\w-]+: .*", r"(?m)^.*MPI_Init.*", r"\w.*")
 _EXPLAINED_BY = {1: "wrong", 2: "unavailable"}  # a program's own exit statuses
 
 
@@ -137,6 +139,6 @@ def _explain(launch: Launch, status: int) -> str:
     # Fujitsu's mpiexec gives each rank that writes a file of its own.
     logs = [*sorted(launch.folder.glob("output.*/*/*/stderr.*"))[:8], launch.log]
     output = "\n".join(log.read_text(errors="replace") for log in logs if log.is_file())
-    complaint = re.search(r"gyrobench-[\w-]+: .*", output) or re.search(r"\w.*", output)
+    complaint = next(filter(None, (re.search(pattern, output) for pattern in _TELLING_LINES)), None)
     ending = f"ended by signal {-status}" if status < 0 else f"exit status {status}"
     return f"{ending}: {complaint[0][:300]}" if complaint else ending

@@ -15,6 +15,7 @@ from pydantic import Field
 from gyrobench.base.asking import ask
 from gyrobench.base.errors import InputError, unknown
 from gyrobench.base.tomlfile import Settings, read_settings, shipped_in
+from gyromap.hostlist import expand_hosts
 
 NONE = "none"
 
@@ -43,7 +44,7 @@ class Scheduler(Settings):
         return bool(os.environ.get(self.job_variable))
 
     def allocated_hosts(self) -> list[str]:
-        return list(dict.fromkeys(_ask(self.hosts).split())) if self.hosts else []
+        return expand_hosts(_ask(self.hosts)) if self.hosts else []
 
     def directives(self, extra: Sequence[str], **job: Any) -> str:
         job |= {"directives": "\n".join(extra), "refuse": _refuse}

@@ -39,13 +39,13 @@ _UNRECORDED = "^(OMPI_MCA_(ess|pmix)|I_MPI_INFO_)"  # tuning variables that the 
 # The keys to look at, by the first pattern that a scheduler's or a launcher's complaint matches.
 _KEYS_BY_COMPLAINT = {
     r"does not list": "'scheduler'",
-    r"landed|world|expect-ranks|\bPMI|wrote no record|execvp|not found": "'launcher' or 'command'",
+    r"landed|world|MPI_Init|expect-ranks|\bPMI|wrote no record|execvp|not found": "'launcher' or 'command'",
     r"shared librar|module": "'modules' or 'setup'",
     r"threads a rank": "[environment]",
     r"account|project|budget": "'account'",
     r"time ?limit|wall ?(time|duration)": "'time_limit'",
     r"memory|\boom": "'memory_per_node' or 'directives'",
-    r"\bn?cpus?\b|\bcores?\b|processor|slots|node configuration|PartitionConfig": "'cores_per_node'",
+    r"\bn?cpus?\b(?! binding)|\bcores?\b|processor|slots|node configuration|PartitionConfig": "'cores_per_node'",
     r"partition|\bqueue\b|resource group": "'partition'",
 }
 
@@ -200,4 +200,4 @@ def _variants(folder: Path) -> Iterator[Finding]:
                 "Variants", f"{some(names, separator=', ')} {status}: {reason}", "'command' or [environment]"
             )
     if results.pending:
-        yield "Variants", "problem", f"{results.pending} did not get their turn"
+        yield "Variants", "problem", f"{results.pending} were not tried, since their launch or job ended early"
