@@ -23,7 +23,7 @@ def outcome(folder, layout, nodes, hosts="ab", **more):
     provenance = {"hosts": list(hosts), "host_of_rank": list(map(int, nodes))}
     record |= {"verified": True, "step_seconds": [1.0], "provenance": provenance, **more}
     (launch.folder / "records.jsonl").write_text(json.dumps(record) + "\n")
-    launch.note_status(0)
+    launch.note_end(0, 1)
     return outcome_of(*Launch.find_all(folder))
 
 
