@@ -1,7 +1,8 @@
 $(eval $(call library,common,$(wildcard common/*.f90 common/*.c common/program/*.f90) common/program/build_info.c))
 
-# A copy of the sources without git can be given its commit: make COMMIT=...
-COMMIT ?= $(or $(shell [ -e .git ] && git describe --always --dirty --abbrev=12 --exclude '*' 2>/dev/null),unknown)
+# A copy of the sources without git has its commit in a file, or can be given it: make COMMIT=...
+COMMIT ?= $(or $(shell [ -e .git ] && git describe --always --dirty --abbrev=12 --exclude '*' 2>/dev/null), \
+    $(shell cat COMMIT 2>/dev/null),unknown)
 COMMIT := $(COMMIT)
 
 # The digest of the sources that a bundle holds. gyrobench.suites.procurement.changes works out the same from them.

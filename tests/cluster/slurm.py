@@ -3,17 +3,23 @@
 It has a configuration, a key and a socket of its own, and every daemon and client runs inside the namespaces.
 """
 
+import json
 import os
+import re
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
+
+import pytest
 
 from testbed.cluster import INTERFACE, Unavailable
 
 ROOT = Path(__file__).resolve().parents[2]
 UNPACKED = ROOT / os.environ.get("VENV", ".venv") / "slurm/usr"  # by tools/set-up
 CORES = 2
+GYROBENCH = (sys.executable, "-m", "gyrobench")
 
 CONFIGURATION = """
 ClusterName=testbed
@@ -123,3 +129,18 @@ class Slurm:
             for node in self.nodes:
                 start("slurmd", "-D", "-N", node.name, "-d", step_daemon, host=node)
         self.wait_for(lambda: self.run("sinfo", "--noheader", "--format=%t %D", expect=None).split() == ["idle", "4"])
+
+
+def machine_file(slurm, folder, **keys):
+    """Doctor's draft, with the changes that a user would make."""
+    path = folder / "site.toml"
+    slurm.run(*GYROBENCH, "doctor", "--draft", path)
+    draft = path.read_text()
+    assert re.search(r'(?s)"slurm".*"work".*nodes = 4 .*cores_per_node = 2 .*"2000 MiB".*"2:00:00"', draft)
+    if not re.search(r"\) 4\.", slurm.run("mpirun", "--version")):
+        pytest.skip("the test bed knows only Open MPI 4's settings")
+    lines = [line for line in draft.splitlines() if line.partition(" ")[0] not in keys]
+    lines += [f"{key} = {json.dumps(value)}" for key, value in keys.items()]
+    lines += ["[environment]", *(f'{name} = "{value}"' for name, value in slurm.mpi_variables().items())]
+    path.write_text("\n".join(lines))
+    return path

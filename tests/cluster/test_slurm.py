@@ -4,15 +4,11 @@ import json
 import os
 import re
 import shutil
-import sys
 from collections import Counter
 
 import pytest
 
-from cluster.slurm import ROOT, Slurm
-from testbed.cluster import Cluster, Unavailable
-
-GYROBENCH = (sys.executable, "-m", "gyrobench")
+from cluster.slurm import GYROBENCH, ROOT, machine_file
 
 # The job that `stall` names hangs at its launch of 8 ranks.
 SRUN = """#!/bin/sh
@@ -23,37 +19,10 @@ exec srun "$@"
 """
 
 
-@pytest.fixture(scope="module")
-def slurm():
-    try:
-        with Cluster(hosts=5) as cluster:
-            bed = Slurm(cluster)
-            bed.environment["PYTHONPATH"] = f"{ROOT / 'harness'}:{ROOT / 'mapping'}"
-            yield bed
-            bed.close()
-    except Unavailable as reason:
-        pytest.skip(str(reason))
-
-
 @pytest.fixture
 def folder(tmp_path):
     path = tmp_path / "a 'site' $(touch x)"
     path.mkdir()
-    return path
-
-
-def machine_file(slurm, folder, **keys):
-    """Doctor's draft, with the changes that a user would make."""
-    path = folder / "site.toml"
-    slurm.run(*GYROBENCH, "doctor", "--draft", path)
-    draft = path.read_text()
-    assert re.search(r'(?s)"slurm".*"work".*nodes = 4 .*cores_per_node = 2 .*"2000 MiB".*"2:00:00"', draft)
-    if not re.search(r"\) 4\.", slurm.run("mpirun", "--version")):
-        pytest.skip("the test bed knows only Open MPI 4's settings")
-    lines = [line for line in draft.splitlines() if line.partition(" ")[0] not in keys]
-    lines += [f"{key} = {json.dumps(value)}" for key, value in keys.items()]
-    lines += ["[environment]", *(f'{name} = "{value}"' for name, value in slurm.mpi_variables().items())]
-    path.write_text("\n".join(lines))
     return path
 
 

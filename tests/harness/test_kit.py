@@ -1,5 +1,6 @@
 """A kit's round trip, with mock programs and a mock queue. tests/install builds a real one."""
 
+import json
 import shutil
 import subprocess
 
@@ -131,3 +132,14 @@ def test_a_bid_goes_through_a_kit_with_its_class(site, cluster):
     (point,) = load_results(site.folder / "offer/sweeps/transpose-baseline")[0].points
     assert (point.status, len(point.launches)) == ("verified", 6)
     assert [path.read_text().strip().isdecimal() for path in point.files("elapsed-seconds")] == [True] * 6
+
+
+@pytest.mark.parametrize("way", [(), ("--kit", "kit")])
+def test_a_bids_jobs_are_submitted_in_rounds(site, cluster, way):
+    cluster.configure("launcher = 'mpich'", "pbs")
+    site.script("tender.toml", "launches = 6\n[problems.transpose]\ngrid = [8, 8]")
+    assert site.gyrobench("bid", "tender.toml", "--out", "bid", "--ranks", 2, *way).status == (0 if way else 3)
+    folder = cluster.build_and_submit("kit") / "sweeps" if way else site.folder / "bid"
+    assert [job.parts[-3] for job in cluster.jobs().values()] == ["transpose-baseline", "transpose-tuned"] * 6
+    listed = json.loads((folder / "campaign.json").read_text())["launches"]
+    assert [len(launches) for launches in listed.values()] == [6, 6]

@@ -4,8 +4,10 @@ from collections import namedtuple
 
 import pytest
 
+from conftest import BUILD
 from gyrobench import cli
 from gyrobench.report import page
+from procurement.tendering import Bench
 
 Outcome = namedtuple("Outcome", "status out err")
 
@@ -28,3 +30,11 @@ def gyrobench(tmp_path, monkeypatch, capfd):
         return Outcome(ending.value.code or 0, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def bench(gyrobench, monkeypatch):
+    made = Bench(gyrobench)
+    monkeypatch.setenv("GYROBENCH_BUILD", str(BUILD))
+    monkeypatch.setattr("gyrobench.running.sweep.execute", made.execute)
+    return made

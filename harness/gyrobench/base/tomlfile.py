@@ -1,9 +1,10 @@
 """Reads the TOML files that users type, and says in one line what is wrong with one."""
 
 import codecs
+import json
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from math import inf
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -151,3 +152,12 @@ def _first_problem(error: ValidationError) -> str:
     else:
         message = f"{problem['msg'][0].lower()}{problem['msg'][1:]}, but it is {problem['input']!r:.60}"
     return f"{key}: {message}" if key else message
+
+
+def assignments(table: Mapping[str, Any]) -> Iterator[str]:
+    """The lines of TOML that give a table, whose keys need no quotes."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield f"{key} = {{ {', '.join(assignments(value))} }}"
+        else:
+            yield f"{key} = {json.dumps(value, ensure_ascii=False)}"

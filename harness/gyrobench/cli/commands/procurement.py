@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from gyrobench.base.errors import InputError
 from gyrobench.cli.commands._shared import KitFolder, MachineFile, app, dated_folder
 from gyrobench.running.kit import Kit
 from gyrobench.site.machine import load_machine
@@ -22,6 +23,23 @@ class Tier(StrEnum):
     baseline = "baseline"
     tuned = "tuned"
     both = "both"
+
+
+@app.command("pack")
+def pack(
+    size: Annotated[str, typer.Argument(metavar="CLASS", help=f"A file, or one of: {', '.join(shipped_classes())}.")],
+    reference: Annotated[
+        Path | None, typer.Option(metavar="BUNDLE", help="Its answers go in the pack. Its times do not.")
+    ] = None,
+    wheels: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The harness's dependencies. [default: pip gathers them]")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: CLASS-pack.tar.gz]")] = None,
+) -> None:
+    """Write one file for the vendors: sources, class, run rules, harness and the reference's answers."""
+    from gyrobench.suites.procurement.packs import write_pack
+
+    write_pack(load_class(size), reference, wheels, out or Path(f"{Path(size).stem}-pack.tar.gz"))
 
 
 @app.command("bid")
@@ -84,6 +102,9 @@ def score(
         str | None,
         typer.Option("--class", metavar="CLASS", help="A size class or its file. [default: the reference's]"),
     ] = None,
+    pack: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For a vendor: check against this pack's sources and answers.")
+    ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("results/score"),
 ) -> None:
     """Score bids against the buyer's reference, whole and per node.
@@ -92,7 +113,9 @@ def score(
     """
     from gyrobench.suites.procurement.judging import score_bids
 
-    score_bids(bundles, reference, size, out)
+    if pack and (reference or size):
+        raise InputError("a pack has its own class and answers; leave out --reference and --class")
+    score_bids(bundles, reference, size, out, pack)
 
 
 @app.command("accept")
@@ -106,14 +129,36 @@ def accept(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: results/accept-DATE-TIME]")] = None,
     machine: MachineFile = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the checks, and run nothing.")] = False,
+    promised: Annotated[
+        Path | None, typer.Option(metavar="BUNDLE", help="Instead, run this bid again, and hold the machine to it.")
+    ] = None,
+    size: Annotated[
+        str | None, typer.Option("--class", metavar="CLASS", help="For --promised. [default: the bundle's]")
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(min=0, max=49, metavar="PERCENT", help="For a promised score; twice for an entry. [default: 5]"),
+    ] = None,
 ) -> None:
     """Run short skeletons on each node, on pairs and switches, and across the machine, and name the outliers.
 
     Run again into the same folder, it does only what is missing.
     Exits with status 1 if a host, link or switch is named, or a threshold is missed,
     and otherwise with 3 if something could not be judged.
+
+    With --promised, it exits with status 1 if the machine is slower, needs more nodes or breaks a run rule,
+    and 3 if the times cannot tell, or while a scheduler still has its jobs.
     """
     from gyrobench.suites.acceptance.judging import accept_hosts
+    from gyrobench.suites.procurement.delivery import accept_delivery
 
+    if promised:
+        if hosts or topology or thresholds:
+            raise InputError("--promised runs a bid's own entries; leave out --hosts, --topology and --thresholds")
+        folder = out or Path("results") / f"delivery-{promised.name.removesuffix('.tar.gz')}"
+        size_class, share = load_class(size) if size else None, 0.05 if tolerance is None else tolerance / 100
+        raise typer.Exit(accept_delivery(promised, size_class, load_machine(machine), folder, share, dry_run))
+    if size or tolerance is not None:
+        raise InputError("--class and --tolerance are for --promised")
     limits, site = load_thresholds(thresholds), load_machine(machine)
     raise typer.Exit(accept_hosts(limits, site, hosts, topology, parallel, out or dated_folder("accept"), dry_run))

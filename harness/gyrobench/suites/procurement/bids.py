@@ -1,6 +1,5 @@
 """A vendor's run. It has a study for each skeleton and tier, written once and then the vendor's to edit."""
 
-import json
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 from gyrobench.base.errors import InputError
 from gyrobench.base.files import write_output
 from gyrobench.base.terminal import say, show_table
+from gyrobench.base.tomlfile import assignments
 from gyrobench.base.units import counted, format_bytes, format_seconds
 from gyrobench.data.bundles import SWEEPS
 from gyrobench.data.launches import RECORDS
@@ -53,15 +53,15 @@ def study_text(
     lines = [
         f"# Yours to choose: ranks, threads, timeout, and {choice}.",
         f"# In [options]: {', '.join(sorted(tunable_options(program)))}.",
-        *_assignments(keys),
+        *assignments(keys),
         "\n[options]",
-        *_assignments(options),
+        *assignments(options),
     ]
     return "\n".join(lines) + "\n"
 
 
-def _assignments(table: dict[str, object]) -> Iterator[str]:
-    return (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in table.items())
+def timeout_on(site: Machine) -> int:
+    return min(_TIMEOUT, longest_timeout(site) or _TIMEOUT)
 
 
 def entry_study(
@@ -79,7 +79,7 @@ def entry_study(
     if not path.exists():
         if not ranks:
             raise InputError(f"there is no {path} yet; give --ranks, and it will be written")
-        timeout = min(_TIMEOUT, longest_timeout(where.machine if isinstance(where, Kit) else where) or _TIMEOUT)
+        timeout = timeout_on(where.machine if isinstance(where, Kit) else where)
         write_output(path, study_text(size_class, program, tier, ranks, threads or 1, timeout))
     study = load_study(str(path), elsewhere=isinstance(where, Kit))
     if fault := next(iter(study_faults(study.model_dump(mode="json"), size_class, program, tier)), None):

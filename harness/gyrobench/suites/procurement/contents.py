@@ -54,13 +54,18 @@ def bundle_files(folders: Sequence[Path], tree: Path, name: str, notes: Path | N
 
     if not (tree / "skeletons").is_dir():
         raise InputError(f"{tree} does not hold gyrobench's Fortran sources; give their folder with --source")
-    sources = [path for path in source_files(tree) if path.parts[0] != "examples"]
-    check_plain(tree, sources)
-    files |= {f"{SOURCE}/{path.as_posix()}": tree / path for path in sources}
-    if patch := git(tree, "diff", "--no-color", "--no-ext-diff", "HEAD", "--", *map(str, sources)):
+    sources = bundled_sources(tree)
+    files |= {f"{SOURCE}/{path}": content for path, content in sources.items()}
+    if patch := git(tree, "diff", "--no-color", "--no-ext-diff", "HEAD", "--", *sources):
         files["changes.patch"] = patch
     manifest = {"schema": SCHEMA, "harness": __version__, "name": name, "builds": builds}
     return files | {MANIFEST: json.dumps(manifest, indent=1).encode()}
+
+
+def bundled_sources(tree: Path) -> dict[str, bytes]:
+    paths = [path for path in source_files(tree) if path.parts[0] != "examples"]
+    check_plain(tree, paths)
+    return {path.as_posix(): (tree / path).read_bytes() for path in paths}
 
 
 def _build(results: Results) -> Record:

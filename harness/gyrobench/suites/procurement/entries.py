@@ -95,6 +95,13 @@ def read_bid(path: Path, size_class: SizeClass | None, reference: Bid | None = N
     return bid
 
 
+def read_reference(path: Path, size_class: SizeClass | None) -> Bid:
+    found = read_bid(path, size_class)
+    if found.faults or not found.tier(BASELINE):
+        raise InputError(f"the reference {path} is refused: {'; '.join(found.faults) or 'it has no baseline tier'}")
+    return found
+
+
 def _read(bid: Bid, folder: Path, size_class: SizeClass | None) -> None:
     bid.name = str(read_json(folder / MANIFEST).get("name", ""))
     bid.size_class = size_class = size_class or kept_class(folder)
@@ -217,7 +224,7 @@ def _against(bid: Bid, reference: Bid) -> Iterator[str]:
         older, newer = ("it", "the reference") if bid.early else ("the reference", "it")
         yield f"{older} predates rules that {newer} keeps; both must be run with the same gyrobench"
         return
-    for (program, tier), entry in bid.entries.items():
+    for (program, tier), entry in bid.entries.items() if reference.entries else ():  # a pack may have no answers
         theirs = reference.entries[program, BASELINE].records[0]
         faults = list(rules.reference_faults(entry.records, theirs, program))
         commit, expected = dig(entry.records[0], "provenance.commit"), dig(theirs, "provenance.commit")

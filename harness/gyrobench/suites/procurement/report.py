@@ -23,8 +23,8 @@ from gyrobench.suites.procurement.score import Score, deciding, ratio
 _MOST_SCORES_DRAWN = 32
 _EARLY = (
     "Made by gyrobench 0.1.0, and held only to its rules: {}. Such a bundle predates the rules on operations, bytes "
-    "off the node, logs and elapsed times, the sources' digest, precision, repeated attempts and the nodes on offer. "
-    "Its times are medians over launches."
+    "off the node, logs and elapsed times, the sources' digest, precision, repeated attempts, rounds and the nodes "
+    "on offer. Its times are medians over launches, and its intervals leave out drift."
 )
 _METHOD = "Work a second over the reference's baseline, with 95% intervals. The score is the weighted geometric mean."
 
@@ -37,6 +37,7 @@ class Tender:
     reference: Bid | None
     bids: Sequence[Bid]
     scores: Sequence[Score]
+    pack: Bid | None = None  # what they were checked against instead
 
     @property
     def accepted(self) -> list[Bid]:
@@ -69,10 +70,12 @@ def sections(tender: Tender) -> Iterator[Section]:
         )
     elif tender.accepted:
         names = ", ".join(bid.label for bid in tender.accepted)
-        sentence = (
-            f"Within the rules of class {tender.size_class.name}: {names}. "
-            "A score, and the check of sources and answers, need --reference."
-        )
+        checked = "A score, and the check of sources and answers, need --reference."
+        if tender.pack and tender.pack.entries:
+            checked = "Their sources and answers are the pack's, as far as the rules ask."
+        elif tender.pack:
+            checked = "Their sources were checked, but the pack has no answers."
+        sentence = f"Within the rules of class {tender.size_class.name}: {names}. {checked}"
         yield Section("Verdict", [Paragraph(each, prominent=True) for each in (sentence, *_doubts(tender))])
 
 

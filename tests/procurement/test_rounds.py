@@ -1,0 +1,132 @@
+"""A bid as one campaign, and what that does to drift."""
+
+import json
+import math
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gyrobench.stats.drift import drift
+from gyrobench.stats.samples import Sample
+from gyrobench.suites.procurement.entries import Entry
+from gyrobench.suites.procurement.score import ratio
+from gyrobench.suites.procurement.timing import entry_time
+
+BASELINE = ("--tier", "baseline")
+ROUND = ["transpose-baseline", "gyro-baseline"]
+DRIFTS = {
+    "walk": lambda noise, times: np.cumsum(noise.normal(0, 0.03 / math.sqrt(len(times)), len(times))),
+    "wave": lambda noise, times: 0.03 * np.sin(2 * np.pi * (times / noise.uniform(0.5, 2) + noise.random())),
+    "none": lambda noise, times: 0 * times,
+}
+
+
+def simulated_bid(noise, order, kind, campaign, seconds=1):
+    """Launches scatter by 1%. Over a bid, a walk strays by 3%; a wave of ±3% takes half a bid to two."""
+    times = seconds * np.exp(DRIFTS[kind](noise, np.linspace(0, 1, len(order))) + noise.normal(0, 0.01, len(order)))
+    records = {name: [] for name in order}
+    for number, (name, time) in enumerate(zip(order, times.tolist(), strict=True)):
+        records[name].append({"started": f"{number:04}", "step_seconds": [time], "nodes": 1})
+    spent = {name: entry_time([Sample(*each["step_seconds"]) for each in own], 0) for name, own in records.items()}
+    return {name: Entry(name, "baseline", own, 0, 1, spent[name], campaign=campaign) for name, own in records.items()}
+
+
+def share_with_a_leader(order, kind, campaign="one", rivals_seconds=1, tenders=500):
+    noise, weights, led = np.random.default_rng(15), dict.fromkeys(order, 1 / len(set(order))), 0
+    for _ in range(tenders):
+        bids = [simulated_bid(noise, order, kind, campaign, seconds) for seconds in (1, rivals_seconds)]
+        lead = ratio(*bids, weights, per_node=False)
+        led += not lead.low <= 1 <= lead.high
+    return led / tenders
+
+
+@pytest.mark.parametrize("kind", ["walk", "wave"])
+def test_with_drift_one_of_two_equal_machines_seldom_leads(bench, kind):
+    bench.bid("offer", *BASELINE, size="smoke")
+    order = [name for name, _ in bench.launched]
+    assert order == order[:5] * 9
+    assert share_with_a_leader(order, kind) <= 0.05
+    assert share_with_a_leader(order[:2] * 6, kind) <= 0.05
+    # Back to back, and in rounds with only the entries' own widths.
+    assert share_with_a_leader(sorted(order), kind, campaign="", tenders=100) > 0.2
+    assert share_with_a_leader(order, kind, campaign="", tenders=100) > 0.1
+
+
+def test_a_queue_that_ran_the_entries_back_to_back_makes_no_leader():
+    assert share_with_a_leader(sorted("abcde" * 9), "walk") <= 0.05
+
+
+def test_on_steady_machines_three_percent_still_leads():
+    assert share_with_a_leader("abcde" * 9, "none", rivals_seconds=1.03, tenders=100) >= 0.9
+
+
+def test_drift_is_what_entries_share_and_one_disturbed_launch_is_none():
+    steps = [math.exp(0.01 * sign) for sign in (1, -1, 1, -1, 1, -1)]
+    assert drift([steps, steps]) == pytest.approx(4.303 * math.sqrt(2 * 6 / 5) * 0.01, rel=1e-3)
+    assert drift([steps, steps[::-1]]) == 0
+    assert drift([[1, 1, 1, 10, 1, 1]] * 2) == 0
+
+
+@pytest.fixture
+def refusal(bench):
+    reference = bench.offer("reference", *BASELINE)
+    bench.launched.clear()
+
+    def run(name):
+        outcome = bench.gyrobench("score", bench.bundle(name), "--reference", reference)
+        assert outcome.status == (2 if outcome.err else 0)
+        return outcome.err
+
+    return run
+
+
+def test_an_entry_cannot_be_deleted_and_run_again(bench, refusal):
+    bench.bid("offer")
+    shutil.rmtree("offer/gyro-tuned")
+    assert "gyro-tuned: these launches were taken out of the campaign" in bench.bid("offer").err
+    assert "all run together" in bench.bid("offer", *BASELINE).err
+    assert "gyro-tuned: these launches were taken out of the campaign" in refusal("offer")
+    Path("offer/campaign.json").unlink()
+    assert "measured with different campaign" in bench.bid("offer").err
+    assert len(bench.launched) == 36
+    Path("offer.tar.gz").unlink()
+    assert "part of no campaign" in refusal("offer")
+
+
+def test_an_entry_cannot_be_swapped_in_even_with_the_list_of_launches_mended(bench, refusal):
+    bench.bid("offer", *BASELINE)
+    bench.bid("lucky", *BASELINE)
+    shutil.rmtree("offer/gyro-baseline")
+    shutil.copytree("lucky/gyro-baseline", "offer/gyro-baseline")
+    assert "taken out of the campaign" in bench.bid("offer", *BASELINE).err
+    ours, theirs = (json.loads(Path(name, "campaign.json").read_text()) for name in ("offer", "lucky"))
+    for listed, fault in (([], "from another run"), (theirs["launches"]["gyro-baseline"], "did not run in rounds")):
+        ours["launches"]["gyro-baseline"] = listed
+        Path("offer/campaign.json").write_text(json.dumps(ours))
+        assert "measured with different campaign" in bench.bid("offer", *BASELINE).err
+        assert fault in refusal("offer")
+        Path("offer.tar.gz").unlink()
+
+
+@pytest.mark.parametrize("mishap", ["interrupt_at", "crash_at"])
+def test_a_bid_resumes_in_rounds_and_owns_up_to_the_launch_that_it_lost(bench, refusal, mishap):
+    setattr(bench, mishap, 4)
+    assert bench.bid("offer", *BASELINE).status != 0
+    assert len(bench.launched) <= 6
+    shutil.copytree("offer", "tidied")
+    (lost,) = (each for each in Path("tidied").glob("*/launches/*") if not (each / "records.jsonl").exists())
+    shutil.rmtree(lost)
+    assert "taken out of the campaign" in bench.bid("tidied", *BASELINE).err
+
+    assert bench.bid("offer", *BASELINE).status == 0
+    assert [name for name, _ in bench.launched[-12:]] == ROUND * 6
+    assert refusal("offer") == ""
+    (bid,) = json.loads(Path("results/score/score.json").read_text())["bids"]
+    assert [entry["lost_launches"] for entry in bid["entries"]] == [1, 0]
+
+
+def test_a_bid_needs_a_job_for_each_of_six_rounds(bench):
+    Path("site.toml").write_text("spread = 1")
+    assert "'spread' must be at least 6" in bench.bid("offer").err
