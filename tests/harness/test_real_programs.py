@@ -8,11 +8,13 @@ from math import prod
 import psutil
 import pytest
 
+from gyrobench.running.batch.planning import plan_jobs
 from gyrobench.running.executables import Executables
 from gyrobench.running.sweep import Sweep
 from gyrobench.site.machine import Machine
 from gyrobench.study.programs import Capacity, all_programs
 from gyrobench.study.study import Study, load_study, shipped_studies
+from gyrobench.suites.smoke.trial_job import joint_sweep
 
 
 @pytest.fixture
@@ -135,3 +137,10 @@ def test_run_with_no_options_but_a_size_shifts_by_every_variant(real):
     records = list(map(json.loads, (real.folder / "records.jsonl").read_text().splitlines()))
     assert (outcome.status, len(records)) == (0, 8)
     assert all(record["bytes_sent"] > 0 for record in records if "unavailable" not in record)
+
+
+@pytest.mark.parametrize("cores", [1, 3, 7, 128])
+def test_doctors_trials_of_all_programs_are_one_short_job_on_two_nodes(real, cores):
+    (job,) = plan_jobs(joint_sweep(Machine(nodes=64, cores_per_node=cores), real.out))
+    assert (job.nodes, job.minutes < 10) == (2, True)
+    assert {each.vary["program"] for case, _ in job.launches for each in case.points.values()} == set(all_programs())

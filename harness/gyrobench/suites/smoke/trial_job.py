@@ -57,7 +57,7 @@ def try_job(machine: Machine, out: Path, seconds: float) -> int:
     folder = out / "latest"
     findings, scheduler = [], machine.batch_system()
     if not Job.find_all(folder):
-        sweep = _joint_sweep(machine, folder)
+        sweep = joint_sweep(machine, folder)
         try:
             if scheduler and machine.queued:
                 submit({sweep: scheduler})
@@ -82,16 +82,16 @@ def try_job(machine: Machine, out: Path, seconds: float) -> int:
     return status
 
 
-def _joint_sweep(machine: Machine, folder: Path) -> Sweep:
+def joint_sweep(machine: Machine, folder: Path) -> Sweep:
     """Every program's case in one shape, and so in one job: two ranks fill a node, and a third starts the next."""
     cores = machine.cores_per_node
     ranks, threads = (2, cores) if cores in (1, 3) else (3, cores // 2)
     programs = [each for each in all_programs().values() if is_built(each)] or list(all_programs().values())
     parts = []
     for program in programs:
-        cases = [replace(case, threads=threads) for case in program.smoke_cases() if case.ranks == ranks]
-        for trial in trials_of(program, cases[:1], _LAUNCH_SECONDS):
-            parts.append(Sweep(trial.study, machine, folder / trial.name, choices=True))
+        case = min(program.smoke_cases(), key=lambda each: (each.ranks != ranks, "procs" in each.options))
+        (trial,) = trials_of(program, [replace(case, ranks=ranks, threads=threads)], _LAUNCH_SECONDS)
+        parts.append(Sweep(trial.study, machine, folder / trial.name, choices=True))
     return _joined(parts, find_launcher(machine), folder)
 
 
