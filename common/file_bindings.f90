@@ -77,10 +77,10 @@ module gb_file_bindings
       end function gb_begin_draft
 
       integer(c_int) function gb_end_draft(draft, keep) bind(c)
-         import :: c_bool, c_int, c_ptr
+         import :: c_int, c_ptr
          implicit none (type, external)
          type(c_ptr), value :: draft
-         logical(c_bool), value :: keep
+         integer(c_int), value :: keep
       end function gb_end_draft
 
       integer(c_int) function gb_try_draft(path) bind(c)

@@ -178,7 +178,7 @@ int gb_begin_draft(const char *path, struct draft **made)
 }
 
 /* A draft that is kept takes the old file's place, once it has reached the disk. Any other is removed. */
-int gb_end_draft(struct draft *draft, bool keep)
+int gb_end_draft(struct draft *draft, int keep)
 {
     int folder = draft->target.folder, failure = 0;
     if (keep && *draft->name && fsync(draft->file) != 0 && errno != EINVAL)

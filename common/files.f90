@@ -1,7 +1,7 @@
 !> Every file that a user names is read and written here. Fortran's own statements will not do: they can miss a full
 !> disk, and they drop a name's trailing blanks. Nor will MPI-IO, which aborts on a long path and parses its colons.
 module gb_files
-   use, intrinsic :: iso_c_binding, only: c_associated, c_bool, c_int, c_loc, c_null_char, c_null_ptr, c_ptr
+   use, intrinsic :: iso_c_binding, only: c_associated, c_int, c_loc, c_null_char, c_null_ptr, c_ptr
    use gb_errors, only: error_type, fail
    use gb_file_bindings, only: gb_append, gb_begin_draft, gb_cause, gb_close, gb_end_draft, gb_open_to_read, gb_read, &
                                gb_same_file, gb_seek, gb_stored_bytes, gb_try_draft, gb_write
@@ -191,7 +191,7 @@ contains
       integer(c_int) :: ending
 
       if (c_associated(self%draft)) then
-         ending = gb_end_draft(self%draft, logical(self%failure == 0, c_bool))
+         ending = gb_end_draft(self%draft, merge(1, 0, self%failure == 0))
          if (self%failure == 0) self%failure = ending
       end if
       self%draft = c_null_ptr

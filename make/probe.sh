@@ -12,9 +12,9 @@ links() { $FC "$probes/$name.f90" $1 -o program; }
 # Some compilers only warn of a flag that they do not know.
 is_understood() {
     links "$1" >complaints 2>&1 || { cat complaints && return 1; }
-    for flag in $1; do
-        ! grep -F -e "${flag%%=*}" complaints || return
-    done
+    [ -s complaints ] || return 0
+    links "" >usual 2>&1
+    ! grep -vxF -f usual complaints
 }
 
 # A flag that ends in a colon is a word of its own.

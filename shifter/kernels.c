@@ -1,6 +1,5 @@
 /* The loops that every shifter shares. They are in C because Fortran cannot prefetch, and a mover's values are
    nearly always a cache miss. Internal; bound in kernels.f90. Indices count from 1. */
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #ifdef __x86_64__
@@ -73,7 +72,7 @@ static inline void stream(double *to, const double *from, int64_t count)
 
 /* A record is the angle, then the other values. Streaming spares fetching lines that will only be overwritten. */
 void gb_pack_particles(const double *angle, const double *values, int64_t width, const int64_t *from, int64_t count,
-                       double *records, bool streaming)
+                       double *records, int streaming)
 {
     _Alignas(64) double stage[STAGED * WIDEST_STAGED];
     streaming = streaming && width < WIDEST_STAGED;

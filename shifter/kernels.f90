@@ -1,6 +1,6 @@
 !> The loops of kernels.c. `width` counts a particle's values without its angle.
 module gb_shifter_kernels
-   use, intrinsic :: iso_c_binding, only: c_bool, c_double, c_int64_t
+   use, intrinsic :: iso_c_binding, only: c_double, c_int, c_int64_t
    implicit none (type, external)
    private
    public :: find_outside, pack_particles, unpack_particles, move_particles
@@ -20,13 +20,14 @@ module gb_shifter_kernels
    interface
       subroutine pack_particles(angle, values, width, from, count, records, streaming) &
          bind(c, name="gb_pack_particles")
-         import :: c_bool, c_double, c_int64_t
+         import :: c_double, c_int, c_int64_t
          implicit none (type, external)
          integer(c_int64_t), value :: width, count
          real(c_double), intent(in) :: angle(*), values(width, *)
          integer(c_int64_t), intent(in) :: from(count)
          real(c_double), intent(out) :: records(width + 1, count)
-         logical(c_bool), value :: streaming
+         !> 0 or 1. Intel's .true. is not C's.
+         integer(c_int), value :: streaming
       end subroutine pack_particles
 
       subroutine unpack_particles(angle, values, width, to, count, records) bind(c, name="gb_unpack_particles")

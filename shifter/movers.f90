@@ -1,6 +1,5 @@
 !> The local half of a round, the same for every shifter: find the movers, pack them, and fill the holes they leave.
 module gb_shifter_movers
-   use, intrinsic :: iso_c_binding, only: c_bool
    use gb_blocks, only: block_size, block_start
    use gb_errors, only: error_type
    use gb_kinds, only: dp, i8
@@ -171,7 +170,7 @@ contains
 
       if (allocated(self%pretended)) return
       call pack_particles(store%angle, store%values, store%reals() - 1_i8, self%leaving(skipped + 1:, lane), count, &
-                          records, logical(streaming, c_bool))
+                          records, merge(1, 0, streaming))
    end subroutine pack_range
 
    subroutine pack_with_threads(self, store, lane, skipped, count, records, streaming)

@@ -1,7 +1,6 @@
 !> The particle kernels against plain Fortran, on seeded random cases. Needs no MPI.
 program kernels
    use, intrinsic :: ieee_arithmetic, only: ieee_quiet_nan, ieee_value
-   use, intrinsic :: iso_c_binding, only: c_bool
    use gb_kinds, only: dp, i8
    use gb_shifter_kernels, only: find_outside, move_particles, pack_particles, unpack_particles
    use gb_test_checks, only: dice, expect
@@ -58,7 +57,7 @@ contains
       angle = before(0, :)
       values = before(1:, :)
       records = 0
-      call pack_particles(angle, values, width, from, movers, records, logical(random%throw(0, 1) == 1, c_bool))
+      call pack_particles(angle, values, width, from, movers, records, int(random%throw(0, 1)))
       call expect(all(nint(records(:, :movers) - before(:, from)) == 0), "a record for each mover")
       call expect(all(nint(records(:, movers + 1)) == 0), "nothing after the last record")
       call unpack_particles(angle, values, width, to, movers, records)
