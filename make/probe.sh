@@ -5,7 +5,8 @@
 # shellcheck disable=SC2086 # FC and the flags are lists of words.
 folder=$1 test=$2 name=$3
 shift 3
-probes=$(cd "$(dirname "$0")" && pwd)/probes
+here=$(cd "$(dirname "$0")" && pwd)
+probes=$here/probes
 
 links() { $FC "$probes/$name.f90" $1 -o program; }
 
@@ -38,7 +39,8 @@ links_with_our_mpi() {
 }
 
 mkdir -p "$folder" && cd "$folder" || exit 0
-memo=$name.$(printf '%s\n' "$TOOLCHAIN" "${LD_LIBRARY_PATH:-}" "$test" "$@" | cksum | cut -d' ' -f1)
+memo=$name.$(printf '%s\n' "$TOOLCHAIN" "${LD_LIBRARY_PATH:-}" "$test" "$@" |
+    cat - "$here/probe.sh" "$probes/$name.f90" | cksum | cut -d' ' -f1)
 [ -s "$memo" ] && exec cat "$memo"
 : >"$name.log"
 scratch=$(mktemp -d trial.XXXXXX) || exit 0

@@ -80,7 +80,7 @@ def test_flags_are_found_by_trial_for_a_compiler_that_only_warns_of_unknown_ones
         for word; do
             shift
             case $word in
-                -J*|-W[ae]*|-march*|-[fq]openmp) echo "ignoring unknown option '$word'" >&2 ;;
+                -J*|-W[ae]*|-march*|-[fq]openmp) echo "ignoring an unknown option" >&2 ;;
                 -module) set -- "$@" -J ;;
                 -mp) set -- "$@" -fopenmp ;;
                 *) set -- "$@" "$word" ;;
