@@ -11,7 +11,7 @@ for_users = $(filter-out -fcoarray=lib,$(1))
 pkg_config = printf '%s\n' 'prefix=$${pcfiledir}/../..' $(call shell_quote,fc=$(FC)) '' 'Name: $(1)' \
     'Description: Distributed transposes and particle shifts for gyrokinetic codes' 'Version: $(VERSION)' \
     $(call shell_quote,Cflags: -I$${prefix}/include/gyrobench $(3)) \
-    $(call shell_quote,Libs: -L$${prefix}/lib -lgyrobench_collectives -lgyrobench_$(2) -lgyrobench_common $(OPENMP) $(LDFLAGS) $(4)) \
+    $(call shell_quote,Libs: -L$${prefix}/lib -lgyrobench_collectives -lgyrobench_$(2) -lgyrobench_common $(OPENMP) $(OPENMP_LIBS) $(LDFLAGS) $(4)) \
     > $(call installed,lib/pkgconfig/$(1).pc)
 
 .PHONY: install

@@ -9,7 +9,7 @@ SKIPPED :=
 
 # simgrid.mk replaces these two.
 sources = $(1)
-link = $(FC) $(FFLAGS) $(OPENMP) -o $@ $(filter %.o %.a,$^) $(LDFLAGS)
+link = $(FC) $(FFLAGS) $(OPENMP) -o $@ $(filter %.o %.a,$^) $(OPENMP_LIBS) $(LDFLAGS)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(call sources,$(1)))
 archives = $(patsubst %,$(BUILD)/lib/libgyrobench_%.a,$(1))

@@ -37,6 +37,8 @@ MODULE_FLAG ?= $(subst :,$(space),$(call flags_of,$(call trial,places_modules,fo
 MODULE_FLAG := $(MODULE_FLAG)
 OPENMP ?= $(call flags_of,$(call probe,openmp,-qopenmp -fopenmp -mp -homp -Kopenmp))
 OPENMP := $(OPENMP)
+# Intel's compiler leaves some atomic updates to a library that it does not link.
+OPENMP_LIBS := $(filter -latomic,$(call probe,atomic,'$(OPENMP)' '$(OPENMP) -latomic'))
 # Left alone, Intel's and NVIDIA's compilers loosen the arithmetic, and Intel's puts large arrays on the stack.
 FFLAGS ?= $(strip -O3 -g $(call first_understood,-march=native -mcpu=native) \
                   $(call first_understood,'-fp-model=precise -heap-arrays' -Kieee))

@@ -8,4 +8,4 @@ $(BUILD)/tests/patches_sse2: KERNEL_FLAGS = -U__AVX512F__
 $(BUILD)/tests/patches_%: collectives/simd.c $(call objects,tests/collectives/patches.f90) \
                           $(call archives,checks collectives common)
 	@mkdir -p $(@D) && $(CC) -O2 $(KERNEL_FLAGS) -c $< -o $@.o
-	$(call say,link)$(FC) $(FFLAGS) $(OPENMP) -o $@ $@.o $(filter %.o %.a,$^) $(LDFLAGS)
+	$(call say,link)$(FC) $(FFLAGS) $(OPENMP) -o $@ $@.o $(filter %.o %.a,$^) $(OPENMP_LIBS) $(LDFLAGS)
