@@ -7,6 +7,8 @@ import pytest
 
 from gyrobench.site.sources import copy_sources, source_tree
 from gyrobench.suites.procurement import delivery
+from gyrobench.suites.procurement.changes import digest
+from gyrobench.suites.procurement.contents import bundled_sources
 from procurement.fabricated import write_lines
 from procurement.tendering import SITE
 
@@ -102,3 +104,37 @@ def test_a_promise_on_other_sources_is_not_built_or_run(bench, accept, monkeypat
     monkeypatch.setattr(delivery, "source_tree", lambda: Path("theirs"))
     monkeypatch.delenv("GYROBENCH_BUILD")
     assert ("other sources than these: collectives/faster.f90" in accept().err, bench.launched) == (True, [])
+
+
+def test_one_crashed_launch_leaves_it_undecided_until_it_is_made_up_for(bench, accept):
+    bench.seconds, bench.crash_at = {"gyro": 0.8, "transpose": 0.8}, 5
+    outcome = accept()
+    assert (outcome.status, "Run this again" in " ".join(outcome.out.split())) == (3, True), outcome
+    assert accept().status == 0
+
+
+def test_a_second_crash_of_an_entry_fails_it(bench, accept):
+    for status in (3, 1):
+        bench.crash_at = len(bench.launched)
+        assert accept().status == status
+
+
+def test_the_vendors_copy_of_the_class_cannot_leave_an_entry_out(bench, accept):
+    kept = json.loads(Path("offer/class.json").read_text())
+    kept["class"]["weights"] = {"gyro": 0}
+    write_lines(Path("offer/class.json"), [kept])
+    bench.seconds = {"gyro": 10}
+    assert "gyro-baseline, gyro-tuned, which its own copy of the class leaves out" in accept().err
+    assert accept("--class", "tender.toml").status == 1
+    assert json.loads(Path("site/delivery.json").read_text())["weights"] == {"transpose": 0.5, "gyro": 0.5}
+
+
+def test_a_build_of_other_sources_is_refused_before_it_runs(bench):
+    copy_sources(source_tree(), Path("theirs"))
+    Path("theirs/collectives/faster.f90").touch()
+    bench.sources = digest(bundled_sources(Path("theirs")))
+    bench.bid("offer", "--tier", "tuned")
+    bench.gyrobench("bundle", "offer", "--source", "theirs")
+    bench.launched.clear()
+    outcome = bench.gyrobench("accept", "--promised", "offer.tar.gz", "--machine", "site.toml")
+    assert ("not built from the promise's sources" in outcome.err, bench.launched) == (True, []), outcome

@@ -2,14 +2,18 @@
 
 import json
 import math
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from conftest import BUILD
+from gyrobench.site.sources import copy_sources, source_tree
 from gyrobench.stats.drift import drift
 from gyrobench.stats.samples import Sample
+from gyrobench.suites.procurement import bids
 from gyrobench.suites.procurement.entries import Entry
 from gyrobench.suites.procurement.score import ratio
 from gyrobench.suites.procurement.timing import entry_time
@@ -36,8 +40,8 @@ def simulated_bid(noise, order, kind, campaign, seconds=1):
 def share_with_a_leader(order, kind, campaign="one", rivals_seconds=1, tenders=500):
     noise, weights, led = np.random.default_rng(15), dict.fromkeys(order, 1 / len(set(order))), 0
     for _ in range(tenders):
-        bids = [simulated_bid(noise, order, kind, campaign, seconds) for seconds in (1, rivals_seconds)]
-        lead = ratio(*bids, weights, per_node=False)
+        rivals = [simulated_bid(noise, order, kind, campaign, seconds) for seconds in (1, rivals_seconds)]
+        lead = ratio(*rivals, weights, per_node=False)
         led += not lead.low <= 1 <= lead.high
     return led / tenders
 
@@ -130,3 +134,32 @@ def test_a_bid_resumes_in_rounds_and_owns_up_to_the_launch_that_it_lost(bench, r
 def test_a_bid_needs_a_job_for_each_of_six_rounds(bench):
     Path("site.toml").write_text("spread = 1")
     assert "'spread' must be at least 6" in bench.bid("offer").err
+
+
+def test_a_bid_says_whether_it_can_go_on_after_a_crash(bench):
+    for words in ("Run this again to go on", "lost 2 launches, and may lose 1"):
+        bench.crash_at = len(bench.launched)
+        outcome = bench.bid("offer", *BASELINE)
+        assert (outcome.status, words in " ".join(outcome.out.split())) == (1, True), outcome
+    assert bench.bid("offer", *BASELINE).status == 1
+
+
+def test_no_campaign_begins_with_an_entry_that_cannot_run(bench):
+    Path("tender.toml").write_text("[problems]\ngts = { particles = 5000, procs = [2, 0] }")
+    Path("build/bin").mkdir(parents=True)
+    shutil.copy(BUILD / "bin/gyrobench-gts", "build/bin")
+    bench.bid("offer", "--prepare")
+    study = Path("offer/gts-tuned.toml")
+    study.write_text(re.sub("variants = .*", 'variants = "caf-atomic"', study.read_text()))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GYROBENCH_BUILD", "build")
+        assert ("gts-tuned cannot run" in bench.bid("offer").err, bench.launched) == (True, [])
+
+
+def test_no_campaign_begins_on_programs_older_than_the_sources(bench, monkeypatch):
+    copy_sources(source_tree(), Path("tree"))
+    monkeypatch.setattr(bids, "source_tree", lambda: Path("tree"))
+    monkeypatch.setattr(bids, "named_build", lambda: None)
+    assert bench.bid("offer", "--prepare").status == 0
+    Path("tree/collectives/faster.f90").touch()
+    assert ("run 'gyrobench build'" in bench.bid("offer").err, bench.launched) == (True, [])

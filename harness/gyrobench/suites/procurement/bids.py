@@ -1,7 +1,7 @@
 """A vendor's run. It has a study for each skeleton and tier, written once and then the vendor's to edit."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -12,22 +12,25 @@ from gyrobench.base.terminal import say, show_table
 from gyrobench.base.tomlfile import assignments
 from gyrobench.base.units import counted, format_bytes, format_seconds
 from gyrobench.data.bundles import SWEEPS
-from gyrobench.data.launches import RECORDS
+from gyrobench.data.launches import LAUNCHES, RECORDS, Launch
 from gyrobench.data.records import read_records
 from gyrobench.data.results import load_results, mean_step_time
 from gyrobench.running.batch.planning import PlannedJob, cost_of, longest_timeout, plan_jobs
 from gyrobench.running.campaign import STILL_QUEUED, carry_out
 from gyrobench.running.kit import Kit
 from gyrobench.running.sweep import Sweep
+from gyrobench.site.building import named_build
 from gyrobench.site.machine import Machine
+from gyrobench.site.sources import source_tree
 from gyrobench.stats.estimates import FEWEST_LAUNCHES
 from gyrobench.study.skeletons import BASELINE, SKELETONS, entry_name, tunable_options
 from gyrobench.study.study import Study, load_study
-from gyrobench.suites.procurement.changes import flag_faults
+from gyrobench.suites.procurement.changes import Sources, digest, flag_faults
 from gyrobench.suites.procurement.classes import SizeClass, keep_class, kept_offer
+from gyrobench.suites.procurement.contents import bundled_sources
 from gyrobench.suites.procurement.rounds import Campaign
 from gyrobench.suites.procurement.rules import study_faults
-from gyrobench.suites.procurement.timing import entry_time
+from gyrobench.suites.procurement.timing import entry_time, lost_attempts, spared
 from gyrobench.suites.procurement.traffic import planned_faults
 
 _TIMEOUT = 3600  # generous, since a launch that is cut off counts as the slowest
@@ -107,6 +110,7 @@ def run_bid(
 ) -> int:
     """Gives the exit status. `nodes` are those on offer: as declared before, or else all of the machine's."""
     site = where.machine if isinstance(where, Kit) else where
+    tree = source_tree()
     check_machine(site)
     out.mkdir(parents=True, exist_ok=True)
     studies = {
@@ -124,6 +128,14 @@ def run_bid(
             faults = chain(flag_faults(site.build.get("FFLAGS", "")), planned_faults(sweep, size_class, offered))
             if fault := next(faults, None):
                 raise InputError(fault)
+    if fault := next(unavailable(sweeps), None):
+        raise InputError(f"{fault}; choose another variant or shape in its study")
+    # A kit builds its own programs, and a named build may be of the tree that `bundle --source` will be given.
+    if not (isinstance(where, Kit) or named_build()) and (stale := built_otherwise(sweeps, bundled_sources(tree))):
+        raise InputError(
+            f"{stale} was not built from the sources that a bundle would take from {tree}, so the bid would be "
+            "refused; run 'gyrobench build', with no file there that git ignores, or name the build in GYROBENCH_BUILD"
+        )
     keep_class(size_class, out, offered)
     if prepare:
         say(f"The bid offers {counted(offered, 'node')}; --nodes changes that.")
@@ -173,6 +185,23 @@ def crowding(sweeps: Sequence[Sweep]) -> Iterator[str]:
             yield f"{sweep.folder.name}: {shape} oversubscribe {cores} cores, which is never scored"
 
 
+def unavailable(sweeps: Sequence[Sweep]) -> Iterator[str]:
+    for sweep in sweeps:
+        reasons = [reason for _, reason in sweep.expansion.unavailable]
+        (variant,), coarray_program = sweep.study.variants, sweep.program.executables()[-1]
+        # The plain program would stand in for it, only to say so after it was launched.
+        if variant in sweep.program.coarray_variants and coarray_program not in sweep.executables.paths:
+            reasons.append(f"{coarray_program} is not built")
+        yield from (f"{sweep.folder.name} cannot run: {reason}" for reason in reasons)
+
+
+def built_otherwise(sweeps: Sequence[Sweep], sources: Sources) -> Path | None:
+    """An entry's program that does not carry the digest of these sources, which it would put in its records."""
+    expected = digest(sources).encode()
+    programs = {sweep.executables.holding(case.setup.variant) for sweep in sweeps for case in sweep.expansion.cases}
+    return min((path for path in programs if expected not in path.read_bytes()), default=None)
+
+
 def run_campaign(campaign: Campaign, sweeps: Sequence[Sweep], out: Path) -> bool:
     """Says whether jobs remain in a queue."""
     campaign.keep(out)
@@ -180,6 +209,20 @@ def run_campaign(campaign: Campaign, sweeps: Sequence[Sweep], out: Path) -> bool
         return carry_out(sweeps, lambda _: campaign.keep(out), in_step=True)
     finally:
         campaign.keep(out)
+
+
+def resumable(sweeps: Sequence[Sweep]) -> bool:
+    """Whether a failed launch stopped the rounds, and running them again can still give every entry a score."""
+    points = [load_results(sweep.folder)[0].points[0] for sweep in sweeps]
+    statuses = {each.status for each in points}
+    return "failed" in statuses and statuses <= {"verified", "failed"} and not any(_spoilt(sweeps))
+
+
+def _spoilt(sweeps: Iterable[Sweep]) -> Iterator[str]:
+    for sweep in sweeps:
+        lost = lost_attempts(Launch.find_all(sweep.folder / LAUNCHES), load_results(sweep.folder)[0].points[0].lost)
+        if lost > (most := spared(sweep.study.launches)):
+            yield f"{sweep.folder.name} lost {counted(lost, 'launch')}, and may lose {most}"
 
 
 def _conclude(sweeps: list[Sweep], out: Path) -> int:
@@ -192,6 +235,11 @@ def _conclude(sweeps: list[Sweep], out: Path) -> int:
             [name, each.status, format_seconds(time.median) if time else each.reason, ", ".join(each.conditions)]
         )
     show_table(["Entry", "Status", "Mean step", "Conditions"], rows)
+    if fault := next(_spoilt(sweeps), None):
+        say(f"{fault}, so the bid would be refused. Run it afresh, with another --out.")
+        return 1
+    if resumable(sweeps):
+        say("A launch failed, and is charged. Run this again to go on.")
     if any(each.status != "verified" for each in points.values()):
         return 1
     say(f"Next: gyrobench bundle {shlex.quote(str(out))}")

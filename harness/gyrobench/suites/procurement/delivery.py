@@ -68,6 +68,11 @@ def accept_delivery(
     promise = read_bid(promised, size_class)
     if promise.faults or not promise.size_class:
         raise InputError(f"the promise {promised} is refused: {promise.faults[0]}")
+    if promise.unscored and not size_class:
+        raise InputError(
+            f"{promised} holds {', '.join(promise.unscored)}, which its own copy of the class leaves out; "
+            "give your class with --class"
+        )
     size_class = promise.size_class
     bids.check_machine(site)
     if not named_build() and (changed := promise.changed_sources(Bid(out, sources=bundled_sources(source_tree())))):
@@ -78,14 +83,19 @@ def accept_delivery(
     _write_studies(promise, size_class, site, out)
     studies = {entry_name(*key): bids.entry_study(size_class, *key, out, site, None, None) for key in promise.entries}
     sweeps = bids.planned_entries(size_class, studies, site, out, show=dry_run)
+    if not promise.early and (stale := bids.built_otherwise(sweeps, promise.sources)):
+        raise InputError(f"{stale} was not built from the promise's sources; build those, and run this again")
     campaign = Campaign.of(sweeps, out)
     keep_class(size_class, out, promise.nodes_offered)
-    if faults := list(bids.crowding(sweeps)) or list(_misfits(sweeps, promise, size_class)):
+    if faults := [*bids.crowding(sweeps), *bids.unavailable(sweeps)] or list(_misfits(sweeps, promise, size_class)):
         return _publish(promise, Bid(out, faults=faults), [], out)
     if dry_run:
         return 0
     if bids.run_campaign(campaign, sweeps, out):
         return STILL_QUEUED
+    if bids.resumable(sweeps):
+        say("Undecided: a launch failed, and is charged as in a bid. Run this again to go on.")
+        return _STATUS["undecided"]
     return _judge(promise, size_class, out, tolerance)
 
 
@@ -192,6 +202,9 @@ def _publish(promise: Bid, delivered: Bid, findings: list[Finding], out: Path) -
         Table(["Of", "Speed over the promise (95%)", "Least", "Verdict"], rows),
         Paragraph(sentences[verdict], prominent=True),
     ]
+    weights = promise.size_class.scored if promise.size_class else {}
+    shares = ", ".join(f"{program} {weight:.0%}" for program, weight in weights.items())
+    blocks.append(Paragraph(f"The scores weigh {shares}. If your tender did not, give its class with --class."))
     if delivered.faults:
         blocks = [
             Table(["Fault"], [[fault] for fault in delivered.faults]),
@@ -201,6 +214,7 @@ def _publish(promise: Bid, delivered: Bid, findings: list[Finding], out: Path) -
         changed = list(differences(promise.records, delivered.records))
         blocks.append(Table(["Fact", "Promised", "Delivered"], changed, "How build and site differ", folded=True))
     facts = {"schema": SCHEMA, "promise": promise.checksum, "verdict": verdict, "faults": delivered.faults}
+    facts["weights"] = weights
     facts["findings"] = [asdict(each) | {"verdict": each.verdict} for each in findings]
     title = f"The delivered machine against {promise.label}"
     publish_findings("delivery", title, [Section(title, blocks)], facts, out)

@@ -57,6 +57,7 @@ class Bid:
     nodes_offered: int | None = None
     early: bool = False  # made by release 0.1.0, and so held only to its rules
     entries: dict[tuple[str, str], Entry] = field(default_factory=dict)  # by program and tier
+    unscored: list[str] = field(default_factory=list)  # the entries that it holds and the class leaves out
     sources: dict[str, bytes] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
 
@@ -115,6 +116,8 @@ def _read(bid: Bid, folder: Path, size_class: SizeClass | None) -> None:
         (program, tier): folder / SWEEPS / entry_name(program, tier) for tier in TIERS for program in size_class.scored
     }
     present = {key: sweep for key, sweep in sweeps.items() if sweep.is_dir()}
+    others = (entry_name(program, tier) for tier in TIERS for program in SKELETONS if program not in size_class.scored)
+    bid.unscored = [name for name in others if (folder / SWEEPS / name).is_dir()]
     records = (record for sweep in present.values() for record in read_lines(sweep / RECORDS))
     bid.early = not any(dig(record, "provenance.sources") for record in records)
     if not (bid.early or bid.nodes_offered):
@@ -222,7 +225,8 @@ def _as_written(written: Record, kept: Record) -> bool:
 def _against(bid: Bid, reference: Bid) -> Iterator[str]:
     if bid.early != reference.early:
         older, newer = ("it", "the reference") if bid.early else ("the reference", "it")
-        yield f"{older} predates rules that {newer} keeps; both must be run with the same gyrobench"
+        again = "have the vendor bid again from your pack" if bid.early else "run 'gyrobench bid' for a new reference"
+        yield f"{older} predates rules that {newer} keeps, so their times are not alike; {again}"
         return
     for (program, tier), entry in bid.entries.items() if reference.entries else ():  # a pack may have no answers
         theirs = reference.entries[program, BASELINE].records[0]
