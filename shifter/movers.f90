@@ -155,7 +155,9 @@ contains
       integer(i8), intent(in) :: packed(:)
       logical, intent(in) :: open(:)
 
-      lane_behind = minloc(real(packed, dp)/real(max(1_i8, self%counts), dp), dim=1, mask=open)
+      ! With no lane open, Intel's minloc gives 1 where the standard says 0.
+      lane_behind = 0
+      if (any(open)) lane_behind = minloc(real(packed, dp)/real(max(1_i8, self%counts), dp), dim=1, mask=open)
    end function lane_behind
 
    !> Writes the records of `count` movers of a lane, after the first `skipped`. Threads may call it at once.
