@@ -129,7 +129,8 @@ def test_a_bid_goes_through_a_kit_with_its_class(site, cluster):
     assert site.gyrobench("bundle", site.out, "--out", "bid.tar.gz").status == 0
     assert site.gyrobench("unpack", "bid.tar.gz", "--out", "offer").status == 0
     assert (site.folder / "offer/class.json").read_text() == (site.folder / "bid/class.json").read_text()
-    assert (site.folder / "offer/campaign.json").is_file()
+    campaign = json.loads((site.folder / "offer/campaign.json").read_text())["id"]
+    assert json.loads((site.folder / "offer/sweeps/transpose-baseline/sweep.json").read_text())["campaign"] == campaign
     (point,) = load_results(site.folder / "offer/sweeps/transpose-baseline")[0].points
     assert (point.status, len(point.launches)) == ("verified", 6)
     assert [path.read_text().strip().isdecimal() for path in point.files("elapsed-seconds")] == [True] * 6

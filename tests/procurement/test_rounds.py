@@ -114,6 +114,18 @@ def test_an_entry_cannot_be_swapped_in_even_with_the_list_of_launches_mended(ben
         Path("offer.tar.gz").unlink()
 
 
+def test_an_entry_cannot_be_swapped_in_where_a_queue_chose_the_order(bench, refusal):
+    bench.changes = {"job": "17"}
+    bench.bid("offer", *BASELINE)
+    bench.bid("lucky", *BASELINE)
+    shutil.rmtree("offer/gyro-baseline")
+    shutil.copytree("lucky/gyro-baseline", "offer/gyro-baseline")
+    ours, theirs = (json.loads(Path(name, "campaign.json").read_text()) for name in ("offer", "lucky"))
+    ours["launches"]["gyro-baseline"] = theirs["launches"]["gyro-baseline"]
+    Path("offer/campaign.json").write_text(json.dumps(ours))
+    assert "gyro-baseline: it was run in another campaign" in refusal("offer")
+
+
 @pytest.mark.parametrize("mishap", ["interrupt_at", "crash_at"])
 def test_a_bid_resumes_in_rounds_and_owns_up_to_the_launch_that_it_lost(bench, refusal, mishap):
     setattr(bench, mishap, 4)

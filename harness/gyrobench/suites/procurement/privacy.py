@@ -50,7 +50,8 @@ class Censor:
 
     def _sweep(self, kept: Record) -> Record:
         machine = {key: value for key, value in (kept.get("machine") or {}).items() if key in _PUBLIC_SETTINGS}
-        return {key: value for key, value in kept.items() if key != "identity"} | {"machine": machine}
+        public = {key: value for key, value in kept.items() if key != "identity"} | {"machine": machine}
+        return public | ({"campaign": campaign} if (campaign := dig(kept, "identity.campaign")) else {})
 
     def _launch(self, kept: Record) -> Record:
         """The machine file's own words follow the launcher's name."""

@@ -13,6 +13,7 @@ from gyrobench.base.errors import InputError
 from gyrobench.base.units import some
 from gyrobench.data.launches import LAUNCHES
 from gyrobench.data.records import SCHEMA, Record, checked, read_json, write_json
+from gyrobench.data.store import read_description
 from gyrobench.running.sweep import Sweep
 
 CAMPAIGN_FILE = "campaign.json"  # in a bid's folder and its bundle
@@ -67,6 +68,9 @@ class Campaign:
                 if any(early < late for early, late in zip(starts[ahead][2:], starts[behind], strict=False)):
                     yield f"its entries did not run in rounds: {ahead} was two launches ahead of {behind}"
                     return
+        for name in records:
+            if read_description(folder / name).get("campaign") != self.id:
+                yield f"{name}: it was run in another campaign"
 
     def _losses(self, folder: Path) -> Iterator[str]:
         for name, own in self.launches.items():
