@@ -162,22 +162,29 @@ contains
 
    subroutine advance(self)
       class(gyro_benchmark), intent(inout) :: self
+      ! ifx 2026 loses what is written to an argument that is a function's pointer result, so these have names.
+      real(dp), pointer, contiguous :: f(:), g(:)
 
-      if (self%computing("linear")) call self%linear%sum_velocities(self%reals(initial), self%field_terms)
+      f => self%reals(initial)
+      g => self%reals(averaged)
+      if (self%computing("linear")) call self%linear%sum_velocities(f, self%field_terms)
       if (self%communicates) then
          call self%phases%enter("field sum")
          call sum_over(self%scheme%row, self%field_terms, self%field)
       end if
-      if (self%computing("linear")) call self%linear%advance(self%field, self%reals(initial), self%reals(averaged))
+      if (self%computing("linear")) call self%linear%advance(self%field, f, g)
 
       call self%transpose_row(to_pitch)
-      if (self%computing("collisions")) call scatter_pitch_angles(self%scheme%domain, self%reals(by_pitch))
+      f => self%reals(by_pitch)
+      if (self%computing("collisions")) call scatter_pitch_angles(self%scheme%domain, f)
       call self%transpose_row(to_energy)
-      if (self%computing("collisions")) call diffuse_energies(self%scheme%domain, self%reals(by_energy))
+      f => self%reals(by_energy)
+      if (self%computing("collisions")) call diffuse_energies(self%scheme%domain, f)
       call self%transpose_row(to_linear)
 
       call self%scheme%nonlinear_term(self%bracket, self%phases)
-      if (self%computing("linear")) call add_bracket(self%reals(collided), self%reals(bracketed))
+      f => self%reals(collided)
+      if (self%computing("linear")) call add_bracket(f, self%reals(bracketed))
       call self%phases%leave()
    end subroutine advance
 
