@@ -49,19 +49,24 @@ contains
       if (self%group%nodes > 1) call self%meet_node()
       call self%near%execute(self%input, self%output)
       if (self%group%nodes == 1) return
-      if (self%leads) then
-         associate (members => self%nodes%ranks_on(self%node))
-            if (.not. all([self%input%lies_at(self%nodes%input_offset(members)), &
-                           self%output%lies_at(self%nodes%output_offset(members))])) then
-               error stop "gyrobench: this exchange needs shared arrays of just the layout's input_room and output_room"
-            end if
-         end associate
-         call self%between_nodes%execute(borrowed(self%input%on_node(0, self%nodes%input_size(self%node))), &
-                                         borrowed(self%output%on_node(0, self%nodes%output_size(self%node))))
-      end if
+      if (self%leads) call lead(self)
       call self%group%count_sent(self%leader, self%through_leader*complex_bytes)
       call self%meet_node()
    end subroutine begin
+
+   !> Apart from `begin`, where ifx 2026 would free the borrowed arrays' handles even on ranks that never made them.
+   subroutine lead(self)
+      class(shared_exchange), intent(inout), asynchronous :: self
+
+      associate (members => self%nodes%ranks_on(self%node))
+         if (.not. all([self%input%lies_at(self%nodes%input_offset(members)), &
+                        self%output%lies_at(self%nodes%output_offset(members))])) then
+            error stop "gyrobench: this exchange needs shared arrays of just the layout's input_room and output_room"
+         end if
+      end associate
+      call self%between_nodes%execute(borrowed(self%input%on_node(0, self%nodes%input_size(self%node))), &
+                                      borrowed(self%output%on_node(0, self%nodes%output_size(self%node))))
+   end subroutine lead
 
    subroutine meet_node(self)
       class(shared_exchange), intent(inout) :: self
