@@ -1,9 +1,9 @@
 # Other compilers, MPIs and processors. See docs/ci.md.
 .PHONY: portability gfortran-11 aarch64 kernel-tests
 
-TOOLCHAINS ?= system gfortran11 flang intel openmpi5 mpich
-portability: set-up aarch64
-	@$(IN_VENV) JOBS=$(JOBS) tools/smoke-toolchains $(BUILD)/portability $(TOOLCHAINS)
+MPIS ?= aarch64 system gfortran11 flang intel openmpi5 mpich
+portability: set-up $(filter aarch64,$(MPIS))
+	@$(IN_VENV) JOBS=$(JOBS) tools/smoke-toolchains $(BUILD)/portability $(filter-out aarch64,$(MPIS))
 
 # RHEL 9's compiler, quickly. It has miscompiled code that it accepted, so each program must also plan a run.
 gfortran-11:
