@@ -40,10 +40,11 @@ def test_the_shell_fills_in_only_what_a_slurm_header_leaves_open(site, cluster, 
     sbatch = site.folder / "mocks/sbatch"
     sbatch.write_text(sbatch.read_text() + 'env > "$QUEUE.seen"\n')
     beaten = "SBATCH_PARTITION SBATCH_TIMELIMIT SBATCH_QOS SBATCH_JOB_NAME SBATCH_MEM_PER_CPU SBATCH_EXPORT"
+    beaten += " SBATCH_CONSTRAINT SBATCH_RESERVATION"
     inherited = "SLURM_MEM_PER_NODE SLURM_MEM_PER_CPU SLURM_CPU_BIND_LIST"
     for name in f"{beaten} {inherited} SBATCH_ACCOUNT SLURM_CLUSTERS".split():
         monkeypatch.setenv(name, "of the shell")
-    cluster.configure("partition = 'big'\ndirectives = '--qos=high'\nlauncher = 'mpich'")
+    cluster.configure("partition = 'big'\ndirectives = ['-qhigh', '-C cpu --reservation=r']\nlauncher = 'mpich'")
     if kit:
         site.gyrobench("kit", site.study(launches=1), "--out", "kit")
         cluster.build_and_submit("kit")
