@@ -65,6 +65,7 @@ def test_a_wrong_result_stays_wrong_wherever_it_ran(tmp_path):
         ({}, {"rank_map": "ours"}, True),
         ({"command": "mpirun --rankfile /ours"}, {}, True),
         ({"environment": {"MPICH_RANK_REORDER_METHOD": "3"}}, {}, True),
+        ({"setup": 'export MPICH_RANK_REORDER_METHOD="3"'}, {}, True),
         ({"environment": {"MPICH_RANK_REORDER_METHOD": "0"}}, {}, False),
     ],
 )

@@ -12,7 +12,7 @@ from gyrobench.site.launchers import Launcher
 from gyrobench.site.tuning import tuning_variables
 
 # The ways in which a user hands a launcher one of the files of `gyrobench map`.
-_OWN_ORDER = re.compile(r"rank_?file|vcoordfile|rank-map-hostfile|SLURM_HOSTFILE|MPICH_RANK_REORDER_METHOD=3")
+_OWN_ORDER = re.compile(r"rank_?file|vcoordfile|rank-map-hostfile|SLURM_HOSTFILE|MPICH_RANK_REORDER_METHOD=\W?3")
 
 
 def planned_layout(launcher: Launcher, case: Case) -> Layout:
