@@ -46,7 +46,7 @@ def shapes(sweep):
     [
         ("openmpi", "ppr:4:node:PE=2"),
         ("mpich", "-ppn 4 -bind-to core:2"),
-        ("intel", "I_MPI_PIN_DOMAIN=auto"),
+        ("intel", "I_MPI_PIN_DOMAIN=2:compact"),
         ("pals", "--ppn 4 --depth 2"),
         ("srun", "--ntasks-per-node=4 --cpus-per-task=2"),
     ],
