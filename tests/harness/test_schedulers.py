@@ -97,6 +97,14 @@ def test_a_job_asks_for_the_nodes_that_the_machine_file_names(site, cluster, sch
     assert line in header(cluster)
 
 
+@pytest.mark.parametrize("scheduler", ["pbs", "lsf"])
+def test_a_job_that_the_named_nodes_cannot_hold_is_refused_at_once(site, cluster, scheduler):
+    site.script("topology.conf", TOPOLOGY)
+    cluster.configure("network = 'slurm:topology.conf'\nallocation = 'n3'", scheduler)
+    assert "a job needs 2 nodes, but 'allocation' names 1" in cluster.sweep(site.study(ranks=8, launches=1)).err
+    assert not site.out.exists()
+
+
 def test_a_topology_alone_ties_no_job_to_its_first_nodes(site, cluster):
     site.script("topology.conf", TOPOLOGY)
     cluster.configure("network = 'slurm:topology.conf'")
