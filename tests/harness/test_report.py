@@ -57,6 +57,13 @@ def test_the_verdict(load, rival, sentence):
     assert sentence in verdict(views_of(load(launches("direct", 2, 1), rival))[0], 2)
 
 
+@pytest.mark.parametrize(("rival", "sentence"), [(1.0001, "direct and xor tie"), (1.02, "1.02 times as fast")])
+def test_a_simulation_names_no_winner_by_a_hair(load, rival, sentence):
+    exact, times = {"conditions": ["simulated"]}, {"direct": 1, "xor": rival}
+    results = load(*(launches(name, 2, 1, step_seconds=[time], **exact) for name, time in times.items()))
+    assert sentence in verdict(views_of(results)[0], 2)
+
+
 @pytest.mark.parametrize(("scaling", "speedup", "efficiency"), [("strong", 2, 0.5), ("weak", 8, 2)])
 def test_speed_up_is_against_the_best_base_so_a_slow_start_gains_nothing(load, scaling, speedup, efficiency):
     results = load(

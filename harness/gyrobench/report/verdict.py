@@ -5,6 +5,9 @@ from gyrobench.data.results import mean_step_time
 from gyrobench.report.views import Curve, Timed, View
 from gyrobench.stats.estimates import FEWEST_LAUNCHES
 
+# A simulation has no noise, so any rounding error would otherwise name a winner.
+SIMULATED_TIE = 1.005
+
 
 def verdict(view: View, x: float) -> str:
     ranked = view.ranking(x)
@@ -39,9 +42,10 @@ def _judgement(ranked: list[tuple[Curve, Timed]]) -> str:
     if unsure := next((lead for lead in leads.values() if not lead.conclusive), None):
         have, unit = counted(unsure.count, unsure.counts), unsure.counts
         return f"no winner is named: a 95% interval needs {counted(FEWEST_LAUNCHES, unit)}, and a point has only {have}"
-    if close := [label for label, lead in leads.items() if lead.low <= 1]:
+    simulated = "simulated" in best.measurement.conditions
+    if close := [label for label, lead in leads.items() if lead.low <= (SIMULATED_TIE if simulated else 1)]:
         names = ", ".join([leader.label, *close[:-1]])
-        if "simulated" in best.measurement.conditions:
+        if simulated:
             return f"{names} and {close[-1]} tie, at {time} a step"
         return f"the intervals cannot separate {names} and {close[-1]}; the lowest median is {time} a step"
     for curve, point in others:
