@@ -34,4 +34,4 @@ test:
 	@$(MAKE) lint
 	@$(SET_UP) slurm
 	@$(MAKE) $(PARALLEL) test-programs
-	@$(IN_VENV) pytest $(TESTS)
+	@$(IN_VENV) pytest --numprocesses 2 $(TESTS)

@@ -38,7 +38,7 @@ def test_nodes_are_filled_one_after_another_to_the_machine_files_cores(slurm, ra
 
 
 def test_a_crashed_rank_ends_its_launch(slurm):
-    output = launch(slurm, 6, "[ $SLURM_PROCID != 5 ] || kill -SEGV $$; sleep 60; echo survived", expect=None)
+    output = launch(slurm, 6, "[ $SLURM_PROCID != 5 ] || kill -SEGV $$; sleep 60 && echo survived", expect=None)
     assert "Segmentation fault" in output
     assert "survived" not in output
 

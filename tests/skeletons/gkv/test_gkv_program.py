@@ -3,13 +3,13 @@
 import os
 import random
 import tomllib
-from importlib.resources import files
 from math import prod
 from pathlib import Path
 
 import pytest
 
 from gyrobench.base.options import arguments
+from gyrobench.study.study import shipped_studies
 
 SMALL = ["--grid", "8,10,4,4,4,2", "--modes", "5,4", "--steps", 1, "--warmup", 0, "--fftw-effort", "estimate"]
 TARGET = ["--grid", "1024,1024,96,96,32,2", "--modes", "641,320", "--procs", "64,12,12,4,2"]
@@ -65,7 +65,7 @@ def test_a_piece_with_fewer_lines_than_xy_ranks_leaves_some_idle(ask, options, i
 
 @pytest.mark.parametrize("study", ["gkv-breakdown", "gkv-pipeline", "gkv-chunk"])
 def test_the_papers_cases_split_their_modes_evenly(ask, study):
-    options = tomllib.loads((files("gyrobench") / "studies" / f"{study}.toml").read_text())["options"]
+    options = tomllib.loads(shipped_studies()[study].read_text())["options"]
     (plan,) = ask("gkv", "--plan", "--variant", "blocking", *arguments(options)).records
     assert {each["operation"] for each in plan["messages"] if each["pattern"] == "all-to-all"} == {"MPI_Alltoall"}
 

@@ -188,7 +188,7 @@ def test_without_opencoarrays_all_else_builds(tmp_path):
     env = {key: value for key, value in os.environ.items() if key != "MAKEFLAGS"}
     dry = subprocess.run([*make, "-n"], env=env, capture_output=True, text=True, timeout=120, check=True).stdout
     assert "gyrobench-gts-caf: " in dry
-    assert "install OpenCoarrays or set CAFFLAGS" in dry
+    assert "install OpenCoarrays for this MPI or set CAFFLAGS" in dry
     assert "runtime.f90" not in dry
     assert "-lno_such_coarrays" not in dry
     subprocess.run(
