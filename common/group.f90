@@ -4,8 +4,9 @@ module gb_group
                       MPI_Comm_free, MPI_COMM_NULL, MPI_Comm_rank, MPI_Comm_size, MPI_Comm_split, &
                       MPI_Comm_split_type, MPI_COMM_TYPE_SHARED, MPI_DOUBLE_PRECISION, MPI_INFO_NULL, MPI_INTEGER, &
                       MPI_INTEGER8, MPI_LOGICAL, MPI_MAX, MPI_MIN, MPI_Op, MPI_SUM
-   use gb_errors, only: error_type
+   use gb_errors, only: error_type, fail
    use gb_kinds, only: dp, gib, i8
+   use gb_text, only: str
    implicit none (type, external)
    private
    public :: rank_group, new_group, list_members, traffic_count, default_message_limit
@@ -42,7 +43,7 @@ module gb_group
    contains
       procedure :: free => free_group
       procedure :: split => split_group
-      procedure :: barrier, agree, broadcast, first_with
+      procedure :: barrier, agree, require_alike, broadcast, first_with
       procedure :: same_node, neighbours, leaders, count_sent, note_route, take_tags
       generic :: total => total_long, total_real
       generic :: largest => largest_long, largest_real
@@ -242,6 +243,21 @@ contains
       call self%broadcast(error%message, root)
       call MPI_Bcast(error%unavailable, 1, MPI_LOGICAL, root, self%comm)
    end subroutine agree
+
+   !> As `agree`, and it is also an error if `wish`, which spells out what this rank asks for, is not rank 0's.
+   subroutine require_alike(self, wish, error)
+      class(rank_group), intent(in) :: self
+      character(*), intent(in) :: wish
+      type(error_type), allocatable, intent(inout) :: error
+      character(:), allocatable :: first
+
+      first = wish
+      call self%broadcast(first, 0)
+      if (wish /= first .and. .not. allocated(error)) then
+         call fail(error, "rank 0 asks for "//first//", but rank "//str(self%rank)//" for "//wish)
+      end if
+      call self%agree(error)
+   end subroutine require_alike
 
    subroutine broadcast(self, text, root)
       class(rank_group), intent(in) :: self

@@ -157,13 +157,10 @@ contains
       else if (wanted%reach < 0) then
          call fail(error, "the reach is "//str(wanted%reach)//", but must be positive, or 0 for any distance")
       end if
-      call world%agree(error)
+      call world%require_alike(str(particles%places%width + 1)//" reals a particle, poloidal="//str(wanted%poloidal) &
+                               //", toroidal_first="//trim(merge("true ", "false", wanted%toroidal_first)) &
+                               //", period="//str(wanted%period)//" and reach="//str(wanted%reach), error)
       if (allocated(error)) return
-      if (world%any(particles%places%width /= world%largest(particles%places%width))) then
-         call fail(error, "particles must have the same number of reals on all ranks")
-      else if (world%any(wanted%reach /= world%largest(int(wanted%reach, i8)))) then
-         call fail(error, "the reach must be the same on all ranks")
-      end if
       if (wanted%queue == 0) settings%queue = max(shortest_queue, size(particles%angle, kind=i8)/8)
       settings%queue = world%largest(settings%queue)
    end subroutine settle

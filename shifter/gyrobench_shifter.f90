@@ -114,7 +114,7 @@ contains
       call progress%pause()
       call new_group(self%world, comm)
       if (position_in(names, chosen) == 0) call fail(error, "'"//chosen//"' is not one of "//join(names, ", "))
-      call self%world%agree(error)
+      call self%world%require_alike(chosen, error)
       if (chosen == "auto" .and. .not. allocated(error)) then
          call fastest_shifter(self%world, particles, self%settings, chosen, error)
       end if

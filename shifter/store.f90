@@ -69,6 +69,10 @@ contains
       type(error_type), allocatable, intent(out) :: error
       type(particle_array) :: particles
 
+      if (.not. associated(self%angle)) then
+         call fail(error, "the store must be made first")
+         return
+      end if
       particles = particles_of(self)
       call outgrow(particles, as_long(capacity), self, error)
    end subroutine reserve

@@ -200,19 +200,16 @@ contains
       type(tuning_options), intent(in), optional :: tuning
       type(plan_cache), pointer :: cache
       type(cached_plan), pointer :: plan
-      character(:), allocatable :: first, former
+      character(:), allocatable :: former
 
       call progress%pause()
       cache => cache_of(comm)
-      first = trim(exchange)
-      call cache%group%broadcast(first, 0)
-      if (first /= exchange) call fail(error, "rank 0 asks for "//first//", but another for "//trim(exchange))
-      call cache%group%agree(error)
+      call cache%group%require_alike(trim(exchange), error)
       if (.not. allocated(error)) then
          call cache%clear()
          former = cache%exchange
-         cache%exchange = first
-         if (first /= "auto") call cache%find(16_i8, plan, error)
+         cache%exchange = trim(exchange)
+         if (exchange /= "auto") call cache%find(16_i8, plan, error)
          if (allocated(error)) cache%exchange = former
          if (present(tuning)) cache%tuning = tuning
       end if

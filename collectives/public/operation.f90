@@ -117,21 +117,14 @@ contains
       character(*), intent(in) :: wish
       integer(i8), intent(in) :: element_bytes
       type(error_type), allocatable, intent(out) :: error
-      character(:), allocatable :: own, first
 
       call progress%pause()
       call new_group(self%group, comm)
       self%made = .true.
       self%element_bytes = element_bytes
-      own = wish//" with elements of "//str(element_bytes)//" bytes"
-      first = own
-      call self%group%broadcast(first, 0)
-      if (own /= first) then
-         call fail(error, "rank 0 asks for "//first//", but rank "//str(self%group%rank)//" for "//own)
-      else if (all(element_bytes /= [4, 8, 16])) then
-         call fail(error, "an element has 4, 8 or 16 bytes, not "//str(element_bytes))
-      end if
-      call self%group%agree(error)
+      call self%group%require_alike(wish//" with elements of "//str(element_bytes)//" bytes", error)
+      if (allocated(error) .or. any(element_bytes == [4, 8, 16])) return
+      call fail(error, "an element has 4, 8 or 16 bytes, not "//str(element_bytes))
    end subroutine begin_plan
 
    !> After an error, nothing is left to free.

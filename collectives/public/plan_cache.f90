@@ -3,7 +3,7 @@ module gb_public_plan_cache
    use, intrinsic :: iso_c_binding, only: c_f_pointer, c_loc, c_null_ptr
    use mpi_f08, only: MPI_ADDRESS_KIND, MPI_Comm, MPI_Comm_create_keyval, MPI_Comm_delete_attr, MPI_Comm_get_attr, &
                       MPI_COMM_NULL_COPY_FN, MPI_COMM_SELF, MPI_Comm_set_attr, MPI_KEYVAL_INVALID, MPI_SUCCESS
-   use gb_errors, only: error_type, fail
+   use gb_errors, only: error_type
    use gb_exchange, only: array_kind
    use gb_group, only: new_group, rank_group
    use gb_kinds, only: i8
@@ -92,10 +92,7 @@ contains
       end do
       plan => self%plans(minloc(self%plans%last_use, dim=1))
       call drop(plan)
-      bytes = self%group%largest(block_bytes)
-      if (bytes /= block_bytes) call fail(error, "blocks have "//str(block_bytes)//" bytes on one rank, and " &
-                                          //str(bytes)//" on another")
-      call self%group%agree(error)
+      call self%group%require_alike("blocks of "//str(block_bytes)//" bytes", error)
       if (allocated(error)) return
       bytes = maxval(element_sizes, mod(block_bytes, element_sizes) == 0)
       call new_transposer(plan%planned, self%exchange, equal_blocks(self%group%size, block_bytes/bytes), self%group, &

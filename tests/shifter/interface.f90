@@ -22,6 +22,7 @@ program shifter_interface
    call the_thread_moves_it("direct")
    call stop_progress_thread()
    call misuse()
+   call ranks_disagree()
    call MPI_Finalize(ierror)
 
 contains
@@ -60,6 +61,8 @@ contains
       call refused("must be made")
       call new_shifter(shifter, MPI_COMM_WORLD, store, "direct", error)
       call refused("must be made")
+      call store%reserve(8, error)
+      call refused("must be made")
       call new_shifter(shifter, MPI_COMM_WORLD, particles, "direct", error, shifter_settings(angle_index=3 + rank))
       call refused("angle_index is 4")
       call new_shifter(shifter, MPI_COMM_WORLD, particles(:1, :), "direct", error)
@@ -92,6 +95,27 @@ contains
       call shifter%free()
       call store%free()
    end subroutine misuse
+
+   !> Each of these would hang, or send particles astray. All ranks are told what the last one asked for.
+   subroutine ranks_disagree()
+      real(real64) :: particles(4, 8)
+      logical :: last
+
+      last = rank == ranks - 1
+      particles = 0
+      call new_shifter(shifter, MPI_COMM_WORLD, particles, "direct", error, shifter_settings(period=merge(3, 6, last)))
+      call refused("period=3.0")
+      call new_shifter(shifter, MPI_COMM_WORLD, particles, "direct", error, shifter_settings(toroidal_first=last))
+      call refused("toroidal_first=true")
+      call new_shifter(shifter, MPI_COMM_WORLD, particles, "direct", error, shifter_settings(merge(ranks, 1, last)))
+      call refused("poloidal=3")
+      call new_shifter(shifter, MPI_COMM_WORLD, particles, "direct", error, shifter_settings(reach=merge(2, 0, last)))
+      call refused("reach=2")
+      call new_shifter(shifter, MPI_COMM_WORLD, particles(:merge(3, 4, last), :), "direct", error)
+      call refused("for 3 reals")
+      call new_shifter(shifter, MPI_COMM_WORLD, particles, merge("auto  ", "mpi-ss", last), error)
+      call refused("for auto")
+   end subroutine ranks_disagree
 
    subroutine refused(naming)
       character(*), intent(in) :: naming
