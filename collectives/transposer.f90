@@ -18,11 +18,11 @@ module gb_transposer
    private
    public :: transposer, new_transposer, pick_exchange, tuning_options
 
-   !> For "auto". Rank 0's count.
+   !> For "auto". Only rank 0's values are used.
    type :: tuning_options
       !> No trial begins after so long.
       real(dp) :: seconds = 10
-      !> If allocated and not empty: where choices are looked up, and kept.
+      !> If allocated and not empty: where choices are looked up, and kept. Trailing blanks are dropped.
       character(:), allocatable :: file
    end type tuning_options
 
@@ -141,6 +141,7 @@ contains
       if (present(arrays)) trial%arrays = arrays
       if (present(tuning)) options = tuning
       if (.not. allocated(options%file)) options%file = ""
+      options%file = trim(options%file)
       call list_candidates(layout, group, trial%arrays, both_ways, candidates, shape)
       call recall_choice(options%file, shape, candidates, group, winner, error)
       if (allocated(error) .or. len(winner) > 0) return

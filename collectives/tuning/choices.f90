@@ -2,13 +2,15 @@
 !> Both procedures are collective. Only rank 0 touches the file, and none if its name is empty.
 module gb_choices
    use gb_errors, only: error_type, fail
+   use gb_files, only: append_to_file, read_file, stored_bytes
    use gb_group, only: rank_group
-   use gb_text, only: string
+   use gb_text, only: split_at, string
    implicit none (type, external)
    private
    public :: recall_choice, store_choice
 
    character(*), parameter :: heading = "# gyrobench tuning 1"
+   character, parameter :: line_feed = achar(10), carriage_return = achar(13)
 
 contains
 
@@ -19,21 +21,19 @@ contains
       type(rank_group), intent(in) :: group
       character(:), allocatable, intent(out) :: choice
       type(error_type), allocatable, intent(out) :: error
-      character(1024) :: line
-      integer :: unit, status, i
+      type(string), allocatable :: lines(:)
+      integer :: i, j
 
       choice = ""
-      if (group%rank == 0 .and. len(path) > 0) call open_file(path, unit, error)
-      if (group%rank == 0 .and. len(path) > 0 .and. .not. allocated(error)) then
-         do
-            read (unit, "(a)", iostat=status) line
-            if (status /= 0) exit
-            do i = 1, size(candidates)
-               if (line == candidates(i)%text//" "//shape) choice = candidates(i)%text
+      allocate (lines(0))
+      if (group%rank == 0 .and. len(path) > 0) call read_choices(path, lines, error)
+      do i = 2, size(lines)
+         associate (last => index(lines(i)%text//carriage_return, carriage_return) - 1)
+            do j = 1, size(candidates)
+               if (lines(i)%text(:last) == candidates(j)%text//" "//shape) choice = candidates(j)%text
             end do
-         end do
-         close (unit)
-      end if
+         end associate
+      end do
       call group%agree(error)
       call group%broadcast(choice, 0)
    end subroutine recall_choice
@@ -42,42 +42,33 @@ contains
       character(*), intent(in) :: path, shape, choice
       type(rank_group), intent(in) :: group
       type(error_type), allocatable, intent(out) :: error
-      character(256) :: cause
-      integer :: unit, status, bytes
+      character(:), allocatable :: text
 
       if (group%rank == 0 .and. len(path) > 0) then
-         bytes = 0
-         open (newunit=unit, file=path, action="write", position="append", iostat=status, iomsg=cause)
-         if (status == 0) inquire (unit, size=bytes)
-         if (status == 0 .and. bytes == 0) write (unit, "(a)", iostat=status, iomsg=cause) heading
-         if (status == 0) write (unit, "(a)", iostat=status, iomsg=cause) choice//" "//shape
-         if (status == 0) close (unit, iostat=status, iomsg=cause)
-         if (status /= 0) call fail(error, "cannot write the tuning file "//path//": "//trim(cause))
+         text = choice//" "//shape//line_feed
+         if (stored_bytes(path) == 0) text = heading//line_feed//text
+         call append_to_file(path, text, error)
       end if
       call group%agree(error)
    end subroutine store_choice
 
    !> A file that is missing is made, so that a wrong path fails before the tuning. One with other contents is refused.
-   subroutine open_file(path, unit, error)
+   subroutine read_choices(path, lines, error)
       character(*), intent(in) :: path
-      integer, intent(out) :: unit
+      type(string), allocatable, intent(inout) :: lines(:)
       type(error_type), allocatable, intent(out) :: error
-      character(256) :: text
-      integer :: status
-      logical :: exists
+      character(:), allocatable :: text
 
-      inquire (file=path, exist=exists)
-      open (newunit=unit, file=path, action=trim(merge("read     ", "readwrite", exists)), iostat=status, iomsg=text)
-      if (status /= 0) then
-         call fail(error, "cannot open the tuning file "//path//": "//trim(text))
+      if (stored_bytes(path) == 0) then
+         call append_to_file(path, "", error)
          return
       end if
-      read (unit, "(a)", iostat=status) text
-      if (is_iostat_end(status)) then
-         rewind (unit)
-      else if (status /= 0 .or. index(text, heading) == 0) then
+      call read_file(path, text, error)
+      if (allocated(error)) return
+      if (index(text(:index(text//line_feed, line_feed) - 1), heading) > 0) then
+         call split_at(text, line_feed, lines)
+      else
          call fail(error, path//" is not a tuning file; name a new one")
-         close (unit)
       end if
-   end subroutine open_file
+   end subroutine read_choices
 end module gb_choices

@@ -22,8 +22,8 @@ def test_the_exchanges_for_many_ranks_are_exact_on_primes_and_up_to_32(launch, r
     launch("tests/exchanges", "node-aware", "bruck", "persistent", ranks=ranks, checked=True)
 
 
-def test_auto_tries_radices_for_small_blocks_and_pieces_for_large_and_spares_the_hopeless(launch):
-    small, large = (line.split() for line in launch("tests/tuning", checked=True).stdout.splitlines())
+def test_auto_tries_radices_for_small_blocks_and_pieces_for_large_and_spares_the_hopeless(launch, tmp_path):
+    small, large = map(str.split, launch("tests/tuning", tmp_path / "choices", checked=True).stdout.splitlines())
     assert small[:2] == ["direct", "node-aware"] and large[:3] == ["direct", "direct:streamed", "node-aware"]
     assert {name for name in small if name.startswith("bruck")} == {"bruck", "bruck:2", "bruck:8"}
     assert {name for name in large[3:] if ":" in name} == {"direct:64", "direct:1024", "pipelined:64", "pipelined:1024"}

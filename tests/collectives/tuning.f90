@@ -1,4 +1,5 @@
-!> What "auto" tries, and what the tuner spares itself. The workloads only count, or wait.
+!> What "auto" tries and keeps, and what the tuner spares itself. The workloads only count, or wait.
+!> The argument is a file for the choices.
 module gb_test_tried
    use mpi_f08, only: MPI_Wtime
    use gb_errors, only: decline, error_type
@@ -57,12 +58,14 @@ end module gb_test_tried
 program tuning
    use mpi_f08, only: MPI_COMM_SELF, MPI_Finalize, MPI_Init
    use gb_candidates, only: list_candidates
+   use gb_choices, only: recall_choice, store_choice
    use gb_errors, only: error_type
    use gb_exchange, only: array_kind
+   use gb_files, only: replace_file
    use gb_group, only: new_group, rank_group
    use gb_kinds, only: dp, i8
    use gb_layouts_matrix, only: matrix_layout
-   use gb_test_checks, only: expect
+   use gb_test_checks, only: argument, expect
    use gb_test_tried, only: counting_work, slow_steps, trials
    use gb_text, only: join, split_at, string
    use gb_tuner, only: pick_fastest
@@ -81,6 +84,15 @@ program tuning
    trials = 0
    call pick_fastest(work, names, group, winner, error, budget=0.0_dp)
    call expect(winner == "quick" .and. trials == 2, "the trials to end with the first that runs, without time")
+
+   call replace_file(argument(1), "# gyrobench tuning 1"//new_line("a")//"slow old", error)
+   call store_choice(argument(1), "new", "quick", group, error)
+   call recall_choice(argument(1), "old", names, group, winner, error)
+   call expect(winner == "slow", "a last line without its end to outlast the next choice")
+   call recall_choice(argument(1), "new", names, group, winner, error)
+   call expect(winner == "quick", "the next choice on a line of its own")
+   call store_choice("/dev/full", "new", "quick", group, error)
+   call expect(allocated(error), "a full disk to be reported")
 
    ! As one of 64 ranks, on 16 nodes.
    group%size = 64
