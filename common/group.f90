@@ -1,15 +1,16 @@
 !> A communicator that knows which of its ranks share a node, and counts what they send each other.
 module gb_group
    use mpi_f08, only: MPI_Allgather, MPI_Allreduce, MPI_Barrier, MPI_Bcast, MPI_CHARACTER, MPI_Comm, MPI_Comm_dup, &
-                      MPI_Comm_free, MPI_COMM_NULL, MPI_Comm_rank, MPI_Comm_size, MPI_Comm_split, &
-                      MPI_Comm_split_type, MPI_COMM_TYPE_SHARED, MPI_DOUBLE_PRECISION, MPI_INFO_NULL, MPI_INTEGER, &
-                      MPI_INTEGER8, MPI_LOGICAL, MPI_MAX, MPI_MIN, MPI_Op, MPI_SUM
+                      MPI_Comm_free, MPI_COMM_NULL, MPI_Comm_rank, MPI_Comm_set_errhandler, MPI_Comm_size, &
+                      MPI_Comm_split, MPI_Comm_split_type, MPI_COMM_TYPE_SHARED, MPI_DOUBLE_PRECISION, &
+                      MPI_ERRORS_RETURN, MPI_INFO_NULL, MPI_INTEGER, MPI_INTEGER8, MPI_LOGICAL, MPI_MAX, MPI_MIN, &
+                      MPI_Op, MPI_SUM
    use gb_errors, only: error_type, fail
    use gb_kinds, only: dp, gib, i8
    use gb_text, only: str
    implicit none (type, external)
    private
-   public :: rank_group, new_group, list_members, traffic_count, default_message_limit
+   public :: rank_group, new_group, forgiving_copy, list_members, traffic_count, default_message_limit
 
    !> Many MPI libraries fail at 2 GiB, whatever the datatype.
    integer(i8), parameter :: default_message_limit = gib
@@ -79,6 +80,14 @@ contains
       group%owns_traffic = .true.
       call number_nodes(group)
    end subroutine new_group
+
+   !> Collective. A duplicate on which a failure of MPI returns, for trying to make a window. The caller frees it.
+   type(MPI_Comm) function forgiving_copy(comm) result(copy)
+      type(MPI_Comm), intent(in) :: comm
+
+      call MPI_Comm_dup(comm, copy)
+      call MPI_Comm_set_errhandler(copy, MPI_ERRORS_RETURN)
+   end function forgiving_copy
 
    !> Collective. Ranks of one colour form a group, ordered by `key`, on the same nodes as before.
    subroutine split_group(self, colour, key, part)

@@ -1,13 +1,12 @@
 !> Aligned memory, either private or in a window that the ranks of a node can all read and write.
 module gb_memory
    use, intrinsic :: iso_c_binding, only: c_associated, c_f_pointer, c_int8_t, c_intptr_t, c_loc, c_null_ptr, c_ptr
-   use mpi_f08, only: MPI_ADDRESS_KIND, MPI_Allreduce, MPI_Comm, MPI_Comm_dup, MPI_Comm_free, MPI_Comm_set_errhandler, &
-                      MPI_ERRORS_RETURN, MPI_INFO_NULL, MPI_INTEGER8, MPI_MODE_NOCHECK, MPI_SUCCESS, MPI_SUM, &
-                      MPI_Win, MPI_Win_allocate_shared, MPI_Win_free, MPI_Win_lock_all, MPI_WIN_NULL, &
-                      MPI_Win_shared_query, MPI_Win_sync, MPI_Win_unlock_all
+   use mpi_f08, only: MPI_ADDRESS_KIND, MPI_Allreduce, MPI_Comm, MPI_Comm_free, MPI_INFO_NULL, MPI_INTEGER8, &
+                      MPI_MODE_NOCHECK, MPI_SUCCESS, MPI_SUM, MPI_Win, MPI_Win_allocate_shared, MPI_Win_free, &
+                      MPI_Win_lock_all, MPI_WIN_NULL, MPI_Win_shared_query, MPI_Win_sync, MPI_Win_unlock_all
    use gb_blocks, only: round_up
    use gb_errors, only: decline, error_type
-   use gb_group, only: rank_group
+   use gb_group, only: forgiving_copy, rank_group
    use gb_kinds, only: i8, kib, mib
    use gb_simulation, only: memory_is_folded, simulated
    use gb_system, only: allocate_aligned, allocate_ordinary, free_aligned, free_disk_bytes
@@ -134,8 +133,7 @@ contains
       type(MPI_Comm) :: forgiving
       integer :: status
 
-      call MPI_Comm_dup(group%node_comm, forgiving)
-      call MPI_Comm_set_errhandler(forgiving, MPI_ERRORS_RETURN)
+      forgiving = forgiving_copy(group%node_comm)
       call MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, forgiving, memory%address, memory%window, status)
       call MPI_Comm_free(forgiving)
       if (.not. group%any(status /= MPI_SUCCESS)) return

@@ -11,6 +11,7 @@ module gb_public_c_interface
    use gb_public_progress, only: start_progress_thread, stop_progress_thread
    use gb_public_swapping, only: swapping
    use gb_public_transposing, only: tuning_options, transposing
+   use gb_system, only: from_c
    implicit none (type, external)
    private
    public :: gb_c_new_transpose, gb_c_new_halo, gb_c_alltoall, gb_c_choose_alltoall, gyrobench_forward, &
@@ -293,13 +294,8 @@ contains
    function text_at(address) result(text)
       type(c_ptr), intent(in) :: address
       character(:), allocatable :: text
-      character(kind=c_char), pointer :: letters(:)
 
       text = ""
-      if (.not. c_associated(address)) return
-      call c_f_pointer(address, letters, [huge(0)])
-      do while (letters(len(text) + 1) /= c_null_char)
-         text = text//letters(len(text) + 1)
-      end do
+      if (c_associated(address)) text = from_c(address)
    end function text_at
 end module gb_public_c_interface

@@ -1,10 +1,9 @@
 !> What the coarray transports share: the receiving queue, and the images at the ends of the lanes.
 module gb_shifter_coarrays_images
-   use mpi_f08, only: MPI_Allgather, MPI_Comm, MPI_Comm_dup, MPI_Comm_free, MPI_Comm_set_errhandler, &
-                      MPI_ERRORS_RETURN, MPI_INFO_NULL, MPI_INTEGER, MPI_SUCCESS, MPI_Win, MPI_Win_create_dynamic, &
-                      MPI_Win_free
+   use mpi_f08, only: MPI_Allgather, MPI_Comm, MPI_Comm_free, MPI_INFO_NULL, MPI_INTEGER, MPI_SUCCESS, MPI_Win, &
+                      MPI_Win_create_dynamic, MPI_Win_free
    use gb_errors, only: decline, error_type
-   use gb_group, only: rank_group
+   use gb_group, only: forgiving_copy, rank_group
    use gb_kinds, only: dp, i8, real_bytes
    use gb_shifter_coarrays_runtime, only: allocate_coarrays, deallocate_coarrays, image_count, in_use, own_image, &
                                           own_queue
@@ -73,8 +72,7 @@ contains
                       //str(world%size)//" ranks")
          return
       end if
-      call MPI_Comm_dup(world%comm, forgiving)
-      call MPI_Comm_set_errhandler(forgiving, MPI_ERRORS_RETURN)
+      forgiving = forgiving_copy(world%comm)
       call MPI_Win_create_dynamic(MPI_INFO_NULL, forgiving, window, status)
       if (world%any(status /= MPI_SUCCESS)) then
          call decline(error, no_window)

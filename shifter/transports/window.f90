@@ -1,14 +1,13 @@
 !> The batched algorithm on MPI-3 one-sided calls, in one passive epoch that lasts as long as the shifter.
 module gb_shifter_transports_window
    use, intrinsic :: iso_c_binding, only: c_f_pointer, c_ptr
-   use mpi_f08, only: MPI_ADDRESS_KIND, MPI_Comm, MPI_Comm_dup, MPI_Comm_free, MPI_Comm_set_errhandler, &
-                      MPI_DOUBLE_PRECISION, MPI_ERRORS_RETURN, MPI_Fetch_and_op, MPI_INFO_NULL, MPI_INTEGER, &
-                      MPI_INTEGER8, MPI_Irecv, MPI_Isend, MPI_MODE_NOCHECK, MPI_Op, MPI_Put, MPI_Query_thread, &
-                      MPI_REPLACE, MPI_REQUEST_NULL, MPI_SUCCESS, MPI_SUM, MPI_THREAD_SERIALIZED, MPI_Win, &
-                      MPI_Win_allocate, MPI_Win_flush, MPI_Win_flush_all, MPI_Win_flush_local, MPI_Win_free, &
-                      MPI_Win_lock_all, MPI_Win_sync, MPI_Win_unlock_all
+   use mpi_f08, only: MPI_ADDRESS_KIND, MPI_Comm, MPI_Comm_free, MPI_DOUBLE_PRECISION, MPI_Fetch_and_op, &
+                      MPI_INFO_NULL, MPI_INTEGER, MPI_INTEGER8, MPI_Irecv, MPI_Isend, MPI_MODE_NOCHECK, MPI_Op, &
+                      MPI_Put, MPI_Query_thread, MPI_REPLACE, MPI_REQUEST_NULL, MPI_SUCCESS, MPI_SUM, &
+                      MPI_THREAD_SERIALIZED, MPI_Win, MPI_Win_allocate, MPI_Win_flush, MPI_Win_flush_all, &
+                      MPI_Win_flush_local, MPI_Win_free, MPI_Win_lock_all, MPI_Win_sync, MPI_Win_unlock_all
    use gb_errors, only: decline, error_type
-   use gb_group, only: rank_group
+   use gb_group, only: forgiving_copy, rank_group
    use gb_kinds, only: dp, i8, real_bytes
    use gb_memory, only: check_window_room
    use gb_shifter_transports_batched, only: batched_transport
@@ -55,8 +54,7 @@ contains
       reals = lengths + 2*self%queue_reals()
       call check_queue_room(reals*real_bytes, self%route%world, error)
       if (allocated(error)) return
-      call MPI_Comm_dup(self%route%world%comm, forgiving)
-      call MPI_Comm_set_errhandler(forgiving, MPI_ERRORS_RETURN)
+      forgiving = forgiving_copy(self%route%world%comm)
       call MPI_Win_allocate(int(reals*real_bytes, MPI_ADDRESS_KIND), int(real_bytes), MPI_INFO_NULL, forgiving, &
                             address, self%window, status)
       call MPI_Comm_free(forgiving)
