@@ -3,5 +3,5 @@ COLLECTIVES_SOURCES := $(filter-out collectives/mpi4/%,$(wildcard collectives/*.
                        collectives/mpi4/$(if $(HAVE_MPI4),present,absent).f90
 
 $(eval $(call library,collectives,$(COLLECTIVES_SOURCES)))
-$(call objects,collectives/mpi4/absent.f90 collectives/public/plan_cache.f90): private EXTRA_FFLAGS = $(ALLOW_UNUSED_ARGUMENTS)
+$(call objects,collectives/mpi4/absent.f90 collectives/public/alltoall_cache.f90): private EXTRA_FFLAGS = $(ALLOW_UNUSED_ARGUMENTS)
 $(call objects,$(wildcard collectives/*.c)): $(wildcard collectives/*.h)

@@ -19,7 +19,7 @@ module gb_exchange
 
    !> What an exchange works on.
    type :: array_kind
-      !> 1, 4, 8 or 16.
+      !> An element has 1, 4, 8 or 16 bytes.
       integer(i8) :: element_bytes = complex_bytes
       !> The caller's own arrays may lie anywhere. Others were allocated as the exchange's facts ask.
       logical :: own = .false.
@@ -39,17 +39,17 @@ module gb_exchange
       logical :: stream = .false.
       !> Whether blocks travel as they lie in the arrays, with no packing.
       logical :: in_place = .false.
-      !> Set by an exchange that runs this one as its part.
+      !> Set by an exchange that runs this one as its part: which peers it serves, and new_block_table's `keep_all`.
       logical :: on_node_only = .false., off_node_only = .false., keeps_blocks = .false.
       type(block_table) :: outgoing, incoming
       !> This rank's block for itself, unless that is another part's job.
       type(patch_type), allocatable :: own_block(:)
       !> For sending and receiving, if it takes any.
       type(memory_block) :: buffers(sending:receiving)
-      !> Only while it is planned, if at all: where it shares buffers with exchanges that never run at the same time.
+      !> Only during set_up, if at all: where it shares buffers with exchanges that never run at the same time.
       type(buffer_pool), pointer :: pool => null()
    contains
-      procedure, non_overridable :: plan, plan_part, attach, start_on, execute
+      procedure, non_overridable :: make, make_part, attach, start_on, execute
       procedure, non_overridable :: list_blocks, take_buffers, free_buffers, copy_own_block
       procedure(prepare_blocks), deferred :: set_up
       !> Collective.
@@ -70,7 +70,7 @@ module gb_exchange
 contains
 
    !> Collective. The group must outlive the exchange. Call `free` even after an error.
-   recursive subroutine plan(self, layout, group, error, pool)
+   recursive subroutine make(self, layout, group, error, pool)
       class(exchange_type), intent(inout) :: self
       class(layout_type), intent(in) :: layout
       type(rank_group), intent(in) :: group
@@ -90,10 +90,10 @@ contains
       call self%set_up(layout, error)
       nullify (self%pool)
       call group%agree(error)
-   end subroutine plan
+   end subroutine make
 
    !> For the set_up of an exchange that runs another on the same kind of arrays.
-   recursive subroutine plan_part(self, part, layout, group, error)
+   recursive subroutine make_part(self, part, layout, group, error)
       class(exchange_type), intent(in) :: self
       class(exchange_type), intent(inout) :: part
       class(layout_type), intent(in) :: layout
@@ -103,8 +103,8 @@ contains
       part%arrays = self%arrays
       part%setting = self%setting
       part%by_messages = self%by_messages
-      call part%plan(layout, group, error, self%pool)
-   end subroutine plan_part
+      call part%make(layout, group, error, self%pool)
+   end subroutine make_part
 
    !> For set_up: the blocks to and from these peers, in parcels of at most `limit` elements.
    subroutine list_blocks(self, layout, receivers, senders, limit)

@@ -23,24 +23,25 @@ module gb_exchange_memory
 contains
 
    !> The most elements in one message.
-   pure integer(i8) function parcel_limit(kind, layout, launch, element_bytes) result(limit)
-      type(exchange_facts), intent(in) :: kind
+   pure integer(i8) function parcel_limit(facts, layout, launch, element_bytes) result(limit)
+      type(exchange_facts), intent(in) :: facts
       class(layout_type), intent(in) :: layout
       type(launch_shape), intent(in) :: launch
       integer(i8), intent(in) :: element_bytes
 
       limit = launch%message_limit/element_bytes
-      if (any(kind%cut == [in_rounds, all_at_once])) then
+      if (any(facts%cut == [in_rounds, all_at_once])) then
          limit = round_limit(layout%ranks, launch%message_limit, element_bytes)
       end if
-      if (kind%cut == in_pieces .and. .not. in_message_order(layout)) then
-         limit = min(limit, piece_bytes(launch%threads, kind%setting)/element_bytes)
+      if (facts%cut == in_pieces .and. .not. in_message_order(layout)) then
+         limit = min(limit, piece_bytes(launch%threads, facts%setting)/element_bytes)
       end if
    end function parcel_limit
 
    !> For `peers` blocks each way, the largest of which takes so many `parcels` of up to `longest` elements.
-   pure integer(i8) function carrier_buffers(kind, layout, peers, parcels, longest, launch, element_bytes) result(bytes)
-      type(exchange_facts), intent(in) :: kind
+   pure integer(i8) function carrier_buffers(facts, layout, peers, parcels, longest, launch, element_bytes) &
+      result(bytes)
+      type(exchange_facts), intent(in) :: facts
       class(layout_type), intent(in) :: layout
       integer, intent(in) :: peers
       integer(i8), intent(in) :: parcels, longest, element_bytes
@@ -49,41 +50,41 @@ contains
 
       ! With the rank's own block, and with those within its node, whose share is taken off where they stay out.
       moved = layout%elements_from(0) + layout%elements_to(0)
-      select case (kind%cut)
+      select case (facts%cut)
       case (in_rounds)
-         length = min(moved, 2*merge(peers, layout%ranks, kind%scheme == "shared")*longest)
+         length = min(moved, 2*merge(peers, layout%ranks, facts%scheme == "shared")*longest)
          if (in_message_order(layout) .and. parcels <= 1) length = 0
       case (in_pieces)
          length = slot_length(longest, element_bytes)
-         length = 2*length*slot_count(peers*parcels, length, piece_bytes(launch%threads, kind%setting)/element_bytes)
+         length = 2*length*slot_count(peers*parcels, length, piece_bytes(launch%threads, facts%setting)/element_bytes)
          if (in_message_order(layout)) length = 0
       case (all_at_once, by_nodes)
          associate (kept => [0, layout%ranks - peers - 1])
             length = moved - layout%elements_between([0, 0], kept) - layout%elements_between(kept, [0, 0])
          end associate
-         if (kind%by_messages) length = 3*length
+         if (facts%by_messages) length = 3*length
       case (by_digits)
          length = merge((3*peers + 1)*longest, 0_i8, peers > 0)
       case default
          length = merge(2*longest, 0_i8, peers > 0 .and. .not. in_message_order(layout))
       end select
-      bytes = merge(length*element_bytes, 0_i8, kind%packs)
+      bytes = merge(length*element_bytes, 0_i8, facts%packs)
    end function carrier_buffers
 
    !> What grows with the peers, however small their blocks.
-   pure integer(i8) function carrier_tables(kind, layout, peers, parcels, node_size) result(bytes)
-      type(exchange_facts), intent(in) :: kind
+   pure integer(i8) function carrier_tables(facts, layout, peers, parcels, node_size) result(bytes)
+      type(exchange_facts), intent(in) :: facts
       class(layout_type), intent(in) :: layout
       integer, intent(in) :: peers, node_size
       integer(i8), intent(in) :: parcels
       integer :: peer
 
       bytes = table_bytes_per_peer
-      if (kind%cut == in_rounds) bytes = bytes + 8
-      if (kind%cut == by_nodes) bytes = bytes + 4 + (8 + 12/node_size)/node_size
-      if (.not. kind%packs) bytes = bytes + 4*parcels
+      if (facts%cut == in_rounds) bytes = bytes + 8
+      if (facts%cut == by_nodes) bytes = bytes + 4 + (8 + 12/node_size)/node_size
+      if (.not. facts%packs) bytes = bytes + 4*parcels
       bytes = 2*peers*bytes
-      if (kind%packs .and. kind%cut /= all_at_once) return
+      if (facts%packs .and. facts%cut /= all_at_once) return
 
       do peer = 1, peers
          bytes = bytes + parcels*(held_by_mpi(to_packed(layout%block(0, peer), 0_i8)) &
@@ -97,15 +98,15 @@ contains
          integer :: i
 
          held = merge(request_bytes, 0_i8, any(elements(boxes) > 0))
-         if (kind%packs .or. held == 0) return
+         if (facts%packs .or. held == 0) return
          held = sum([(datatype_bytes + axis_bytes*count(max(boxes(i)%source_stride, boxes(i)%target_stride) > 1), &
                       i=1, size(boxes))])
       end function held_by_mpi
    end function carrier_tables
 
    !> For the blocks within a node. The stage of process_vm_readv is smaller than the ring that may take its place.
-   pure integer(i8) function near_bytes(kind, layout, largest, node_size, launch, arrays) result(bytes)
-      type(exchange_facts), intent(in) :: kind
+   pure integer(i8) function near_bytes(facts, layout, largest, node_size, launch, arrays) result(bytes)
+      type(exchange_facts), intent(in) :: facts
       class(layout_type), intent(in) :: layout
       type(patch_type), intent(in) :: largest(:)
       integer, intent(in) :: node_size
@@ -113,11 +114,11 @@ contains
       type(array_kind), intent(in) :: arrays
 
       bytes = 0
-      if (kind%by_messages) then
+      if (facts%by_messages) then
          if (.not. in_message_order(layout)) bytes = 4*piece_bytes(launch%threads, 0)
          bytes = min(bytes, 2*(node_size - 1)*sum(elements(largest))*arrays%element_bytes)
-      else if (kind%scheme == "direct" .and. &
-               (route_within_node(largest, arrays) /= "window" .or. kind%streams_ring)) then
+      else if (facts%scheme == "direct" .and. &
+               (route_within_node(largest, arrays) /= "window" .or. facts%streams_ring)) then
          associate (ring => new_ring_shape(sum(elements(largest)), arrays%element_bytes, node_size, launch%threads))
             bytes = ring%slots*ring%slot_bytes
          end associate

@@ -44,7 +44,7 @@ contains
       integer, intent(in), optional :: lines(:)
       type(array_kind), intent(in), optional :: arrays
       logical, intent(in), optional :: pooled
-      type(exchange_facts) :: kind
+      type(exchange_facts) :: facts
       type(array_kind) :: held
       type(message_kind) :: blank
       type(flows) :: line
@@ -52,7 +52,7 @@ contains
       integer :: stride, number, i
       logical :: has_buffers
 
-      kind = exchange_named(name)
+      facts = exchange_named(name)
       if (present(arrays)) held = arrays
       has_buffers = .true.
       if (present(pooled)) has_buffers = .not. pooled
@@ -70,9 +70,9 @@ contains
       allocate (node_of(layout%ranks), previous(layout%ranks), source=-1)
       do number = 1, size(firsts)
          node_of(:) = renumbered(launch%node_of([(firsts(number) + i*stride, i=0, layout%ranks - 1)]))
-         if (any(node_of /= previous)) line = count_flows(kind, layout, node_of)
+         if (any(node_of /= previous)) line = count_flows(facts, layout, node_of)
          previous(:) = node_of
-         if (firsts(number) == 0) call describe(plan, blank, kind, layout, node_of, launch, held, calls, has_buffers)
+         if (firsts(number) == 0) call describe(plan, blank, facts, layout, node_of, launch, held, calls, has_buffers)
          plan%bytes_sent = plan%bytes_sent + calls*line%sent*held%element_bytes
          plan%bytes_detoured = plan%bytes_detoured + calls*(line%sent - line%needed)*held%element_bytes
          plan%bytes_off_node = plan%bytes_off_node + calls*line%off_node*held%element_bytes
@@ -102,8 +102,8 @@ contains
       end do
    end function renumbered
 
-   type(flows) function count_flows(kind, layout, node_of) result(line)
-      type(exchange_facts), intent(in) :: kind
+   type(flows) function count_flows(facts, layout, node_of) result(line)
+      type(exchange_facts), intent(in) :: facts
       class(layout_type), intent(in) :: layout
       integer, intent(in) :: node_of(0:)
       type(hop), allocatable :: hops(:)
@@ -123,7 +123,7 @@ contains
          associate (node => [leader, rank], alone => [leader, leader])
             line%off_node = line%off_node - layout%elements_between(node, node)
             ! What the leader sends and gets off the node for itself makes no detour.
-            if (kind%scheme == "shared") then
+            if (facts%scheme == "shared") then
                blocks_via_leader = blocks_via_leader - layout%elements_from(leader) - layout%elements_to(leader) &
                                    + layout%elements_between(alone, node) + layout%elements_between(node, alone)
             end if
@@ -132,22 +132,22 @@ contains
       end do
 
       line%sent = line%needed
-      if (kind%scheme == "shared") line%sent = line%needed + blocks_via_leader + 2*line%off_node
-      if (kind%scheme == "two-level") line%sent = line%off_node + arrays_via_leader
-      if (kind%cut /= by_digits) return
-      hops = bruck_hops(kind, layout)
+      if (facts%scheme == "shared") line%sent = line%needed + blocks_via_leader + 2*line%off_node
+      if (facts%scheme == "two-level") line%sent = line%off_node + arrays_via_leader
+      if (facts%cut /= by_digits) return
+      hops = bruck_hops(facts, layout)
       line%sent = layout%ranks*sum(hops%elements)
       line%off_node = sum([(hops(i)%elements*count(node_of /= cshift(node_of, hops(i)%distance)), i=1, size(hops))])
    end function count_flows
 
-   pure function bruck_hops(kind, layout) result(hops)
-      type(exchange_facts), intent(in) :: kind
+   pure function bruck_hops(facts, layout) result(hops)
+      type(exchange_facts), intent(in) :: facts
       class(layout_type), intent(in) :: layout
       type(hop), allocatable :: hops(:)
       integer(i8) :: weight, slot
       integer :: radix, digit
 
-      radix = bruck_radix(kind%setting, layout%ranks)
+      radix = bruck_radix(facts%setting, layout%ranks)
       slot = sum(elements(layout%largest_block()))
       allocate (hops(0))
       weight = 1
@@ -158,10 +158,10 @@ contains
       end do
    end function bruck_hops
 
-   subroutine describe(plan, blank, kind, layout, node_of, launch, arrays, calls, has_buffers)
+   subroutine describe(plan, blank, facts, layout, node_of, launch, arrays, calls, has_buffers)
       type(plan_type), intent(inout) :: plan
       type(message_kind), intent(in) :: blank
-      type(exchange_facts), intent(in) :: kind
+      type(exchange_facts), intent(in) :: facts
       class(layout_type), intent(in) :: layout
       integer, intent(in) :: node_of(0:), calls
       type(launch_shape), intent(in) :: launch
@@ -176,30 +176,30 @@ contains
       node_count = node_of(layout%ranks - 1) + 1
       most = launch%message_limit/arrays%element_bytes
       allocate (largest, source=layout%largest_block())
-      if (node_size > 1 .and. kind%scheme == "two-level") then
+      if (node_size > 1 .and. facts%scheme == "two-level") then
          associate (length => min(most, max(layout%input_size(0), layout%output_size(0))))
             call add("MPI_Isend", "on-node", length, 2*((layout%input_size(0) - 1)/max(1_i8, length) + 1), &
                      "gather-scatter")
          end associate
-      else if (node_size > 1 .and. kind%scheme /= "flat") then
-         call add(merge("MPI_Isend  ", "window copy", kind%by_messages), "on-node", sum(elements(largest)), 1_i8)
-         plan%memory_bytes = plan%memory_bytes + near_bytes(kind, layout, largest, node_size, launch, arrays)
+      else if (node_size > 1 .and. facts%scheme /= "flat") then
+         call add(merge("MPI_Isend  ", "window copy", facts%by_messages), "on-node", sum(elements(largest)), 1_i8)
+         plan%memory_bytes = plan%memory_bytes + near_bytes(facts, layout, largest, node_size, launch, arrays)
       end if
 
-      if (kind%has_leaders()) then
+      if (facts%has_leaders()) then
          plan%leaders_per_node = max(plan%leaders_per_node, (launch%ranks_per_node - 1)/node_size + 1)
-         call new_node_layout(nodes, layout, node_of, kind%scheme == "two-level", arrays%element_bytes)
-         if (node_size > 1 .and. kind%scheme == "two-level") then
+         call new_node_layout(nodes, layout, node_of, facts%scheme == "two-level", arrays%element_bytes)
+         if (node_size > 1 .and. facts%scheme == "two-level") then
             plan%leader_bytes = plan%leader_bytes + largest_arrays(nodes, arrays%element_bytes)
          end if
          ! With one node there is nothing to send, and listing its patches would take long.
          if (node_count > 1) largest = nodes%largest_block()
          if (node_count == 1) largest = [run_of(nodes%input_size(0), 0_i8, 0_i8)]
-         if (node_count > 1 .or. kind%scheme == "two-level") call add_carrier(nodes, "leaders", node_count - 1)
-      else if (kind%scheme == "flat") then
+         if (node_count > 1 .or. facts%scheme == "two-level") call add_carrier(nodes, "leaders", node_count - 1)
+      else if (facts%scheme == "flat") then
          call add_carrier(layout, "ranks", layout%ranks - 1)
       else if (node_count > 1) then
-         call add_carrier(layout, merge("leaders ", "off-node", kind%cut == by_nodes), layout%ranks - node_size)
+         call add_carrier(layout, merge("leaders ", "off-node", facts%cut == by_nodes), layout%ranks - node_size)
       end if
 
    contains
@@ -212,33 +212,33 @@ contains
          type(hop), allocatable :: hops(:)
          integer(i8) :: limit, parcels, longest, bytes
 
-         limit = parcel_limit(kind, carried, launch, arrays%element_bytes)
-         if (any(kind%cut == [by_digits, by_nodes])) limit = huge(limit)
+         limit = parcel_limit(facts, carried, launch, arrays%element_bytes)
+         if (any(facts%cut == [by_digits, by_nodes])) limit = huge(limit)
          parcels = parcel_count(largest, limit)
          longest = min(limit, sum(elements(largest)))
          if (size(largest) == 1 .and. parcels > 1) longest = product(tile_shape(largest(1), limit))
-         bytes = carrier_tables(kind, carried, peers, parcels, node_size)
-         if (has_buffers .or. kind%cut == by_nodes) then
-            bytes = bytes + carrier_buffers(kind, carried, peers, parcels, longest, launch, arrays%element_bytes)
+         bytes = carrier_tables(facts, carried, peers, parcels, node_size)
+         if (has_buffers .or. facts%cut == by_nodes) then
+            bytes = bytes + carrier_buffers(facts, carried, peers, parcels, longest, launch, arrays%element_bytes)
          end if
-         if (kind%has_leaders()) plan%leader_bytes = plan%leader_bytes + bytes
-         if (.not. kind%has_leaders()) plan%memory_bytes = plan%memory_bytes + bytes
+         if (facts%has_leaders()) plan%leader_bytes = plan%leader_bytes + bytes
+         if (.not. facts%has_leaders()) plan%memory_bytes = plan%memory_bytes + bytes
          if (peers == 0) return
 
-         select case (kind%cut)
+         select case (facts%cut)
          case (by_digits)
-            hops = bruck_hops(kind, carried)
-            call add(kind%operation, between, min(most, maxval(hops%elements)), &
+            hops = bruck_hops(facts, carried)
+            call add(facts%operation, between, min(most, maxval(hops%elements)), &
                      sum(ceiling_ratio(hops%elements, most)), "shift", hops%distance)
          case (by_nodes)
             associate (first => [0, node_size - 1], second => [node_size, node_size + count(node_of == 1) - 1])
                longest = max(carried%elements_between(first, second), carried%elements_between(second, first))
             end associate
-            call add(kind%operation, between, min(most, longest), ceiling_ratio(longest, most))
+            call add(facts%operation, between, min(most, longest), ceiling_ratio(longest, most))
          case (all_at_once)
             call add(persistent_operation(parcels), between, longest, parcels)
          case default
-            call add(kind%operation, between, longest, parcels)
+            call add(facts%operation, between, longest, parcels)
          end select
       end subroutine add_carrier
 

@@ -1,4 +1,4 @@
-!> Whatever moves data is a request: an exchange, a halo, a sum, a shift. It is planned once, and run many times.
+!> Whatever moves data is a request: an exchange, a halo, a sum, a shift. It is set up once, and run many times.
 module gb_request
    implicit none (type, external)
    private

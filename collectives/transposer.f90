@@ -1,4 +1,4 @@
-!> A transpose, planned once: a layout, the exchanges that carry it out and undo it, and the arrays that they need.
+!> A transpose, set up once: a layout, the exchanges that carry it out and undo it, and the arrays that they need.
 module gb_transposer
    use gb_array, only: complex_values, distributed_array
    use gb_candidates, only: list_candidates
@@ -78,13 +78,13 @@ contains
       class(transposer), intent(inout) :: self
       class(layout_type), intent(in) :: layout
       type(error_type), allocatable, intent(out) :: error
-      type(exchange_facts) :: kind
+      type(exchange_facts) :: facts
 
-      if (.not. self%there%arrays%own) kind = exchange_named(self%name)
-      call lend(self%input, layout%input_size(self%there%group%rank), kind%shares_input())
+      if (.not. self%there%arrays%own) facts = exchange_named(self%name)
+      call lend(self%input, layout%input_size(self%there%group%rank), facts%shares_input())
       if (allocated(error)) return
       call lend(self%output, layout%output_size(self%there%group%rank), &
-                kind%shares_output() .or. (allocated(self%back) .and. kind%shares_input()))
+                facts%shares_output() .or. (allocated(self%back) .and. facts%shares_input()))
       call self%there%attach(self%input, self%output)
       if (allocated(self%back)) call self%back%attach(self%output, self%input)
 

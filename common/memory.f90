@@ -46,7 +46,7 @@ contains
       memory%is_borrowed = .true.
    end function memory_at
 
-   !> Collective. If `shared`, the group's other ranks on this node can reach it.
+   !> Collective. If `shared`, the group's other ranks on this node can reach it. See below for `ordinary`.
    subroutine new_memory(memory, bytes, group, shared, error, ordinary)
       type(memory_block), intent(out) :: memory
       integer(i8), intent(in) :: bytes

@@ -1,4 +1,4 @@
-!> A shift, as a request: the paper's multi-stage or single-stage schedule, over a transport.
+!> A shift, as a request: the paper's multi-stage or single-stage algorithm, over a transport.
 module gb_shifter_engine
    use mpi_f08, only: MPI_Allreduce, MPI_Iallreduce, MPI_INTEGER, MPI_MAX, MPI_Request
    use gb_errors, only: error_type, fail
@@ -145,7 +145,7 @@ contains
       call self%carrier%expect()
       call self%movers%find(1_i8, self%route)
       if (self%variant%operation == "") then
-         ! A floor hands the movers back, so a second round would only find them again.
+         ! A limit hands the movers back, so a second round would only find them again.
          self%news(go_on) = 0
       else if (self%route%settings%reach > 0) then
          ! Listings 2 and 3 of the paper, which talk to neighbours only. Unlike them it loses nothing to a full queue:

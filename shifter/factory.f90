@@ -24,7 +24,7 @@ module gb_shifter_factory
    private
    public :: list_shifter_names, shifter_named, new_engine, settle, floor_name, two_pass_floor_name
 
-   !> Not shifters: they scan, pack and refill, piece by piece or in two passes, and leave every particle on its rank.
+   !> The limits: they scan, pack and refill, piece by piece or in two passes, and leave every particle on its rank.
    character(*), parameter :: floor_name = "floor", two_pass_floor_name = "two-pass"
 
 contains
@@ -76,7 +76,7 @@ contains
       call catalogue(known, "", none, no_error)
    end subroutine list_facts
 
-   !> Without the floors.
+   !> Without the limits.
    subroutine list_shifter_names(names)
       type(string), allocatable, intent(out) :: names(:)
       type(shifter_facts), allocatable :: known(:)

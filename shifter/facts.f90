@@ -10,10 +10,10 @@ module gb_shifter_facts
    type :: shifter_facts
       character(16) :: name = ""
       character(96) :: description = ""
-      !> Empty if nothing is sent.
+      !> What carries the particles. Empty for a limit, which sends nothing.
       character(16) :: operation = ""
       integer :: cut = whole_lanes
-      !> Only over an extension of buffered_transport.
+      !> Whether particles hop from neighbour to neighbour. That needs an extension of buffered_transport.
       logical :: multi_stage = .false.
       !> Whether it cannot look for arrivals without waiting for them. Its `start` is then the whole shift.
       logical :: blocks = .false.

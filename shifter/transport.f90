@@ -1,4 +1,4 @@
-!> How the movers of one round reach the ranks at the ends of their lanes. A shifter is a schedule over a transport.
+!> How the movers of one round reach the ranks at the ends of their lanes. The engine says when.
 module gb_shifter_transport
    use mpi_f08, only: MPI_Request, MPI_STATUSES_IGNORE, MPI_Testall, MPI_Waitall
    use gb_errors, only: error_type

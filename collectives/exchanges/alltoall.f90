@@ -32,7 +32,7 @@ contains
       integer(i8) :: lengths(2)
       integer :: round
 
-      call self%plan_rounds(layout)
+      call self%set_up_rounds(layout)
       self%in_place = self%in_place .and. self%rounds <= 1
       allocate (self%even(self%rounds))
       lengths = 0

@@ -25,7 +25,7 @@ contains
       type(error_type), allocatable, intent(out) :: error
       type(MPI_Datatype), allocatable :: datatypes(:, :, :)
 
-      call self%plan_rounds(layout)
+      call self%set_up_rounds(layout)
       call new_datatypes(datatypes, self, self%rounds)
       call move_alloc(datatypes, self%datatypes)
    end subroutine set_up

@@ -53,16 +53,16 @@ contains
       if (self%group%nodes < self%group%size) route = route_within_node(layout%largest_block(), self%arrays)
       if (self%streams_ring .and. self%group%nodes < self%group%size) route = "ring"
       if (self%by_messages) route = "messages"
-      call plan_near(route)
-      if (allocated(error) .and. route == "process_vm_readv") call plan_near("ring")
+      call make_near(route)
+      if (allocated(error) .and. route == "process_vm_readv") call make_near("ring")
       if (self%group%nodes == 1) deallocate (self%far)
       if (allocated(error) .or. self%group%nodes == 1) return
       self%far%off_node_only = .true.
-      call self%plan_part(self%far, layout, self%group, error)
+      call self%make_part(self%far, layout, self%group, error)
 
    contains
 
-      subroutine plan_near(way)
+      subroutine make_near(way)
          character(*), intent(in) :: way
          class(exchange_type), allocatable :: near
 
@@ -75,9 +75,9 @@ contains
          ! Not from the pool, since both parts run at once.
          near%arrays = self%arrays
          near%streams_ring = self%streams_ring
-         call near%plan(layout, self%group, error)
+         call near%make(layout, self%group, error)
          call move_alloc(near, self%near)
-      end subroutine plan_near
+      end subroutine make_near
    end subroutine set_up
 
    subroutine start(self)

@@ -98,30 +98,29 @@ contains
    end subroutine list_exchanges
 
    !> An unknown name, or a setting that the exchange does not have, gives facts with a blank name.
-   type(exchange_facts) function exchange_named(name) result(kind)
+   type(exchange_facts) function exchange_named(name) result(facts)
       character(*), intent(in) :: name
       type(exchange_facts), allocatable :: known(:)
       integer :: colon
 
       call list_exchanges(known)
       colon = index(name//":", ":")
-      kind = among(known, name(:colon - 1))
+      facts = among(known, name(:colon - 1))
       if (colon > len(name)) return
       associate (setting => name(colon + 1:len_trim(name)))
-         if (kind%cut == by_nodes .and. setting == "messages") then
-            kind%by_messages = .true.
+         if (facts%cut == by_nodes .and. setting == "messages") then
+            facts%by_messages = .true.
             return
-         else if (kind%scheme == "direct" .and. setting == "streamed") then
-            kind%streams_ring = .true.
+         else if (facts%scheme == "direct" .and. setting == "streamed") then
+            facts%streams_ring = .true.
             return
          end if
          if (len(setting) > 0 .and. len(setting) < 7 .and. verify(setting, "0123456789") == 0) then
-            read (setting, *) kind%setting
+            read (setting, *) facts%setting
          end if
       end associate
-      if (.not. (kind%cut == by_digits .and. kind%setting > 1 .or. kind%cut == in_pieces .and. kind%setting > 0)) then
-         kind = exchange_facts()
-      end if
+      if (facts%cut == by_digits .and. facts%setting > 1 .or. facts%cut == in_pieces .and. facts%setting > 0) return
+      facts = exchange_facts()
    end function exchange_named
 
    pure type(exchange_facts) function among(known, name) result(found)
@@ -144,41 +143,41 @@ contains
       type(error_type), allocatable, intent(out) :: error
       type(buffer_pool), intent(inout), target, optional :: pool
       type(array_kind), intent(in), optional :: arrays
-      type(exchange_facts) :: kind
+      type(exchange_facts) :: facts
 
-      kind = exchange_named(name)
-      call allocate_exchange(exchange, kind)
+      facts = exchange_named(name)
+      call allocate_exchange(exchange, facts)
       if (.not. allocated(exchange)) then
          call fail(error, "no exchange is called '"//name//"'; try pipelined")
          return
       end if
       if (present(arrays)) exchange%arrays = arrays
-      if (exchange%arrays%own .and. kind%shares_output()) then
+      if (exchange%arrays%own .and. facts%shares_output()) then
          call decline(error, "exchange '"//name//"' works only on the arrays that it lends; try direct")
       else if (layout%ranks /= group%size) then
          call fail(error, "the layout is for "//str(layout%ranks)//" ranks, but the group has "//str(group%size))
       else
-         call exchange%plan(layout, group, error, pool)
+         call exchange%make(layout, group, error, pool)
       end if
       if (allocated(error)) call free_exchange(exchange)
    end subroutine new_exchange
 
-   subroutine allocate_exchange(exchange, kind)
+   subroutine allocate_exchange(exchange, facts)
       class(exchange_type), allocatable, intent(out) :: exchange
-      type(exchange_facts), intent(in) :: kind
+      type(exchange_facts), intent(in) :: facts
       type(exchange_facts), allocatable :: known(:)
 
-      call catalogue(known, kind%name, exchange)
+      call catalogue(known, facts%name, exchange)
       if (.not. allocated(exchange)) return
-      exchange%setting = kind%setting
-      exchange%by_messages = kind%by_messages
-      exchange%streams_ring = kind%streams_ring
+      exchange%setting = facts%setting
+      exchange%by_messages = facts%by_messages
+      exchange%streams_ring = facts%streams_ring
       select type (exchange)
       class is (direct_exchange)
-         if (kind%cut == by_nodes) allocate (node_aware_exchange :: exchange%far)
-         if (kind%cut /= by_nodes) call catalogue(known, kind%carrier, exchange%far)
+         if (facts%cut == by_nodes) allocate (node_aware_exchange :: exchange%far)
+         if (facts%cut /= by_nodes) call catalogue(known, facts%carrier, exchange%far)
       class is (leader_exchange)
-         call catalogue(known, kind%carrier, exchange%between_nodes)
+         call catalogue(known, facts%carrier, exchange%between_nodes)
       end select
    end subroutine allocate_exchange
 

@@ -20,12 +20,12 @@ module gb_exchanges_leaders
       !> Of the node's input and output.
       integer(i8) :: node_lengths(2) = 0
    contains
-      procedure :: plan_leaders
+      procedure :: set_up_leaders
    end type leader_exchange
 
 contains
 
-   subroutine plan_leaders(self, layout, with_own, error)
+   subroutine set_up_leaders(self, layout, with_own, error)
       class(leader_exchange), intent(inout) :: self
       class(layout_type), intent(in) :: layout
       logical, intent(in) :: with_own
@@ -45,8 +45,8 @@ contains
       ! A block between two nodes takes a question for each pair of their ranks.
       self%between_nodes%keeps_blocks = .true.
       associate (leaders => self%group%leaders())
-         if (self%leads) call self%plan_part(self%between_nodes, nodes, leaders, error)
+         if (self%leads) call self%make_part(self%between_nodes, nodes, leaders, error)
       end associate
       call self%group%agree(error)
-   end subroutine plan_leaders
+   end subroutine set_up_leaders
 end module gb_exchanges_leaders

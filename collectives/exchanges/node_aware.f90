@@ -53,13 +53,13 @@ contains
       end associate
       call self%list_blocks(layout, [(members(first(targets(i)):first(targets(i) + 1) - 1), i=1, size(targets))], &
                             [(members(first(sources(i)):first(sources(i) + 1) - 1), i=1, size(sources))], huge(0_i8))
-      call plan_way(self%outgoing, self%leaving, targets, gathers=.true.)
-      if (.not. allocated(error)) call plan_way(self%incoming, self%arriving, sources, gathers=.false.)
+      call set_up_way(self%outgoing, self%leaving, targets, gathers=.true.)
+      if (.not. allocated(error)) call set_up_way(self%incoming, self%arriving, sources, gathers=.false.)
 
    contains
 
       !> `nodes` are the other nodes, in the order of the table and of `distances`.
-      subroutine plan_way(table, way, nodes, gathers)
+      subroutine set_up_way(table, way, nodes, gathers)
          type(block_table), intent(inout) :: table
          type(one_way), intent(out) :: way
          integer, intent(in) :: nodes(:)
@@ -93,7 +93,7 @@ contains
          way%stage%element_bytes = self%arrays%element_bytes
          way%stage%gathers = gathers
          call way%stage%set_up(lengths, last_rows, error)
-      end subroutine plan_way
+      end subroutine set_up_way
    end subroutine set_up
 
    subroutine start(self)

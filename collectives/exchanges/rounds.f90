@@ -16,7 +16,7 @@ module gb_exchanges_rounds
       integer, allocatable :: send_counts(:), receive_counts(:), send_at(:), receive_at(:)
       type(MPI_Request) :: request = MPI_REQUEST_NULL
    contains
-      procedure :: plan_rounds, enter_round, start, test, wait, run
+      procedure :: set_up_rounds, enter_round, start, test, wait, run
       !> Sends this round: by the blocking call, or by the non-blocking one on `request`.
       procedure(send), deferred :: send_round
       procedure :: round_arrived
@@ -42,7 +42,7 @@ contains
       round_limit = min(message_limit/element_bytes, int(huge(ranks)/ranks, i8))
    end function round_limit
 
-   subroutine plan_rounds(self, layout)
+   subroutine set_up_rounds(self, layout)
       class(round_exchange), intent(inout) :: self
       class(layout_type), intent(in) :: layout
       integer :: peer
@@ -54,7 +54,7 @@ contains
          allocate (self%send_counts(group%size), self%receive_counts(group%size))
          allocate (self%send_at(group%size), self%receive_at(group%size), source=0)
       end associate
-   end subroutine plan_rounds
+   end subroutine set_up_rounds
 
    !> With only one round, the counts are worked out once.
    subroutine enter_round(self, round)

@@ -29,8 +29,8 @@ contains
       type(error_type), allocatable, intent(out) :: error
       integer :: i
 
-      call self%plan_part(self%near, layout, self%group, error)
-      if (.not. allocated(error)) call self%plan_leaders(layout, .false., error)
+      call self%make_part(self%near, layout, self%group, error)
+      if (.not. allocated(error)) call self%set_up_leaders(layout, .false., error)
       if (allocated(error)) return
       associate (rank => self%group%rank, members => self%members)
          self%through_leader = layout%elements_from(rank) + layout%elements_to(rank) &

@@ -34,7 +34,7 @@ contains
       integer :: which
 
       self%tag = self%group%take_tags(1)
-      call self%plan_leaders(layout, .true., error)
+      call self%set_up_leaders(layout, .true., error)
       do which = inputs, outputs
          if (allocated(error) .or. .not. self%leads .or. self%group%node_size == 1) return
          call new_private_memory(self%node_arrays(which), self%node_lengths(which)*self%arrays%element_bytes, error)

@@ -11,7 +11,7 @@ module gb_public_alltoall
    use gb_memory, only: memory_at, memory_block, new_private_memory
    use gb_messages, only: receiving, sending
    use gb_public_operation, only: overlap
-   use gb_public_plan_cache, only: cache_of, cached_plan, plan_cache
+   use gb_public_alltoall_cache, only: cache_of, cache_entry, alltoall_cache
    use gb_public_progress, only: progress
    use gb_public_sentinels, only: address_of, is_bottom, is_in_place
    use gb_text, only: str
@@ -89,8 +89,8 @@ contains
       logical, intent(in) :: in_place
       type(MPI_Comm), intent(in) :: comm
       type(error_type), allocatable, intent(out) :: error
-      type(plan_cache), pointer :: cache
-      type(cached_plan), pointer :: plan
+      type(alltoall_cache), pointer :: cache
+      type(cache_entry), pointer :: cached
       type(memory_block) :: given(2), used(2)
       integer(i8) :: bytes
       integer :: way, position
@@ -99,7 +99,7 @@ contains
       call check_arguments(from, to, comm, bytes, error)
       if (allocated(error) .or. bytes == 0) return
       cache => cache_of(comm)
-      call cache%find(bytes, plan, error)
+      call cache%find(bytes, cached, error)
       if (allocated(error)) return
 
       bytes = bytes*cache%group%size
@@ -115,8 +115,8 @@ contains
       do way = sending, receiving
          used(way) = given(way)
          if (allocated(error) .or. (plain(way) .and. .not. (in_place .and. way == sending))) cycle
-         if (.not. associated(plan%staging(way)%bytes)) call new_private_memory(plan%staging(way), bytes, error)
-         used(way) = plan%staging(way)
+         if (.not. associated(cached%staging(way)%bytes)) call new_private_memory(cached%staging(way), bytes, error)
+         used(way) = cached%staging(way)
       end do
       if (allocated(error)) return
 
@@ -127,7 +127,7 @@ contains
       else if (in_place) then
          call copy_bytes(given(sending)%bytes, used(sending)%bytes)
       end if
-      call plan%planned%there%execute(used(sending), used(receiving))
+      call cached%transpose%there%execute(used(sending), used(receiving))
       if (plain(receiving)) return
       position = 0
       call MPI_Unpack(used(receiving)%bytes, int(bytes), position, given(receiving)%bytes, to%count*cache%group%size, &
@@ -198,8 +198,8 @@ contains
       character(*), intent(in) :: exchange
       type(error_type), allocatable, intent(out) :: error
       type(tuning_options), intent(in), optional :: tuning
-      type(plan_cache), pointer :: cache
-      type(cached_plan), pointer :: plan
+      type(alltoall_cache), pointer :: cache
+      type(cache_entry), pointer :: cached
       character(:), allocatable :: former
 
       call progress%pause()
@@ -209,7 +209,7 @@ contains
          call cache%clear()
          former = cache%exchange
          cache%exchange = trim(exchange)
-         if (exchange /= "auto") call cache%find(16_i8, plan, error)
+         if (exchange /= "auto") call cache%find(16_i8, cached, error)
          if (allocated(error)) cache%exchange = former
          if (present(tuning)) cache%tuning = tuning
       end if

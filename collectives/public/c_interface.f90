@@ -9,8 +9,8 @@ module gb_public_c_interface
    use gb_public_alltoall, only: alltoall_between, choose_alltoall, typed_buffer
    use gb_public_operation, only: array_view, backwards, begun, forwards, operation, whole
    use gb_public_progress, only: start_progress_thread, stop_progress_thread
-   use gb_public_swapping, only: swapping
-   use gb_public_transposing, only: tuning_options, transposing
+   use gb_public_halo_operation, only: halo_operation
+   use gb_public_transpose_operation, only: tuning_options, transpose_operation
    use gb_system, only: from_c
    implicit none (type, external)
    private
@@ -29,11 +29,12 @@ module gb_public_c_interface
       type(c_ptr) :: tuning_file = c_null_ptr
    end type c_options
 
-   type :: c_plan
+   !> What a gyrobench_plan points to.
+   type :: c_handle
       class(operation), pointer :: it => null()
       type(c_ptr) :: lent(2) = c_null_ptr
       character(kind=c_char) :: name(64) = c_null_char
-   end type c_plan
+   end type c_handle
 
 contains
 
@@ -45,18 +46,18 @@ contains
       integer(c_size_t), value :: element_bytes
       type(c_ptr), value :: exchange, error
       type(c_options), intent(in), optional :: options
-      type(transposing), pointer :: made
+      type(transpose_operation), pointer :: made
       type(error_type), allocatable :: fault
 
       allocate (made)
       if (present(options)) made%lends = options%lends /= 0
-      call made%plan(MPI_Comm(comm), form, extents, text_at(exchange), int(element_bytes, i8), fault, &
+      call made%make(MPI_Comm(comm), form, extents, text_at(exchange), int(element_bytes, i8), fault, &
                      tuning_of(options))
       handle = c_null_ptr
       if (allocated(fault)) then
          deallocate (made)
       else
-         handle = handle_for(made, made%planned%name, [made%planned%input%address, made%planned%output%address])
+         handle = handle_for(made, made%transpose%name, [made%transpose%input%address, made%transpose%output%address])
       end if
       gb_c_new_transpose = status_of(fault, error)
    end function gb_c_new_transpose
@@ -69,11 +70,11 @@ contains
       integer(c_int64_t), intent(in) :: lengths(axes)
       integer(c_size_t), value :: element_bytes
       type(c_ptr), value :: method, error
-      type(swapping), pointer :: made
+      type(halo_operation), pointer :: made
       type(error_type), allocatable :: fault
 
       allocate (made)
-      call made%plan(MPI_Comm(comm), merge(MPI_PROC_NULL, lower, lower == nobody), &
+      call made%make(MPI_Comm(comm), merge(MPI_PROC_NULL, lower, lower == nobody), &
                      merge(MPI_PROC_NULL, upper, upper == nobody), lengths, text_at(method), &
                      int(element_bytes, i8), fault)
       handle = c_null_ptr
@@ -89,55 +90,55 @@ contains
       class(operation), intent(in), target :: made
       character(*), intent(in) :: name
       type(c_ptr), intent(in) :: lent(2)
-      type(c_plan), pointer :: plan
+      type(c_handle), pointer :: held
 
-      allocate (plan)
-      plan%it => made
-      plan%lent = lent
-      call put_text(name, plan%name)
-      handle_for = c_loc(plan)
+      allocate (held)
+      held%it => made
+      held%lent = lent
+      call put_text(name, held%name)
+      handle_for = c_loc(held)
    end function handle_for
 
-   integer(c_int) function gyrobench_forward(plan, input, output, error) bind(c)
-      type(c_ptr), value :: plan, input, output, error
+   integer(c_int) function gyrobench_forward(handle, input, output, error) bind(c)
+      type(c_ptr), value :: handle, input, output, error
 
-      gyrobench_forward = move(plan, forwards, whole, input, output, error)
+      gyrobench_forward = move(handle, forwards, whole, input, output, error)
    end function gyrobench_forward
 
-   integer(c_int) function gyrobench_backward(plan, input, output, error) bind(c)
-      type(c_ptr), value :: plan, input, output, error
+   integer(c_int) function gyrobench_backward(handle, input, output, error) bind(c)
+      type(c_ptr), value :: handle, input, output, error
 
-      gyrobench_backward = move(plan, backwards, whole, input, output, error)
+      gyrobench_backward = move(handle, backwards, whole, input, output, error)
    end function gyrobench_backward
 
-   integer(c_int) function gyrobench_start(plan, input, output, error) bind(c)
-      type(c_ptr), value :: plan, input, output, error
+   integer(c_int) function gyrobench_start(handle, input, output, error) bind(c)
+      type(c_ptr), value :: handle, input, output, error
 
-      gyrobench_start = move(plan, forwards, begun, input, output, error)
+      gyrobench_start = move(handle, forwards, begun, input, output, error)
    end function gyrobench_start
 
-   integer(c_int) function gyrobench_start_backward(plan, input, output, error) bind(c)
-      type(c_ptr), value :: plan, input, output, error
+   integer(c_int) function gyrobench_start_backward(handle, input, output, error) bind(c)
+      type(c_ptr), value :: handle, input, output, error
 
-      gyrobench_start_backward = move(plan, backwards, begun, input, output, error)
+      gyrobench_start_backward = move(handle, backwards, begun, input, output, error)
    end function gyrobench_start_backward
 
    !> C says nothing of an array's size, so it is taken to be right.
    integer(c_int) function move(handle, backward, to_end, input, output, error) result(status)
       type(c_ptr), intent(in) :: handle, input, output, error
       logical, intent(in) :: backward, to_end
-      type(c_plan), pointer :: plan
+      type(c_handle), pointer :: held
       type(error_type), allocatable :: fault
 
       if (.not. c_associated(handle)) then
-         call fail(fault, "the plan is null")
+         call fail(fault, "the gyrobench_plan is null")
       else
-         call c_f_pointer(handle, plan)
-         if (c_associated(input, plan%lent(1)) .and. c_associated(output, plan%lent(2))) then
-            call plan%it%move(backward, to_end, fault)
+         call c_f_pointer(handle, held)
+         if (c_associated(input, held%lent(1)) .and. c_associated(output, held%lent(2))) then
+            call held%it%move(backward, to_end, fault)
          else
-            call plan%it%move(backward, to_end, fault, [array_view(input, plan%it%sizes(1), plan%it%element_bytes), &
-                                                        array_view(output, plan%it%sizes(2), plan%it%element_bytes)])
+            call held%it%move(backward, to_end, fault, [array_view(input, held%it%sizes(1), held%it%element_bytes), &
+                                                        array_view(output, held%it%sizes(2), held%it%element_bytes)])
          end if
       end if
       status = status_of(fault, error)
@@ -145,71 +146,71 @@ contains
 
    integer(c_int) function gyrobench_test(handle) bind(c)
       type(c_ptr), value :: handle
-      type(c_plan), pointer :: plan
+      type(c_handle), pointer :: held
       logical :: done
 
-      call c_f_pointer(handle, plan)
-      call plan%it%test(done)
+      call c_f_pointer(handle, held)
+      call held%it%test(done)
       gyrobench_test = merge(1, 0, done)
    end function gyrobench_test
 
    subroutine gyrobench_wait(handle) bind(c)
       type(c_ptr), value :: handle
-      type(c_plan), pointer :: plan
+      type(c_handle), pointer :: held
 
-      call c_f_pointer(handle, plan)
-      call plan%it%wait()
+      call c_f_pointer(handle, held)
+      call held%it%wait()
    end subroutine gyrobench_wait
 
    subroutine gyrobench_free(handle) bind(c)
       type(c_ptr), value :: handle
-      type(c_plan), pointer :: plan
+      type(c_handle), pointer :: held
 
       if (.not. c_associated(handle)) return
-      call c_f_pointer(handle, plan)
-      call plan%it%free()
-      deallocate (plan%it)
-      deallocate (plan)
+      call c_f_pointer(handle, held)
+      call held%it%free()
+      deallocate (held%it)
+      deallocate (held)
    end subroutine gyrobench_free
 
    integer(c_int64_t) function gyrobench_input_size(handle) bind(c)
       type(c_ptr), value :: handle
-      type(c_plan), pointer :: plan
+      type(c_handle), pointer :: held
 
-      call c_f_pointer(handle, plan)
-      gyrobench_input_size = plan%it%sizes(1)
+      call c_f_pointer(handle, held)
+      gyrobench_input_size = held%it%sizes(1)
    end function gyrobench_input_size
 
    integer(c_int64_t) function gyrobench_output_size(handle) bind(c)
       type(c_ptr), value :: handle
-      type(c_plan), pointer :: plan
+      type(c_handle), pointer :: held
 
-      call c_f_pointer(handle, plan)
-      gyrobench_output_size = plan%it%sizes(2)
+      call c_f_pointer(handle, held)
+      gyrobench_output_size = held%it%sizes(2)
    end function gyrobench_output_size
 
    type(c_ptr) function gyrobench_input(handle) bind(c)
       type(c_ptr), value :: handle
-      type(c_plan), pointer :: plan
+      type(c_handle), pointer :: held
 
-      call c_f_pointer(handle, plan)
-      gyrobench_input = plan%lent(1)
+      call c_f_pointer(handle, held)
+      gyrobench_input = held%lent(1)
    end function gyrobench_input
 
    type(c_ptr) function gyrobench_output(handle) bind(c)
       type(c_ptr), value :: handle
-      type(c_plan), pointer :: plan
+      type(c_handle), pointer :: held
 
-      call c_f_pointer(handle, plan)
-      gyrobench_output = plan%lent(2)
+      call c_f_pointer(handle, held)
+      gyrobench_output = held%lent(2)
    end function gyrobench_output
 
    type(c_ptr) function gyrobench_exchange(handle) bind(c)
       type(c_ptr), value :: handle
-      type(c_plan), pointer :: plan
+      type(c_handle), pointer :: held
 
-      call c_f_pointer(handle, plan)
-      gyrobench_exchange = c_loc(plan%name)
+      call c_f_pointer(handle, held)
+      gyrobench_exchange = c_loc(held%name)
    end function gyrobench_exchange
 
    integer(c_int64_t) function gyrobench_block_size(extent, ranks, rank) bind(c)

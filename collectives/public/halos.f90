@@ -4,14 +4,14 @@ module gb_public_halos
    use gb_errors, only: error_type
    use gb_integers, only: as_longs
    use gb_public_operation, only: begun, bytes_of, forwards, views_of, whole
-   use gb_public_swapping, only: swapping
+   use gb_public_halo_operation, only: halo_operation
    implicit none (type, external)
    private
    public :: halo_exchange, new_halo
 
    !> `faces` and `ghosts` each hold, axis by axis, the part for the lower neighbour and then that for the upper.
    type :: halo_exchange
-      type(swapping), private :: it
+      type(halo_operation), private :: it
    contains
       procedure :: exchange, start, test, wait
       procedure :: free => free_halo
@@ -33,7 +33,7 @@ contains
       type(error_type), allocatable, intent(out) :: error
       class(*), intent(in), optional :: mold
 
-      call self%it%plan(comm, lower, upper, as_longs(lengths), trim(method), bytes_of(mold), error)
+      call self%it%make(comm, lower, upper, as_longs(lengths), trim(method), bytes_of(mold), error)
    end subroutine new_halo_f08
 
    subroutine new_halo_by_handle(self, comm, lower, upper, lengths, method, error, mold)
@@ -44,7 +44,7 @@ contains
       type(error_type), allocatable, intent(out) :: error
       class(*), intent(in), optional :: mold
 
-      call self%it%plan(MPI_Comm(comm), lower, upper, as_longs(lengths), trim(method), bytes_of(mold), error)
+      call self%it%make(MPI_Comm(comm), lower, upper, as_longs(lengths), trim(method), bytes_of(mold), error)
    end subroutine new_halo_by_handle
 
    subroutine exchange(self, faces, ghosts, error)

@@ -37,9 +37,9 @@ module gb_public_operation
       logical, private :: refused = .false.
    contains
       procedure(choose_request), deferred :: request_on
-      !> Collective. Also called if planning failed.
+      !> Collective. Also called if it could not be made.
       procedure(act), deferred :: release
-      procedure, non_overridable :: begin_plan, end_plan, move, test, wait
+      procedure, non_overridable :: begin_making, end_making, move, test, wait
       procedure, non_overridable :: free => free_operation
    end type operation
 
@@ -110,8 +110,8 @@ contains
       call move_alloc(fault, error)
    end subroutine hand_over
 
-   !> Collective. All ranks must ask for the same, which `wish` spells out. Call `end_plan` even after an error.
-   subroutine begin_plan(self, comm, wish, element_bytes, error)
+   !> Collective. All ranks must ask for the same, which `wish` spells out. Call `end_making` even after an error.
+   subroutine begin_making(self, comm, wish, element_bytes, error)
       class(operation), intent(inout) :: self
       type(MPI_Comm), intent(in) :: comm
       character(*), intent(in) :: wish
@@ -125,16 +125,16 @@ contains
       call self%group%require_alike(wish//" with elements of "//str(element_bytes)//" bytes", error)
       if (allocated(error) .or. any(element_bytes == [4, 8, 16])) return
       call fail(error, "an element has 4, 8 or 16 bytes, not "//str(element_bytes))
-   end subroutine begin_plan
+   end subroutine begin_making
 
    !> After an error, nothing is left to free.
-   subroutine end_plan(self, error)
+   subroutine end_making(self, error)
       class(operation), intent(inout) :: self
       type(error_type), allocatable, intent(in) :: error
 
       call progress%resume()
       if (allocated(error)) call self%free()
-   end subroutine end_plan
+   end subroutine end_making
 
    !> Runs or starts it. `arrays` are the caller's input and output; `backward` reads the output.
    subroutine move(self, backward, to_end, error, arrays)
@@ -147,13 +147,13 @@ contains
 
       if (self%refused) call self%wait()
       if (.not. self%made) then
-         call fail(fault, "the plan has not been made, or has been freed")
+         call fail(fault, "the transpose or halo has not been made, or has been freed")
       else if (associated(self%running)) then
-         call fail(fault, "the plan is under way; wait for it first")
+         call fail(fault, "a run is under way; wait for it first")
       else if (backward .and. self%one_way) then
          call fail(fault, "a halo cannot go backward")
       else if (self%lends .and. present(arrays)) then
-         call fail(fault, "this transpose works on the arrays that it lends; plan it with own_arrays=.true.")
+         call fail(fault, "this transpose works on the arrays that it lends; make it with own_arrays=.true.")
       else if (.not. (self%lends .or. present(arrays))) then
          call fail(fault, "this transpose lends no arrays; pass your own")
       end if
@@ -189,7 +189,7 @@ contains
       do i = 2, 1, -1
          associate (array => arrays(i))
             if (array%element_bytes /= self%element_bytes) then
-               call refuse(i, "has elements of "//str(array%element_bytes)//" bytes, but the plan's mold has " &
+               call refuse(i, "has elements of "//str(array%element_bytes)//" bytes, but the mold has " &
                            //str(self%element_bytes))
             else if (array%elements /= self%sizes(i)) then
                call refuse(i, "has "//str(array%elements)//" elements, but its part has "//str(self%sizes(i)))

@@ -7,7 +7,7 @@ module gb_public_transposes
    use gb_integers, only: as_long, as_longs
    use gb_kinds, only: complex_bytes, i8
    use gb_public_operation, only: backwards, begun, bytes_of, forwards, views_of, whole
-   use gb_public_transposing, only: tuning_options, column_form, matrix_form, row_form, transposing
+   use gb_public_transpose_operation, only: tuning_options, column_form, matrix_form, row_form, transpose_operation
    implicit none (type, external)
    private
    public :: distributed_transpose, new_matrix_transpose, new_row_transpose, new_column_transpose
@@ -18,7 +18,7 @@ module gb_public_transposes
       complex(real64), pointer, contiguous :: input(:) => null(), output(:) => null()
       !> The same for any element, for c_f_pointer.
       type(c_ptr) :: input_address = c_null_ptr, output_address = c_null_ptr
-      type(transposing), private :: it
+      type(transpose_operation), private :: it
    contains
       !> These name each type, since only then will a compiler copy a section that is not contiguous.
       generic :: forward => forward_lent, forward_real32, forward_real64, forward_complex32, forward_complex64
@@ -57,7 +57,7 @@ contains
       class(*), intent(in), optional :: mold
       type(tuning_options), intent(in), optional :: tuning
 
-      call plan(self, comm, matrix_form, [as_long(rows), as_long(columns)], exchange, error, own_arrays, mold, tuning)
+      call make(self, comm, matrix_form, [as_long(rows), as_long(columns)], exchange, error, own_arrays, mold, tuning)
    end subroutine new_matrix
 
    subroutine new_matrix_by_handle(self, comm, rows, columns, exchange, error, own_arrays, mold, tuning)
@@ -85,7 +85,7 @@ contains
       class(*), intent(in), optional :: mold
       type(tuning_options), intent(in), optional :: tuning
 
-      call plan(self, comm, row_form, [as_long(inner), as_longs(extents), as_long(outer)], &
+      call make(self, comm, row_form, [as_long(inner), as_longs(extents), as_long(outer)], &
                 exchange, error, own_arrays, mold, tuning)
    end subroutine new_row
 
@@ -114,7 +114,7 @@ contains
       class(*), intent(in), optional :: mold
       type(tuning_options), intent(in), optional :: tuning
 
-      call plan(self, comm, column_form, [as_long(inner), as_long(slices), as_long(modes)], &
+      call make(self, comm, column_form, [as_long(inner), as_long(slices), as_long(modes)], &
                 exchange, error, own_arrays, mold, tuning)
    end subroutine new_column
 
@@ -131,7 +131,7 @@ contains
       call new_column(self, MPI_Comm(comm), inner, slices, modes, exchange, error, own_arrays, mold, tuning)
    end subroutine new_column_by_handle
 
-   subroutine plan(self, comm, form, extents, exchange, error, own_arrays, mold, tuning)
+   subroutine make(self, comm, form, extents, exchange, error, own_arrays, mold, tuning)
       type(distributed_transpose), intent(inout) :: self
       type(MPI_Comm), intent(in) :: comm
       integer, intent(in) :: form
@@ -144,14 +144,14 @@ contains
 
       self%it%lends = .true.
       if (present(own_arrays)) self%it%lends = .not. own_arrays
-      call self%it%plan(comm, form, extents, trim(exchange), bytes_of(mold), error, tuning)
+      call self%it%make(comm, form, extents, trim(exchange), bytes_of(mold), error, tuning)
       if (allocated(error) .or. .not. self%it%lends) return
-      self%input_address = self%it%planned%input%address
-      self%output_address = self%it%planned%output%address
+      self%input_address = self%it%transpose%input%address
+      self%output_address = self%it%transpose%output%address
       if (self%it%element_bytes /= complex_bytes) return
       call c_f_pointer(self%input_address, self%input, [self%input_size()])
       call c_f_pointer(self%output_address, self%output, [self%output_size()])
-   end subroutine plan
+   end subroutine make
 
    subroutine forward_lent(self, error)
       class(distributed_transpose), intent(inout) :: self
@@ -291,7 +291,7 @@ contains
       character(:), allocatable :: name
 
       name = ""
-      if (self%it%made) name = self%it%planned%name
+      if (self%it%made) name = self%it%transpose%name
    end function exchange
 
    !> This rank's elements.

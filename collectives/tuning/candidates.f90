@@ -47,24 +47,24 @@ contains
       call list_exchanges(exchanges)
       allocate (candidates(0))
       do i = size(exchanges), 1, -1
-         if (may_win(exchanges(i))) call offer(trim(exchanges(i)%name))
+         if (may_win(exchanges(i))) call consider(trim(exchanges(i)%name))
          ! Some processors pass data between cores faster through memory than from cache to cache.
          if (exchanges(i)%name == "direct" .and. arrays%own .and. group%nodes < group%size &
-             .and. block_bytes > minval(other_pieces)*kib) call offer("direct:streamed")
+             .and. block_bytes > minval(other_pieces)*kib) call consider("direct:streamed")
       end do
       do i = size(exchanges), 1, -1
-         associate (kind => exchanges(i), name => trim(exchanges(i)%name)//":")
-            if (.not. may_win(kind)) cycle
-            if (kind%cut == by_digits) then
+         associate (facts => exchanges(i), name => trim(exchanges(i)%name)//":")
+            if (.not. may_win(facts)) cycle
+            if (facts%cut == by_digits) then
                ! Powers of two, up to that which needs only two rounds.
                do j = 1, ceiling(log(real(group%size, dp))/log(4.0_dp))
                   radix = 2**j
-                  if (radix /= bruck_radix(0, group%size)) call offer(name//str(radix))
+                  if (radix /= bruck_radix(0, group%size)) call consider(name//str(radix))
                end do
-            else if (kind%cut == in_pieces .and. .not. in_message_order(layout)) then
-               if (kind%scheme == "direct" .and. group%nodes == 1) cycle
+            else if (facts%cut == in_pieces .and. .not. in_message_order(layout)) then
+               if (facts%scheme == "direct" .and. group%nodes == 1) cycle
                do j = 1, size(other_pieces)
-                  if (block_bytes > minval(other_pieces)*kib*launch%threads) call offer(name//str(other_pieces(j)))
+                  if (block_bytes > minval(other_pieces)*kib*launch%threads) call consider(name//str(other_pieces(j)))
                end do
             end if
          end associate
@@ -78,16 +78,16 @@ contains
 
    contains
 
-      logical function may_win(kind)
-         type(exchange_facts), intent(in) :: kind
+      logical function may_win(facts)
+         type(exchange_facts), intent(in) :: facts
 
-         may_win = group%size <= kind%most_tuned_ranks .and. .not. (arrays%own .and. kind%shares_output())
-         if (kind%cut == by_digits) may_win = group%size > 3 .and. block_bytes <= largest_bruck_block
-         if (kind%cut == by_nodes) may_win = group%nodes > 1 .and. group%nodes < group%size
+         may_win = group%size <= facts%most_tuned_ranks .and. .not. (arrays%own .and. facts%shares_output())
+         if (facts%cut == by_digits) may_win = group%size > 3 .and. block_bytes <= largest_bruck_block
+         if (facts%cut == by_nodes) may_win = group%nodes > 1 .and. group%nodes < group%size
       end function may_win
 
-      !> If there is memory for it. The leanest is offered anyway, so that it can say what is lacking.
-      subroutine offer(name)
+      !> Adds it if there is memory for it. The leanest is added anyway, so that it can say what is lacking.
+      subroutine consider(name)
          character(*), intent(in) :: name
          type(plan_type) :: plan
 
@@ -96,6 +96,6 @@ contains
          call plan_exchange(plan, "trial", name, layout, launch, 1, 1, arrays=arrays)
          if (name == "pipelined" .or. merge(2, 1, both_ways)*plan%node_bytes(launch%ranks_per_node, 1) &
              /launch%ranks_per_node < room) call append(candidates, name)
-      end subroutine offer
+      end subroutine consider
    end subroutine list_candidates
 end module gb_candidates

@@ -1,4 +1,4 @@
-# Copy this folder anywhere. After `make install PREFIX=...` in gyrobench:
+# Copy this folder anywhere. After `make install-libraries PREFIX=...` in gyrobench:
 #   cmake -B build -DCMAKE_PREFIX_PATH=$PREFIX && cmake --build build && ctest --test-dir build
 # Add -Dgyrobench_USE_STATIC_LIBS=ON for the static libraries.
 cmake_minimum_required(VERSION 3.20)

@@ -1,4 +1,4 @@
-# Copy this folder anywhere. After `make install PREFIX=...` in gyrobench:
+# Copy this folder anywhere. After `make install-libraries PREFIX=...` in gyrobench:
 #   PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig make && mpirun -n 4 ./transpose_and_shift
 PACKAGE ?= gyrobench
 

@@ -32,26 +32,25 @@ contains
 
    subroutine transpose_matrix(rows, columns)
       integer, intent(in) :: rows, columns
-      type(distributed_transpose) :: plan
+      type(distributed_transpose) :: t
       real(real32), allocatable :: a(:, :), b(:, :)
       integer :: i, j
 
       allocate (a(rows, block_size(columns, ranks, rank)), b(columns, block_size(rows, ranks, rank)))
-      call new_matrix_transpose(plan, MPI_COMM_WORLD, rows, columns, "direct", error, own_arrays=.true., &
-                                mold=0.0_real32)
+      call new_matrix_transpose(t, MPI_COMM_WORLD, rows, columns, "direct", error, own_arrays=.true., mold=0.0_real32)
       if (allocated(error)) error stop error%message
 
       do j = 1, size(a, 2)
          a(:, j) = [(1000*i + block_start(columns, ranks, rank) + j, i=1, rows)]
       end do
-      call plan%forward(a, b, error)
+      call t%forward(a, b, error)
       if (allocated(error)) error stop error%message
       do i = 1, size(b, 2)
          if (any(nint(b(:, i)) /= [(1000*(block_start(rows, ranks, rank) + i) + j, j=1, columns)])) then
             error stop "an element is out of place"
          end if
       end do
-      call plan%free()
+      call t%free()
    end subroutine transpose_matrix
 
    !> As in GTC, a particle is a column of six reals, and the third is its toroidal angle.

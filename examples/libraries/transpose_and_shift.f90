@@ -20,27 +20,27 @@ contains
 
    subroutine transpose_matrix(rows, columns)
       integer(i8), intent(in) :: rows, columns
-      type(distributed_transpose) :: plan
+      type(distributed_transpose) :: t
       complex(dp), pointer :: a(:, :), b(:, :)
       integer(i8) :: i, j
 
-      call new_matrix_transpose(plan, MPI_COMM_WORLD, rows, columns, "auto", error)
+      call new_matrix_transpose(t, MPI_COMM_WORLD, rows, columns, "auto", error)
       if (allocated(error)) error stop error%message
-      a(1:rows, 1:block_size(columns, ranks, rank)) => plan%input
-      b(1:columns, 1:block_size(rows, ranks, rank)) => plan%output
+      a(1:rows, 1:block_size(columns, ranks, rank)) => t%input
+      b(1:columns, 1:block_size(rows, ranks, rank)) => t%output
 
       do j = 1, size(a, 2)
          a(:, j) = [(cmplx(i, block_start(columns, ranks, rank) + j, dp), i=1, rows)]
       end do
-      call plan%forward()
+      call t%forward()
       do i = 1, size(b, 2)
          if (any(abs(b(:, i) - [(cmplx(block_start(rows, ranks, rank) + i, j, dp), j=1, columns)]) > 0)) then
             error stop "an element is out of place"
          end if
       end do
 
-      if (rank == 0) print "(a, i0, a)", "Transposed ", rows*columns, " elements with "//plan%exchange()
-      call plan%free()
+      if (rank == 0) print "(a, i0, a)", "Transposed ", rows*columns, " elements with "//t%exchange()
+      call t%free()
    end subroutine transpose_matrix
 
    subroutine shift_particles(count)

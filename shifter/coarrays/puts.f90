@@ -1,4 +1,4 @@
-!> One coarray put a lane, in place of a message. Only for the multi-stage schedule, whose reduction between any
+!> One coarray put a lane, in place of a message. Only for the multi-stage algorithm, whose reduction between any
 !> two stages keeps a neighbour from overwriting what has not been read.
 module gb_shifter_coarrays_puts
    use gb_errors, only: error_type

@@ -1,4 +1,4 @@
-!> The floor under all shifters: packs a piece and refills from it at once, as `direct` would if talking cost nothing.
+!> The limit for all shifters: packs a piece and refills from it at once, as `direct` would if talking cost nothing.
 module gb_shifter_transports_loopback
    use gb_errors, only: error_type
    use gb_kinds, only: i8

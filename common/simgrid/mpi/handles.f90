@@ -39,12 +39,11 @@ module gb_smpi_handles
 
    ! mpi.c checks these against SimGrid's header.
    integer, parameter :: MPI_ADDRESS_KIND = c_intptr_t, MPI_SUCCESS = 0, MPI_COMM_TYPE_SHARED = 1, MPI_MODE_NOCHECK = 16
-   integer, parameter :: MPI_UNDEFINED = -333, MPI_ANY_TAG = -444, MPI_ANY_SOURCE = -555, MPI_PROC_NULL = -666
+   integer, parameter :: MPI_UNDEFINED = -333, MPI_ANY_SOURCE = -555, MPI_PROC_NULL = -666
    integer, parameter :: MPI_THREAD_SINGLE = 0, MPI_THREAD_FUNNELED = 1, MPI_THREAD_SERIALIZED = 2
    integer, parameter :: MPI_THREAD_MULTIPLE = 3, MPI_MAX_PROCESSOR_NAME = 100, MPI_MAX_LIBRARY_VERSION_STRING = 100
 
    type(MPI_Comm), parameter :: MPI_COMM_NULL = MPI_Comm(0)
-   type(MPI_Datatype), parameter :: MPI_DATATYPE_NULL = MPI_Datatype(0)
    type(MPI_Info), parameter :: MPI_INFO_NULL = MPI_Info(0)
    type(MPI_Request), parameter :: MPI_REQUEST_NULL = MPI_Request(0)
    type(MPI_Win), parameter :: MPI_WIN_NULL = MPI_Win(0)

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 _Static_assert(MPI_SUCCESS == 0 && MPI_COMM_TYPE_SHARED == 1 && MPI_MODE_NOCHECK == 16 && MPI_UNDEFINED == -333 &&
-                   MPI_ANY_TAG == -444 && MPI_ANY_SOURCE == -555 && MPI_PROC_NULL == -666 && MPI_THREAD_SINGLE == 0 &&
+                   MPI_ANY_SOURCE == -555 && MPI_PROC_NULL == -666 && MPI_THREAD_SINGLE == 0 &&
                    MPI_MAX_PROCESSOR_NAME == 100 && MPI_MAX_LIBRARY_VERSION_STRING == 100 &&
                    sizeof(MPI_Status) == 5 * sizeof(int),
                "this SimGrid's constants are not those of handles.f90");

@@ -1,5 +1,5 @@
 !> A transpose as both languages' interfaces see it.
-module gb_public_transposing
+module gb_public_transpose_operation
    use mpi_f08, only: MPI_Comm
    use gb_errors, only: error_type, fail
    use gb_exchange, only: array_kind
@@ -15,24 +15,24 @@ module gb_public_transposing
    use gb_transposer, only: tuning_options, new_transposer, transposer
    implicit none (type, external)
    private
-   public :: transposing, tuning_options, matrix_form, row_form, column_form
+   public :: transpose_operation, tuning_options, matrix_form, row_form, column_form
 
    !> gyrobench.h repeats these.
    integer, parameter :: matrix_form = 1, row_form = 2, column_form = 3
    character(*), parameter :: form_names(*) = [character(6) :: "matrix", "row", "column"]
 
-   type, extends(operation) :: transposing
+   type, extends(operation) :: transpose_operation
       !> A pointer, since the progress engine holds on to its exchanges.
-      type(transposer), pointer :: planned => null()
+      type(transposer), pointer :: transpose => null()
    contains
-      procedure :: plan, request_on, release
-   end type transposing
+      procedure :: make, request_on, release
+   end type transpose_operation
 
 contains
 
    !> Collective. Set `lends` first. The extents are in the order of the public calls.
-   subroutine plan(self, comm, form, extents, exchange, element_bytes, error, tuning)
-      class(transposing), intent(inout) :: self
+   subroutine make(self, comm, form, extents, exchange, element_bytes, error, tuning)
+      class(transpose_operation), intent(inout) :: self
       type(MPI_Comm), intent(in) :: comm
       integer, intent(in) :: form
       integer(i8), intent(in) :: extents(:), element_bytes
@@ -41,8 +41,8 @@ contains
       type(tuning_options), intent(in), optional :: tuning
       class(layout_type), allocatable :: layout
 
-      allocate (self%planned)
-      call self%begin_plan(comm, "a "//trim(form_names(form))//" transpose of "//str(extents)//" by "//exchange &
+      allocate (self%transpose)
+      call self%begin_making(comm, "a "//trim(form_names(form))//" transpose of "//str(extents)//" by "//exchange &
                            //" on "//trim(merge("lent", "own ", self%lends))//" arrays", element_bytes, error)
       if (.not. allocated(error) .and. (any(extents < 0) .or. product(real(extents, dp)) > 2.0_dp**52)) then
          call fail(error, "extents "//str(extents)//" are negative, or make more than 2^52 elements")
@@ -54,31 +54,31 @@ contains
             if (form == column_form) allocate (layout, source=column_layout(ranks, e(1), e(2), e(3)))
          end associate
          self%sizes = [layout%input_size(self%group%rank), layout%output_size(self%group%rank)]
-         call new_transposer(self%planned, exchange, layout, self%group, .true., error, &
+         call new_transposer(self%transpose, exchange, layout, self%group, .true., error, &
                              array_kind(element_bytes, own=.not. self%lends), tuning)
       end if
-      call self%end_plan(error)
-   end subroutine plan
+      call self%end_making(error)
+   end subroutine make
 
    function request_on(self, backward, arrays) result(request)
-      class(transposing), intent(inout) :: self
+      class(transpose_operation), intent(inout) :: self
       logical, intent(in) :: backward
       type(memory_block), intent(in) :: arrays(2)
       class(request_type), pointer :: request
 
       if (backward) then
-         if (.not. self%lends) call self%planned%back%attach(arrays(2), arrays(1))
-         request => self%planned%back
+         if (.not. self%lends) call self%transpose%back%attach(arrays(2), arrays(1))
+         request => self%transpose%back
       else
-         if (.not. self%lends) call self%planned%there%attach(arrays(1), arrays(2))
-         request => self%planned%there
+         if (.not. self%lends) call self%transpose%there%attach(arrays(1), arrays(2))
+         request => self%transpose%there
       end if
    end function request_on
 
    subroutine release(self)
-      class(transposing), intent(inout) :: self
+      class(transpose_operation), intent(inout) :: self
 
-      call self%planned%free()
-      deallocate (self%planned)
+      call self%transpose%free()
+      deallocate (self%transpose)
    end subroutine release
-end module gb_public_transposing
+end module gb_public_transpose_operation

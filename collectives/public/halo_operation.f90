@@ -1,5 +1,5 @@
 !> A halo as both languages' interfaces see it.
-module gb_public_swapping
+module gb_public_halo_operation
    use, intrinsic :: iso_c_binding, only: c_loc, c_null_ptr
    use mpi_f08, only: MPI_Comm
    use gb_errors, only: error_type, fail
@@ -14,31 +14,32 @@ module gb_public_swapping
    use gb_text, only: str
    implicit none (type, external)
    private
-   public :: swapping
+   public :: halo_operation
 
-   type, extends(operation) :: swapping
+   type, extends(operation) :: halo_operation
       !> A pointer, since the progress engine holds on to it.
       class(halo_type), pointer, private :: halo => null()
       !> For each axis, the elements in one face.
       integer(i8), allocatable, private :: lengths(:)
    contains
-      procedure :: plan, request_on, release
-   end type swapping
+      procedure :: make, request_on, release
+   end type halo_operation
 
 contains
 
    !> Collective.
-   subroutine plan(self, comm, lower, upper, lengths, method, element_bytes, error)
-      class(swapping), intent(inout) :: self
+   subroutine make(self, comm, lower, upper, lengths, method, element_bytes, error)
+      class(halo_operation), intent(inout) :: self
       type(MPI_Comm), intent(in) :: comm
       integer, intent(in) :: lower(:), upper(:)
       integer(i8), intent(in) :: lengths(:), element_bytes
       character(*), intent(in) :: method
       type(error_type), allocatable, intent(out) :: error
+      !> Each run brings its own buffers.
       type(memory_block) :: later
       integer :: axis
 
-      call self%begin_plan(comm, "a halo of "//str(size(lengths))//" axes by "//method, element_bytes, error)
+      call self%begin_making(comm, "a halo of "//str(size(lengths))//" axes by "//method, element_bytes, error)
       if (.not. allocated(error)) call check_neighbours(self, lower, upper, lengths, error)
       if (.not. allocated(error)) then
          if (method == "sendrecv") allocate (sendrecv_halo :: self%halo)
@@ -54,12 +55,12 @@ contains
             call self%halo%add_axis(self%group, lower(axis), upper(axis), 2*axis, later, later, later, later)
          end do
       end if
-      call self%end_plan(error)
-   end subroutine plan
+      call self%end_making(error)
+   end subroutine make
 
    !> Both ends of each link work out its hash, so over all ranks they cancel, unless two ends disagree.
    subroutine check_neighbours(self, lower, upper, lengths, error)
-      class(swapping), intent(in) :: self
+      class(halo_operation), intent(in) :: self
       integer, intent(in) :: lower(:), upper(:)
       integer(i8), intent(in) :: lengths(:)
       type(error_type), allocatable, intent(out) :: error
@@ -94,7 +95,7 @@ contains
    end subroutine check_neighbours
 
    function request_on(self, backward, arrays) result(request)
-      class(swapping), intent(inout) :: self
+      class(halo_operation), intent(inout) :: self
       logical, intent(in) :: backward
       type(memory_block), intent(in) :: arrays(2)
       class(request_type), pointer :: request
@@ -127,8 +128,8 @@ contains
    end function request_on
 
    subroutine release(self)
-      class(swapping), intent(inout) :: self
+      class(halo_operation), intent(inout) :: self
 
       if (associated(self%halo)) deallocate (self%halo)
    end subroutine release
-end module gb_public_swapping
+end module gb_public_halo_operation

@@ -1,5 +1,6 @@
-!> The plans of gyrobench_alltoall. They hang on the caller's communicator as an attribute, and go when it does.
-module gb_public_plan_cache
+!> The exchanges of gyrobench_alltoall, one for each block size. They hang on the caller's communicator as an
+!> attribute, and go when it does.
+module gb_public_alltoall_cache
    use, intrinsic :: iso_c_binding, only: c_f_pointer, c_loc, c_null_ptr
    use mpi_f08, only: MPI_ADDRESS_KIND, MPI_Comm, MPI_Comm_create_keyval, MPI_Comm_delete_attr, MPI_Comm_get_attr, &
                       MPI_COMM_NULL_COPY_FN, MPI_COMM_SELF, MPI_Comm_set_attr, MPI_KEYVAL_INVALID, MPI_SUCCESS
@@ -14,41 +15,41 @@ module gb_public_plan_cache
    use gb_transposer, only: tuning_options, new_transposer, transposer
    implicit none (type, external)
    private
-   public :: plan_cache, cached_plan, cache_of
+   public :: alltoall_cache, cache_entry, cache_of
 
-   !> A code that sends ever new sizes must not fill the memory with plans.
-   integer, parameter :: most_plans = 16
+   !> A code that sends ever new sizes must not fill the memory with exchanges.
+   integer, parameter :: most_entries = 16
 
-   type :: cached_plan
-      !> What each rank sends to each. The plan depends on nothing else, since ranks may differ in their datatypes.
+   type :: cache_entry
+      !> What each rank sends to each. The exchange depends on nothing else, since ranks may differ in their datatypes.
       integer(i8) :: block_bytes = -1, last_use = 0
-      type(transposer) :: planned
+      type(transposer) :: transpose
       !> For sending and receiving, once a call has needed a packed copy of its buffer.
       type(memory_block) :: staging(2)
-   end type cached_plan
+   end type cache_entry
 
-   type :: plan_cache
+   type :: alltoall_cache
       type(MPI_Comm) :: comm
       type(rank_group) :: group
       character(:), allocatable :: exchange
       type(tuning_options) :: tuning
       integer(i8) :: uses = 0
-      type(cached_plan) :: plans(most_plans)
-      type(plan_cache), pointer :: older => null()
+      type(cache_entry) :: entries(most_entries)
+      type(alltoall_cache), pointer :: older => null()
    contains
       procedure :: find, clear
-   end type plan_cache
+   end type alltoall_cache
 
    ! MPI's keys belong to the process. So does the list of caches, which MPI_Finalize empties.
    integer :: key = MPI_KEYVAL_INVALID
-   type(plan_cache), pointer :: newest => null()
+   type(alltoall_cache), pointer :: newest => null()
 
 contains
 
    !> Collective on the first call for a communicator.
    function cache_of(comm) result(cache)
       type(MPI_Comm), intent(in) :: comm
-      type(plan_cache), pointer :: cache
+      type(alltoall_cache), pointer :: cache
       integer(MPI_ADDRESS_KIND) :: attribute
       integer :: last_key
       logical :: found
@@ -73,52 +74,52 @@ contains
       call MPI_Comm_set_attr(comm, key, transfer(c_loc(cache), attribute))
    end function cache_of
 
-   !> Collective. All ranks make the same calls, so all keep the same plans, and all drop the same one.
-   subroutine find(self, block_bytes, plan, error)
-      class(plan_cache), intent(inout), target :: self
+   !> Collective. All ranks make the same calls, so all keep the same entries, and all drop the same one.
+   subroutine find(self, block_bytes, cached, error)
+      class(alltoall_cache), intent(inout), target :: self
       integer(i8), intent(in) :: block_bytes
-      type(cached_plan), pointer, intent(out) :: plan
+      type(cache_entry), pointer, intent(out) :: cached
       type(error_type), allocatable, intent(out) :: error
       integer(i8), parameter :: element_sizes(*) = [16, 8, 4, 1]
       integer(i8) :: bytes
       integer :: i
 
       self%uses = self%uses + 1
-      do i = 1, most_plans
-         plan => self%plans(i)
-         if (plan%block_bytes /= block_bytes) cycle
-         plan%last_use = self%uses
+      do i = 1, most_entries
+         cached => self%entries(i)
+         if (cached%block_bytes /= block_bytes) cycle
+         cached%last_use = self%uses
          return
       end do
-      plan => self%plans(minloc(self%plans%last_use, dim=1))
-      call drop(plan)
+      cached => self%entries(minloc(self%entries%last_use, dim=1))
+      call drop(cached)
       call self%group%require_alike("blocks of "//str(block_bytes)//" bytes", error)
       if (allocated(error)) return
       bytes = maxval(element_sizes, mod(block_bytes, element_sizes) == 0)
-      call new_transposer(plan%planned, self%exchange, equal_blocks(self%group%size, block_bytes/bytes), self%group, &
-                          .false., error, array_kind(bytes, own=.true.), self%tuning)
-      plan%block_bytes = block_bytes
-      plan%last_use = self%uses
-      if (allocated(error)) call drop(plan)
+      call new_transposer(cached%transpose, self%exchange, equal_blocks(self%group%size, block_bytes/bytes), &
+                          self%group, .false., error, array_kind(bytes, own=.true.), self%tuning)
+      cached%block_bytes = block_bytes
+      cached%last_use = self%uses
+      if (allocated(error)) call drop(cached)
    end subroutine find
 
-   subroutine drop(plan)
-      type(cached_plan), intent(inout) :: plan
+   subroutine drop(cached)
+      type(cache_entry), intent(inout) :: cached
 
-      call plan%planned%free()
-      call plan%staging(1)%free()
-      call plan%staging(2)%free()
-      plan%block_bytes = -1
-      plan%last_use = 0
+      call cached%transpose%free()
+      call cached%staging(1)%free()
+      call cached%staging(2)%free()
+      cached%block_bytes = -1
+      cached%last_use = 0
    end subroutine drop
 
    !> Collective.
    subroutine clear(self)
-      class(plan_cache), intent(inout) :: self
+      class(alltoall_cache), intent(inout) :: self
       integer :: i
 
-      do i = 1, most_plans
-         call drop(self%plans(i))
+      do i = 1, most_entries
+         call drop(self%entries(i))
       end do
    end subroutine clear
 
@@ -129,7 +130,7 @@ contains
       type(MPI_Comm) :: comm
       integer :: keyval, ierror
       integer(MPI_ADDRESS_KIND) :: attribute, extra_state
-      type(plan_cache), pointer :: cache, newer
+      type(alltoall_cache), pointer :: cache, newer
 
       ierror = MPI_SUCCESS
       if (keyval /= key) then
@@ -154,4 +155,4 @@ contains
       call progress%resume()
       deallocate (cache)
    end subroutine delete_cache
-end module gb_public_plan_cache
+end module gb_public_alltoall_cache
