@@ -32,7 +32,7 @@ def assert_sound_and_alike(outcome, variants, repeats=1):
         for repeat in range(repeats)
         for variant in variants
         for threads in "13"
-        for scenario in (REPEATED if repeat else SCENARIOS + WITH_OTHER_SETTINGS * (variant != "auto"))
+        for scenario in (REPEATED if repeat else SCENARIOS + ([] if variant == "auto" else WITH_OTHER_SETTINGS))
     ]
     assert [row[:3] for row in rows] == [row for _, row in expected]
     fingerprints = defaultdict(set)
@@ -87,7 +87,7 @@ def test_the_manuals_example_builds_and_runs(tmp_path):
     (tmp_path / "example.f90").write_text(re.search(r"```fortran\n(program .*?)```", manual, re.DOTALL)[1])
     (tmp_path / "build").symlink_to(BUILD)
     subprocess.run(re.search(r"^mpifort .*", manual, re.MULTILINE)[0].split(), cwd=tmp_path, check=True, timeout=120)
-    crowded = ["--oversubscribe"] * is_open_mpi()
+    crowded = ["--oversubscribe"] if is_open_mpi() else []
     status, stdout, _ = run_to_end(["mpirun", "-n", "2", *crowded, str(tmp_path / "a.out")], environment(1), 120)
     # Every angle is below 1, and so in the first half of the torus.
     assert (status, sorted(map(str.split, stdout.splitlines()))) == (0, [["0", "20000"], ["1", "0"]])
