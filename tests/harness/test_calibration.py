@@ -7,8 +7,8 @@ import pytest
 
 from gyrobench.data.results import Measurement, Results
 from gyrobench.report.summary import stalls_table, times_table
-from gyrobench.report.verdict import verdict
 from gyrobench.report.views import views_of
+from gyrobench.report.winner import winner_sentence
 from gyrobench.site.machine import Machine
 from gyrobench.stats.estimates import estimate
 from gyrobench.stats.masking import Halves, masking_rates
@@ -94,11 +94,11 @@ def test_a_variant_that_stalls_does_not_win_by_its_median_step():
     draw = random.Random(1)
     results = sweep(draw, {("xor", 2): 1})
     results.points += sweep(draw, {("direct", 2): 0.5}, steps=[1] * 6 + [10] * 4).points
-    assert "direct has the fastest median step, but xor stalls less" in verdict(views_of(results)[0], 2)
+    assert "direct has the fastest median step, but xor stalls less" in winner_sentence(views_of(results)[0], 2)
 
 
 def winner(draw, seconds, **noise):
-    return verdict(views_of(sweep(draw, seconds, jobs=0, **noise))[0], 2)
+    return winner_sentence(views_of(sweep(draw, seconds, jobs=0, **noise))[0], 2)
 
 
 def test_noise_that_a_launchs_variants_share_does_not_hide_the_faster():
@@ -124,7 +124,7 @@ def test_the_best_of_many_is_not_judged_by_the_luck_that_chose_it():
 def test_inside_one_allocation_the_interval_says_so():
     (view,) = views_of(sweep(random.Random(1), {("xor", 2): 1, ("direct", 2): 0.5}, jobs=1))
     assert "(96.9%, in this allocation)" in times_table(view).rows[0][3]
-    assert "direct won in this allocation" in verdict(view, 2)
+    assert "direct won in this allocation" in winner_sentence(view, 2)
 
 
 def test_a_rare_launch_that_is_far_slower_is_not_trimmed_away():

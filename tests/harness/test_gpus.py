@@ -8,7 +8,7 @@ import pytest
 from gyrobench.base.errors import InputError
 from gyrobench.data.results import Measurement, Results
 from gyrobench.data.timings.probed import read_probe
-from gyrobench.running.batch.planning import PlannedJob, header_of
+from gyrobench.running.batch.dealing import JobSpec, header_of
 from gyrobench.running.cases import machine_for, ranks_at
 from gyrobench.running.identity import site_identity
 from gyrobench.site.launchers import find_launcher
@@ -33,7 +33,7 @@ def machine(tmp_path):
 
 
 def header(machine):
-    return header_of(PlannedJob(2, 4, 1, 16, 10, [], 0), machine, machine.batch_system(), "job")
+    return header_of(JobSpec(2, 4, 1, 16, 10, [], 0), machine, machine.batch_system(), "job")
 
 
 def for_study(machine, **keys):

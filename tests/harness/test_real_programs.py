@@ -8,7 +8,7 @@ from math import prod
 import psutil
 import pytest
 
-from gyrobench.running.batch.planning import plan_jobs
+from gyrobench.running.batch.dealing import deal_jobs
 from gyrobench.running.executables import Executables
 from gyrobench.running.sweep import Sweep
 from gyrobench.site.machine import Machine
@@ -141,6 +141,6 @@ def test_run_with_no_options_but_a_size_shifts_by_every_variant(real):
 
 @pytest.mark.parametrize("cores", [1, 3, 7, 128])
 def test_doctors_trials_of_all_programs_are_one_short_job_on_two_nodes(real, cores):
-    (job,) = plan_jobs(joint_sweep(Machine(nodes=64, cores_per_node=cores), real.out))
+    (job,) = deal_jobs(joint_sweep(Machine(nodes=64, cores_per_node=cores), real.out))
     assert (job.nodes, job.minutes < 10) == (2, True)
     assert {each.vary["program"] for case, _ in job.launches for each in case.points.values()} == set(all_programs())

@@ -16,8 +16,8 @@ from gyrobench.report.sections import all_sections
 from gyrobench.report.sections.costs import start_up
 from gyrobench.report.style import STYLE
 from gyrobench.report.summary import problems_table
-from gyrobench.report.verdict import verdict
 from gyrobench.report.views import views_of
+from gyrobench.report.winner import winner_sentence
 
 
 def launches(variant, ranks, seconds, count=6, **keys):
@@ -58,14 +58,14 @@ def load(tmp_path):
     ],
 )
 def test_the_verdict(load, rival, sentence):
-    assert sentence in verdict(views_of(load(launches("direct", 2, 1), rival))[0], 2)
+    assert sentence in winner_sentence(views_of(load(launches("direct", 2, 1), rival))[0], 2)
 
 
 @pytest.mark.parametrize(("rival", "sentence"), [(1.0001, "direct and xor tie"), (1.02, "1.02 times as fast")])
 def test_a_simulation_names_no_winner_by_a_hair(load, rival, sentence):
     exact, times = {"conditions": ["simulated"]}, {"direct": 1, "xor": rival}
     results = load(*(launches(name, 2, 1, step_seconds=[time], **exact) for name, time in times.items()))
-    assert sentence in verdict(views_of(results)[0], 2)
+    assert sentence in winner_sentence(views_of(results)[0], 2)
 
 
 @pytest.mark.parametrize(("scaling", "speedup", "efficiency"), [("strong", 2, 0.5), ("weak", 8, 2)])

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from gyrobench.data.results import Measurement
 from gyrobench.data.scale import Request
 from gyrobench.report.tuning import tuning_of
-from gyrobench.running.batch.planning import minutes_for, plan_jobs
+from gyrobench.running.batch.dealing import deal_jobs, minutes_for
 from gyrobench.running.sweep import Sweep
 from gyrobench.site.machine import Machine, load_machine
 from gyrobench.study.points import Point
@@ -92,7 +92,7 @@ def test_the_cost_that_it_reckons_with_is_that_of_the_jobs(site, cluster, more, 
     cluster.configure(more)
     machine = load_machine(site.machine)
     sweep = Sweep(load_study(site.study(launches=launches, isolate=True, timeout=100)), machine, site.out)
-    assert minutes_for(machine, 2, launches, 100) == sum(job.minutes for job in plan_jobs(sweep))
+    assert minutes_for(machine, 2, launches, 100) == sum(job.minutes for job in deal_jobs(sweep))
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import pytest
 
 from gyrobench.data.results import Measurement, Results
 from gyrobench.data.scale import ForecastRung, Journal, Ladder, Outlook, Request
-from gyrobench.report.opening import opening_of
 from gyrobench.report.sections import outlook
+from gyrobench.report.verdict import verdict_of
 from gyrobench.study.points import Point
 from gyrobench.study.programs import find_program
 
@@ -34,8 +34,8 @@ def amdahl(ranks, **keys):
     return point(ranks, {"fft": 17 / ranks, "halo": 1}, **keys)
 
 
-def opening(points, **study):
-    return opening_of(Results(Path(), find_program("nemorb"), study, {}, points))
+def verdict(points, **study):
+    return verdict_of(Results(Path(), find_program("nemorb"), study, {}, points))
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def opening(points, **study):
     ],
 )
 def test_it_scales_only_as_far_as_the_intervals_show(points, ranks, at_least, text):
-    found = opening(points)
+    found = verdict(points)
     assert (found.facts["scales_to"]["ranks"], found.facts["scales_to"]["at_least"]) == (ranks, at_least)
     assert found.facts["limited_by"] == "halo"
     assert text in found.sentences[0]
@@ -65,29 +65,29 @@ def test_it_scales_only_as_far_as_the_intervals_show(points, ranks, at_least, te
     ],
 )
 def test_what_the_data_cannot_say_is_null_and_the_verdict_says_what_would_settle_it(points, text):
-    found = opening(points)
+    found = verdict(points)
     assert found.facts["scales_to"] is None and text in found.sentences[0]
 
 
 def test_a_weak_scaling_is_limited_by_what_grows_and_an_ideal_one_by_nothing():
     growing = [point(n, {"fft": 9, "sum": n / 8}) for n in (1, 2, 64)]
-    assert opening(growing, scaling="weak").facts["limited_by"] == "sum"
-    assert opening([point(n, {"fft": 8 / n}) for n in (1, 2)]).facts["limited_by"] is None
+    assert verdict(growing, scaling="weak").facts["limited_by"] == "sum"
+    assert verdict([point(n, {"fft": 8 / n}) for n in (1, 2)]).facts["limited_by"] is None
 
 
 def test_node_hours_say_what_they_are_for():
-    found = opening([amdahl(8, parameters={"only": "communication"})])
+    found = verdict([amdahl(8, parameters={"only": "communication"})])
     assert found.facts["rungs"][0]["node_hours_per_1000_steps"] == pytest.approx(2 * 3.125 / 3.6)
     assert "1.74 at 8 ranks. That is communication alone" in found.sentences[-1]
 
 
 def test_a_tie_names_no_best_and_a_winner_of_ours_is_said_to_need_a_change():
-    tie = opening([point(2, {"fft": 1}), point(2, {"fft": 0.99}, "direct", spread=-0.01)]).facts
+    tie = verdict([point(2, {"fft": 1}), point(2, {"fft": 0.99}, "direct", spread=-0.01)]).facts
     assert (tie["best"], len(tie["any_of"]["settings"])) == (None, 2)
     assert tie["any_of"]["within"] == pytest.approx(1.01 / 0.99**2 - 1)
-    ours = opening([point(2, {"fft": 1}), point(2, {"fft": 0.5}, "direct")]).facts
+    ours = verdict([point(2, {"fft": 1}), point(2, {"fft": 0.5}, "direct")]).facts
     assert (ours["best"]["variant"], ours["library"]["gain"]["median"]) == ("direct", pytest.approx(2))
-    assert opening([point(2, {"fft": 1}), point(2, {"fft": 0.5}, "shared")]).facts["library"] is None
+    assert verdict([point(2, {"fft": 1}), point(2, {"fft": 0.5}, "shared")]).facts["library"] is None
 
 
 def ladder_of(points, searched=(), **finalists):
@@ -99,7 +99,7 @@ def ladder_of(points, searched=(), **finalists):
 
 
 def scaled(*points, **finalists):
-    return opening_of(ladder_of(*points, **finalists))
+    return verdict_of(ladder_of(*points, **finalists))
 
 
 @pytest.mark.parametrize("computation", ["none", "timed"])
@@ -135,5 +135,5 @@ def test_a_forecast_beyond_what_was_tested_says_so_in_the_verdict_and_its_table(
     ladder = ladder_of([amdahl(32), amdahl(64)])
     ladder.outlook = Outlook([ForecastRung(128, 512, "", 1, 0.5, 2, untested)], 64, 2, [])
     (section,) = outlook.sections(ladder)
-    assert ("further than real machines" in opening_of(ladder).sentences[-1]) == untested
+    assert ("further than real machines" in verdict_of(ladder).sentences[-1]) == untested
     assert str(section.blocks).count("†") == 2 * untested

@@ -3,12 +3,12 @@
 from gyrobench.base.terminal import say, show_table
 from gyrobench.data.results import Results
 from gyrobench.data.scale import Ladder
-from gyrobench.report.opening import opening_of
 from gyrobench.report.reach import main_view
 from gyrobench.report.rungs import rungs_table
 from gyrobench.report.summary import lost_table, problems_table, stalls_table, times_table, unfinished_sentence
-from gyrobench.report.verdict import verdict
+from gyrobench.report.verdict import verdict_of
 from gyrobench.report.views import views_of
+from gyrobench.report.winner import winner_sentence
 
 _MOST_VIEWS = 16
 _MOST_ROWS = 200
@@ -27,7 +27,7 @@ def show_digest(results: Results) -> None:
         if table.caption:
             say(table.caption)
         if view is not main_view(results):
-            say(verdict(view, view.xs[-1]))
+            say(winner_sentence(view, view.xs[-1]))
     if len(views) > _MOST_VIEWS:
         say(f"\nThese are the first {_MOST_VIEWS} of {len(views):,} tables. The report has all.")
     if isinstance(results, Ladder) and (main := main_view(results)):
@@ -46,5 +46,5 @@ def show_digest(results: Results) -> None:
 
 def show_verdict(results: Results) -> None:
     say(f"\nVerdict: {results.title}")
-    for sentence in opening_of(results).sentences:
+    for sentence in verdict_of(results).sentences:
         say(f"- {sentence}")

@@ -15,12 +15,12 @@ from gyrobench.base.files import output, write_output
 from gyrobench.data.results import Results
 from gyrobench.data.scale import Ladder
 from gyrobench.report.blocks import Attachment, Block, Paragraph, Plot, Section
-from gyrobench.report.opening import write_verdicts
 from gyrobench.report.proposal import write_proposal
 from gyrobench.report.rungs import write_rungs
 from gyrobench.report.sections import all_sections
 from gyrobench.report.style import STYLE
 from gyrobench.report.summary import write_summary
+from gyrobench.report.verdict import write_verdicts
 
 # A figure takes a second or two, and a page must stay within a minute or so, whatever its input.
 _MOST_FIGURES = 48  # on a page

@@ -134,6 +134,6 @@ def to_settle(figure: Estimate) -> str:
     """What would narrow a figure that decides nothing."""
     if figure.conclusive:
         return (
-            f"{counted(3 * figure.count, figure.counts)} instead of {figure.count}, or a quieter machine, may settle it"
+            f"{counted(3 * figure.count, figure.noun)} instead of {figure.count}, or a quieter machine, may settle it"
         )
-    return f"{counted(FEWEST_LAUNCHES, figure.counts)} instead of {figure.count} would give an interval"
+    return f"{counted(FEWEST_LAUNCHES, figure.noun)} instead of {figure.count} would give an interval"

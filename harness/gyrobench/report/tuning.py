@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gyrobench.base.options import Options, described
 from gyrobench.base.units import counted
 from gyrobench.data.results import Measurement
-from gyrobench.report.verdict import beats
+from gyrobench.report.winner import beats
 from gyrobench.study.points import Point
 
 WORTH_A_CHANGE = 1.02  # it also leaves luck little chance, though a verdict may claim two gains

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from gyrobench.base.terminal import say
 from gyrobench.data.store import Store, locked
-from gyrobench.running.batch.planning import cost_of
+from gyrobench.running.batch.dealing import cost_of
 from gyrobench.running.batch.submitting import submit
 from gyrobench.running.batch.tracking import wait_for
 from gyrobench.running.pace import Pace, progress_bar

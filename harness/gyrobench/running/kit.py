@@ -22,7 +22,7 @@ from gyrobench.data.store import (
     read_description,
     read_problems,
 )
-from gyrobench.running.batch.planning import PlannedJob, cost_of, in_rounds, plan_jobs
+from gyrobench.running.batch.dealing import JobSpec, cost_of, deal_jobs, in_rounds
 from gyrobench.running.batch.scripts import draft_job, render
 from gyrobench.running.batch.tracking import collect
 from gyrobench.running.identity import machine_files, names_in
@@ -60,14 +60,14 @@ class Kit:
         """JSON files that the caller then adds to SWEEPS, for judging them, are imported with them."""
         for sweep in sweeps:
             sweep.check_fits()
-        plans = {sweep: plan_jobs(sweep) for sweep in sweeps}
-        cost = cost_of([plan for own in plans.values() for plan in own])
-        jobs = {sweep: self._write_jobs(sweep, own) for sweep, own in plans.items()}
+        specs = {sweep: deal_jobs(sweep) for sweep in sweeps}
+        cost = cost_of([spec for own in specs.values() for spec in own])
+        jobs = {sweep: self._write_jobs(sweep, own) for sweep, own in specs.items()}
         values = {
             "title": title,
             "cost": cost,
             "sweeps": [self._summary(sweep) for sweep in sweeps],
-            "jobs": [(each.folder.relative_to(self.folder), jobs[each][n - 1]) for each, n, _ in in_rounds(plans)],
+            "jobs": [(each.folder.relative_to(self.folder), jobs[each][n - 1]) for each, n, _ in in_rounds(specs)],
             "scheduler": self.machine.batch_system(),
             "prelude": self.machine.prelude(),
             "build": self.machine.build,
@@ -84,9 +84,9 @@ class Kit:
                 (self.folder / name).chmod(0o755)
         say(f"{self.folder}: {cost}. Copy it to the cluster, and follow its README.txt.")
 
-    def _write_jobs(self, sweep: Sweep, plans: list[PlannedJob]) -> list[Job]:
+    def _write_jobs(self, sweep: Sweep, specs: list[JobSpec]) -> list[Job]:
         scheduler = self.machine.batch_system()
-        drafts = [draft_job(sweep, scheduler, plan, (1, number), movable=True) for number, plan in enumerate(plans, 1)]
+        drafts = [draft_job(sweep, scheduler, spec, (1, number), movable=True) for number, spec in enumerate(specs, 1)]
         sweep.store.launches.mkdir(parents=True)
         sweep.open()
         jobs = [draft.write() for draft in drafts]

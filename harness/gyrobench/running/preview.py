@@ -3,7 +3,7 @@
 from gyrobench.base.quantities import clock
 from gyrobench.base.terminal import say, show_table
 from gyrobench.base.units import counted, format_bytes
-from gyrobench.running.batch.planning import cost_of, plan_jobs, rounded_up
+from gyrobench.running.batch.dealing import cost_of, deal_jobs, rounded_up
 from gyrobench.running.batch.scripts import draft_job
 from gyrobench.running.batch.tracking import look
 from gyrobench.running.cases import Case
@@ -54,7 +54,7 @@ def _show_launches(sweep: Sweep) -> None:
 
 def _show_jobs(sweep: Sweep, scheduler: Scheduler) -> None:
     progress = look(sweep.store, scheduler)
-    jobs = plan_jobs(sweep, progress.queued)
+    jobs = deal_jobs(sweep, progress.queued)
     if jobs:
         say(f"The first job's script:\n\n{draft_job(sweep, scheduler, jobs[0], (0, 0)).script}")
         rows = [

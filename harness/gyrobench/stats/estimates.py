@@ -26,7 +26,8 @@ class Estimate:
         return self.coverage >= CONFIDENCE
 
     @property
-    def counts(self) -> str:
+    def noun(self) -> str:
+        """What `count` counts."""
         return "job" if self.unit == "job" else "launch"
 
     def below(self, other: "Estimate") -> bool:

@@ -11,9 +11,9 @@ import psutil
 import pytest
 
 from gyrobench.data.results import load_results
-from gyrobench.report.verdict import verdict
 from gyrobench.report.views import views_of
-from gyrobench.running.batch.planning import plan_jobs
+from gyrobench.report.winner import winner_sentence
+from gyrobench.running.batch.dealing import deal_jobs
 from gyrobench.running.batch.scripts import draft_job
 from gyrobench.running.launch import launch_command
 from gyrobench.running.sweep import Sweep
@@ -77,7 +77,7 @@ def test_on_four_nodes_of_eight_cores(sweep, study, expected):
 def test_the_cluster_studies_ask_for_the_spare_core_in_their_jobs(sweep, name):
     made = sweep(name, "srun", nodes=2000, cores=128, scheduler="slurm")
     (threads,) = made.study.threads
-    jobs = plan_jobs(made)
+    jobs = deal_jobs(made)
     assert {(job.cores_per_rank, job.ranks_per_node) for job in jobs} == {(threads + 1, 128 // (threads + 1))}
     script = draft_job(made, made.launcher.machine.batch_system(), jobs[0], (1, 1)).script
     assert f"#SBATCH --cpus-per-task={threads + 1}\n" in script
@@ -127,5 +127,5 @@ def test_a_progress_thread_without_a_core_is_shown_but_not_ranked(launch, tmp_pa
     (view,) = views_of(*load_results(tmp_path / "runs.jsonl"))
     assert len(view.at(1)) == 2
     assert view.base()[0].variant == winner
-    assert f", {winner} " in verdict(view, 2)
-    assert ("Not ranked" in verdict(view, 2)) == bool(conditions)
+    assert f", {winner} " in winner_sentence(view, 2)
+    assert ("Not ranked" in winner_sentence(view, 2)) == bool(conditions)

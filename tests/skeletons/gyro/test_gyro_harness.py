@@ -10,8 +10,8 @@ from gyrobench.base.options import arguments
 from gyrobench.data.results import Measurement, Results
 from gyrobench.report.blocks import Paragraph, Plot, Table
 from gyrobench.report.sections import all_sections
-from gyrobench.report.verdict import distances_to_limits
 from gyrobench.report.views import views_of
+from gyrobench.report.winner import distances_to_limits
 from gyrobench.study.points import Point
 from gyrobench.study.programs import find_program
 from gyrobench.study.study import load_study

@@ -12,8 +12,8 @@ from gyrobench.base.units import format_bytes
 from gyrobench.data.results import Results
 from gyrobench.report import charts
 from gyrobench.report.blocks import Paragraph, Section
-from gyrobench.report.verdict import beats
 from gyrobench.report.views import Curve, Timed, View
+from gyrobench.report.winner import beats
 
 ORDER = 5
 PROGRAMS = ("transpose",)

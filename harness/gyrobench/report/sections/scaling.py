@@ -15,8 +15,8 @@ from gyrobench.report.blocks import Block, Paragraph, Plot, Section
 from gyrobench.report.reach import main_view
 from gyrobench.report.style import IDEAL
 from gyrobench.report.summary import base_sentence, times_table
-from gyrobench.report.verdict import distances_to_limits, verdict
 from gyrobench.report.views import Timed, View, views_of
+from gyrobench.report.winner import distances_to_limits, winner_sentence
 
 ORDER = 10
 
@@ -27,12 +27,12 @@ def sections(results: Results) -> Iterator[Section]:
     """The main view's plot and last verdict open the page, and a ladder has nothing else to show."""
     for view in [] if isinstance(results, Ladder) else views_of(results):
         *smaller, largest = view.xs
-        lead: list[Block] = [Paragraph(verdict(view, largest), prominent=True), scaling_plot(view)]
+        lead: list[Block] = [Paragraph(winner_sentence(view, largest), prominent=True), scaling_plot(view)]
         yield Section(
             view.heading("Scaling" if view.scales else "Time"),
             [
                 *([] if view is main_view(results) else lead),
-                *(Paragraph(verdict(view, x)) for x in smaller),
+                *(Paragraph(winner_sentence(view, x)) for x in smaller),
                 *map(Paragraph, distances_to_limits(view, largest)),
                 times_table(view),
             ],

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from gyrobench.base.units import counted
 from gyrobench.data.job import JOBS, Job
 from gyrobench.data.launches import Launch
-from gyrobench.running.batch.planning import GRACE_SECONDS, PlannedJob, header_of
+from gyrobench.running.batch.dealing import GRACE_SECONDS, JobSpec, header_of
 from gyrobench.running.launch import draft_launch
 from gyrobench.running.sweep import Sweep, case_title
 from gyrobench.site.launchers import Launcher
@@ -50,13 +50,13 @@ class Draft:
 
 
 def draft_job(
-    sweep: Sweep, scheduler: Scheduler | None, plan: PlannedJob, place: tuple[int, int], *, movable: bool = False
+    sweep: Sweep, scheduler: Scheduler | None, spec: JobSpec, place: tuple[int, int], *, movable: bool = False
 ) -> Draft:
     """`place` is the submission and the job's number in it. A `movable` script finds its sweep from where it starts."""
     root, machine = sweep.folder.absolute(), sweep.launcher.machine
     folder = root / JOBS / f"gb{secrets.token_hex(4)}"  # some queues list only ten characters of a name
     launches, entries = [], []
-    for case, variants in plan.launches:
+    for case, variants in spec.launches:
         shared = sweep.program.sweep_options(case.setup.options, folder)  # jobs may run at once, so they share no file
         copied = replace(case, executable=root / EXECUTABLES / case.executable.name)
         launches.append(
@@ -67,7 +67,7 @@ def draft_job(
 
     directives, start = "", "" if movable else shlex.quote(str(folder))
     if scheduler:
-        directives = header_of(plan, machine, scheduler, folder.name)
+        directives = header_of(spec, machine, scheduler, folder.name)
         if movable and scheduler.submit_folder:
             start = f'"${{{scheduler.submit_folder}:-.}}"'
     script = render(
@@ -82,7 +82,7 @@ def draft_job(
         launches=entries,
     )
     names = [launch.folder.name for launch in launches]
-    return Draft(Job(folder, *place, plan.nodes, sweep.study.timeout, names), launches, script)
+    return Draft(Job(folder, *place, spec.nodes, sweep.study.timeout, names), launches, script)
 
 
 def _lines(launch: Launch, executable: Path, root: Path, launcher: Launcher) -> list[str]:

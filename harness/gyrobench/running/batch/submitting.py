@@ -11,7 +11,7 @@ from gyrobench.base.terminal import say
 from gyrobench.base.units import counted
 from gyrobench.data.job import Job
 from gyrobench.data.store import locked
-from gyrobench.running.batch.planning import PlannedJob, in_rounds, plan_jobs
+from gyrobench.running.batch.dealing import JobSpec, deal_jobs, in_rounds
 from gyrobench.running.batch.scripts import EXECUTABLES, draft_job
 from gyrobench.running.batch.tracking import PATIENCE_SECONDS, collect
 from gyrobench.running.sweep import Sweep
@@ -20,21 +20,21 @@ from gyrobench.site.schedulers import Scheduler
 _SECONDS_TO_APPEAR = 10  # some queues list a new job only after a moment
 
 
-def submit(schedulers: Mapping[Sweep, Scheduler]) -> list[PlannedJob]:
+def submit(schedulers: Mapping[Sweep, Scheduler]) -> list[JobSpec]:
     for sweep in schedulers:
-        plan_jobs(sweep)  # so that a refusal leaves no folder behind
+        deal_jobs(sweep)  # so that a refusal leaves no folder behind
     with ExitStack() as stack:
-        plans, submission = {}, {}
+        specs, submission = {}, {}
         for sweep, scheduler in schedulers.items():
             stack.enter_context(locked(sweep.folder, PATIENCE_SECONDS))
             progress = collect(sweep.folder, scheduler)
             sweep.open()
-            plans[sweep], submission[sweep] = plan_jobs(sweep, progress.queued), progress.submissions + 1
-            if plans[sweep]:
+            specs[sweep], submission[sweep] = deal_jobs(sweep, progress.queued), progress.submissions + 1
+            if specs[sweep]:
                 _copy_executables(sweep)
-        jobs = in_rounds(plans)
-        for done, (sweep, number, plan) in enumerate(jobs):
-            job = draft_job(sweep, schedulers[sweep], plan, (submission[sweep], number)).write()
+        jobs = in_rounds(specs)
+        for done, (sweep, number, spec) in enumerate(jobs):
+            job = draft_job(sweep, schedulers[sweep], spec, (submission[sweep], number)).write()
             try:
                 job.id = schedulers[sweep].submit_from(job.folder)
             except InputError as error:
@@ -43,10 +43,10 @@ def submit(schedulers: Mapping[Sweep, Scheduler]) -> list[PlannedJob]:
                     "run the sweep again for the rest"
                 ) from None
             job.save()
-            say(f"Job {job.id}: {counted(len(plan.launches), 'launch')} on {counted(plan.nodes, 'node')}", stderr=True)
+            say(f"Job {job.id}: {counted(len(spec.launches), 'launch')} on {counted(spec.nodes, 'node')}", stderr=True)
             if not done:
                 _check_listed(job, schedulers[sweep])
-    return [plan for *_, plan in jobs]
+    return [spec for *_, spec in jobs]
 
 
 def _check_listed(job: Job, scheduler: Scheduler) -> None:

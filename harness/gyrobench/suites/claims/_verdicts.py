@@ -125,7 +125,7 @@ def _finding(claim: Claim, kept: Sequence[Evidence]) -> Finding:
 
 def weigh(value: Estimate, rule: Rule) -> tuple[Verdict, str]:
     if not value.conclusive:
-        wanted, found = (counted(count, value.counts) for count in (FEWEST_LAUNCHES, value.count))
+        wanted, found = (counted(count, value.noun) for count in (FEWEST_LAUNCHES, value.count))
         return Verdict.OPEN, f"an interval takes {wanted}, and it has {found}"
     ours = "our figure" if value.count == 1 else "our whole interval"
     if rule.low <= value.low and value.high <= rule.high:

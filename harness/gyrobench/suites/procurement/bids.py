@@ -15,7 +15,7 @@ from gyrobench.data.bundles import SWEEPS
 from gyrobench.data.launches import LAUNCHES, RECORDS, Launch
 from gyrobench.data.records import read_records
 from gyrobench.data.results import load_results, mean_step_time
-from gyrobench.running.batch.planning import PlannedJob, cost_of, longest_timeout, plan_jobs
+from gyrobench.running.batch.dealing import JobSpec, cost_of, deal_jobs, longest_timeout
 from gyrobench.running.campaign import STILL_QUEUED, carry_out
 from gyrobench.running.kit import Kit
 from gyrobench.running.sweep import Sweep
@@ -167,11 +167,11 @@ def planned_entries(
             sweeps.append(kit.sweep(study, name) if kit else Sweep(study, site, out / name))
     if show:
         show_table(["Study", "Variant", "Ranks×threads", "Memory a rank", "Most busy ranks"], map(_planned, sweeps))
-    jobs: list[PlannedJob] = []
+    jobs: list[JobSpec] = []
     for sweep in sweeps:
         with _about(out / sweep.folder.name):
             sweep.check_fits()
-            jobs += plan_jobs(sweep) if kit or site.queued else []
+            jobs += deal_jobs(sweep) if kit or site.queued else []
     if show and jobs:
         say(f"It would submit {cost_of(jobs)}. That bound falls with each study's timeout.")
     return sweeps

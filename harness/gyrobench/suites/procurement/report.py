@@ -110,7 +110,7 @@ def _doubts(tender: Tender) -> Iterator[str]:
 
 
 def _figure(figure: Estimate) -> str:
-    doubt = "" if figure.conclusive else f"; only {figure.coverage:.0%}, from {counted(figure.count, figure.counts)}"
+    doubt = "" if figure.conclusive else f"; only {figure.coverage:.0%}, from {counted(figure.count, figure.noun)}"
     return f"{figure.median:.3f} ({figure.low:.3f}–{figure.high:.3f}{doubt})"
 
 

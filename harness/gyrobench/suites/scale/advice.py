@@ -2,7 +2,7 @@
 
 import shlex
 
-from gyrobench.running.batch.planning import PlannedJob, header_of
+from gyrobench.running.batch.dealing import JobSpec, header_of
 from gyrobench.running.sweep import Sweep
 from gyrobench.site.launchers import Command
 from gyrobench.study.points import Point
@@ -22,7 +22,7 @@ def advice_files(subject: Subject, sweep: Sweep, best: Point) -> dict[str, str]:
     if scheduler := machine.batch_system():
         minutes = min(_MINUTES, (machine.time_limit_seconds or 60 * _MINUTES) // 60)
         shape = needs.nodes, needs.ranks_per_node, best.threads, needs.cores_per_rank
-        lines += [header_of(PlannedJob(*shape, minutes, [(case, [])], 0), machine, scheduler, "best"), ""]
+        lines += [header_of(JobSpec(*shape, minutes, [(case, [])], 0), machine, scheduler, "best"), ""]
         lines.append("# Set the time limit above to your run's.")
         lines += [f'cd "${{{scheduler.submit_folder}:-.}}"'] if scheduler.submit_folder else []
     lines += filter(None, [machine.prelude()])

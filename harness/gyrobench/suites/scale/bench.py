@@ -14,7 +14,7 @@ from gyrobench.data.launches import LAUNCHES, Launch
 from gyrobench.data.results import Measurement, results_in
 from gyrobench.data.scale import Entry, Journal
 from gyrobench.data.store import SWEEP, Store
-from gyrobench.running.batch.planning import cost_of, job_minutes, longest_timeout, plan_jobs
+from gyrobench.running.batch.dealing import cost_of, deal_jobs, job_minutes, longest_timeout
 from gyrobench.running.batch.submitting import submit
 from gyrobench.running.batch.tracking import wait_for
 from gyrobench.running.campaign import carry_out
@@ -109,7 +109,7 @@ class Bench:
             sweeps, left = [], self.budget.left() - sum(map(self._charge, trials))
             for trial in trials:
                 sweep = self._retry(trial, afresh)
-                cost = sum(job.node_hours for job in plan_jobs(sweep))
+                cost = sum(job.node_hours for job in deal_jobs(sweep))
                 if 0 < cost <= left + 1e-9:  # the one gate through which every job passes
                     sweeps.append(sweep)
                     left -= cost

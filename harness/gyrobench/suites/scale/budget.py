@@ -7,7 +7,7 @@ from math import ceil, inf
 
 from gyrobench.base.options import Options
 from gyrobench.data.scale import Role
-from gyrobench.running.batch.planning import longest_timeout, minutes_for
+from gyrobench.running.batch.dealing import longest_timeout, minutes_for
 from gyrobench.site.machine import Machine
 from gyrobench.study.points import Point
 from gyrobench.suites.scale.ladder import Rung, ranks_text

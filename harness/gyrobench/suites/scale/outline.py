@@ -7,7 +7,7 @@ from gyrobench.base.quantities import clock
 from gyrobench.base.terminal import say, show_table
 from gyrobench.base.units import counted, format_bytes
 from gyrobench.report.tuning import settings_text
-from gyrobench.running.batch.planning import rounded_up
+from gyrobench.running.batch.dealing import rounded_up
 from gyrobench.suites.scale.budget import Budget, Trial, climb, rung_to_search
 from gyrobench.suites.scale.ladder import Rung
 from gyrobench.suites.scale.probing import probe

@@ -9,7 +9,7 @@ from gyrobench.base.errors import InputError
 from gyrobench.base.units import counted
 from gyrobench.data.scale import Journal, Request
 from gyrobench.data.store import check_no_sweep
-from gyrobench.running.batch.planning import rounded_up
+from gyrobench.running.batch.dealing import rounded_up
 from gyrobench.running.pace import Pace
 from gyrobench.site import host
 from gyrobench.site.machine import Machine

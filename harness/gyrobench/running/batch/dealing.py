@@ -19,8 +19,8 @@ _START_SECONDS = 60  # for a job to start and load its modules
 
 
 @dataclass(frozen=True)
-class PlannedJob:
-    """Launches of one shape, since a job's header gives one."""
+class JobSpec:
+    """What a job asks for, and what it launches. Its launches have one shape, since its header gives one."""
 
     nodes: int
     ranks_per_node: int
@@ -35,7 +35,7 @@ class PlannedJob:
         return self.nodes * self.minutes / 60
 
 
-def plan_jobs(sweep: Sweep, queued: Mapping[str, int] | None = None) -> list[PlannedJob]:
+def deal_jobs(sweep: Sweep, queued: Mapping[str, int] | None = None) -> list[JobSpec]:
     """`queued` counts, by point, the launches in jobs that may still run."""
     launcher, machine = sweep.launcher, sweep.launcher.machine
     groups: dict[tuple[int, int, int, int], list[tuple[int, Case, list[str]]]] = defaultdict(list)
@@ -51,7 +51,7 @@ def plan_jobs(sweep: Sweep, queued: Mapping[str, int] | None = None) -> list[Pla
         for first in range(0, len(launches), most):
             share = [(case, variants) for _, case, variants in launches[first : first + most]]
             minutes = job_minutes(len(share), sweep.study.timeout)
-            jobs.append(PlannedJob(nodes, per_node, threads, cores, minutes, share, launches[first][0]))
+            jobs.append(JobSpec(nodes, per_node, threads, cores, minutes, share, launches[first][0]))
     if len(jobs) > MOST_JOBS:
         raise InputError(
             f"the study needs {len(jobs):,} jobs, and the limit is {MOST_JOBS:,}; lower its 'timeout', or split it"
@@ -62,29 +62,29 @@ def plan_jobs(sweep: Sweep, queued: Mapping[str, int] | None = None) -> list[Pla
     return jobs
 
 
-def header_of(plan: PlannedJob, machine: Machine, scheduler: Scheduler, name: str) -> str:
-    placed = next((case.placed.allocation for case, _ in plan.launches if case.placed), None)
+def header_of(spec: JobSpec, machine: Machine, scheduler: Scheduler, name: str) -> str:
+    placed = next((case.placed.allocation for case, _ in spec.launches if case.placed), None)
     # A topology file covers all partitions, so it alone is no reason to ask for its first nodes.
     hosts = machine.named_hosts() if placed or machine.hosts or machine.allocation else []
     return scheduler.directives(
         machine.directives,
-        **{key: getattr(plan, key) for key in ("nodes", "ranks_per_node", "threads", "cores_per_rank", "minutes")},
+        **{key: getattr(spec, key) for key in ("nodes", "ranks_per_node", "threads", "cores_per_rank", "minutes")},
         name=name,
-        walltime=clock(60 * plan.minutes),
+        walltime=clock(60 * spec.minutes),
         cores_per_node=machine.cores_per_node,
         gpus_per_node=machine.gpus_per_node,
         memory_mib=(machine.memory_bytes or 0) // 2**20,
         account=machine.account,
-        partition=machine.partition_for(plan.nodes),
-        hosts=hosts[: plan.nodes],
+        partition=machine.partition_for(spec.nodes),
+        hosts=hosts[: spec.nodes],
         network=placed.network.title if placed else "",
         network_nodes=placed.network.nodes if placed else 0,
     )
 
 
-def in_rounds(plans: Mapping[Sweep, Sequence[PlannedJob]]) -> list[tuple[Sweep, int, PlannedJob]]:
+def in_rounds(specs: Mapping[Sweep, Sequence[JobSpec]]) -> list[tuple[Sweep, int, JobSpec]]:
     """The order in which to submit several sweeps' jobs, each with its number in its own sweep."""
-    jobs = [(sweep, number, plan) for sweep, own in plans.items() for number, plan in enumerate(own, start=1)]
+    jobs = [(sweep, number, spec) for sweep, own in specs.items() for number, spec in enumerate(own, start=1)]
     return sorted(jobs, key=lambda job: job[2].turn)
 
 
@@ -109,7 +109,7 @@ def job_minutes(launches: int, timeout: float) -> int:
 
 
 def minutes_for(machine: Machine, cases: int, rounds: int, timeout: float) -> int:
-    """The sum of the time limits that `plan_jobs` gives to cases of one shape, without making their sweep."""
+    """The sum of the time limits that `deal_jobs` gives to cases of one shape, without making their sweep."""
     groups = [cases * len(range(first, rounds, machine.spread)) for first in range(min(rounds, machine.spread))]
     most = _launches_a_job(machine, timeout) or max(1, cases * rounds)
     return sum(job_minutes(min(most, count - first), timeout) for count in groups for first in range(0, count, most))
@@ -134,7 +134,7 @@ def longest_timeout(machine: Machine) -> int | None:
     return limit and max(1, limit // 60 * 60 - _START_SECONDS - GRACE_SECONDS)
 
 
-def cost_of(jobs: Collection[PlannedJob]) -> str:
+def cost_of(jobs: Collection[JobSpec]) -> str:
     launches = counted(sum(len(job.launches) for job in jobs), "launch")
     hours = rounded_up(sum(job.node_hours for job in jobs))
     return f"{launches} in {counted(len(jobs), 'job')}, costing at most {hours} node-hours"
