@@ -11,10 +11,11 @@ from gyrobench.base.errors import InputError
 from gyrobench.suites.procurement import rules
 from gyrobench.suites.procurement.bids import study_text
 from gyrobench.suites.procurement.classes import load_class
+from gyrobench.suites.procurement.entries import read_bid
 from gyrobench.suites.procurement.packs import _class_text
 from skeletons.replay import decks
 
-CLASS = 'launches = 6\nsteps = 2\n[problems.ours]\ndeck = "case"\nset = "N_THETA=8"\n'
+CLASS = 'launches = 6\nsteps = 2\n[problems.iter_2]\ndeck = "case"\nset = "N_THETA=8"\n'
 
 
 @pytest.fixture
@@ -30,12 +31,15 @@ def test_a_vendor_bids_from_the_packs_class_alone_and_cannot_shrink_the_deck(gyr
     shutil.rmtree("case")
     outcome = gyrobench("bid", "class.toml", "--ranks", 2, "--tier", "baseline", "--out", "bid")
     assert outcome.status == 0, outcome
-    study = json.loads(Path("bid/ours-baseline/sweep.json").read_text())["study"]
-    records = list(map(json.loads, Path("bid/ours-baseline/records.jsonl").read_text().splitlines()))
+    assert gyrobench("bundle", "bid").status == 0
+    assert read_bid(Path("bid.tar.gz"), size_class).faults == []
+    assert read_bid(Path("bid.tar.gz"), load_class("smoke")).unscored == ["iter_2-baseline"]
+    study = json.loads(Path("bid/iter_2-baseline/sweep.json").read_text())["study"]
+    records = list(map(json.loads, Path("bid/iter_2-baseline/records.jsonl").read_text().splitlines()))
 
     def faults():
-        found = (*rules.study_faults(study, size_class, "ours", "baseline"),)
-        return " ".join((*found, *rules.record_faults(records, size_class, "ours", "baseline")))
+        found = (*rules.study_faults(study, size_class, "iter_2", "baseline"),)
+        return " ".join((*found, *rules.record_faults(records, size_class, "iter_2", "baseline")))
 
     study["options"]["mpi_rank_order"] = 1
     assert (faults(), records[0]["parameters"]["n_theta"]) == ("", 8)
@@ -49,14 +53,14 @@ def test_a_vendor_bids_from_the_packs_class_alone_and_cannot_shrink_the_deck(gyr
 
 
 def test_a_vendor_is_offered_only_the_keys_of_the_decks_own_code(size_class):
-    offered = study_text(size_class, "ours", "baseline", 2, 1).splitlines()[1]
+    offered = study_text(size_class, "iter_2", "baseline", 2, 1).splitlines()[1]
     assert "toroidals_per_proc" in offered
     assert "proc" not in offered.replace("toroidals_per_proc", "")
 
 
 @pytest.mark.parametrize(
     ("old", "new", "reason"),
-    [("ours", "gkv", "a plain name that no skeleton has"), ("N_THETA=8", "N_XI=3", "N_XI must be even")],
+    [("iter_2", "gkv", "a plain name that no skeleton has"), ("N_THETA=8", "N_XI=3", "N_XI must be even")],
 )
 def test_a_class_with_a_bad_deck_is_refused(size_class, old, new, reason):
     Path("buyers.toml").write_text(CLASS.replace(old, new))

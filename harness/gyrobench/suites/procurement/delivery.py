@@ -70,7 +70,7 @@ def accept_delivery(
         raise InputError(f"the promise {promised} is refused: {promise.faults[0]}")
     if promise.unscored and not size_class:
         raise InputError(
-            f"{promised} holds {', '.join(promise.unscored)}, which its own copy of the class leaves out; "
+            f"{promised} holds {some(promise.unscored, 12, ', ')}, which its own copy of the class leaves out; "
             "give your class with --class"
         )
     size_class = promise.size_class

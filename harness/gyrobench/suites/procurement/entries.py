@@ -12,7 +12,7 @@ from gyrobench.data.launches import LAUNCHES, RECORDS, Launch
 from gyrobench.data.records import Record, dig, read_json, read_lines
 from gyrobench.data.results import load_results, mean_step_time
 from gyrobench.stats.estimates import Estimate, estimate
-from gyrobench.study.skeletons import BASELINE, SKELETONS, TIERS, TUNED, entry_name, rules_of
+from gyrobench.study.skeletons import BASELINE, TIERS, TUNED, entry_name, rules_of
 from gyrobench.suites.procurement import changes, rules, timing, traffic
 from gyrobench.suites.procurement.classes import SizeClass, kept_class, kept_offer
 from gyrobench.suites.procurement.notes import packed_notes
@@ -116,8 +116,8 @@ def _read(bid: Bid, folder: Path, size_class: SizeClass | None) -> None:
         (program, tier): folder / SWEEPS / entry_name(program, tier) for tier in TIERS for program in size_class.scored
     }
     present = {key: sweep for key, sweep in sweeps.items() if sweep.is_dir()}
-    others = (entry_name(program, tier) for tier in TIERS for program in SKELETONS if program not in size_class.scored)
-    bid.unscored = [name for name in others if (folder / SWEEPS / name).is_dir()]
+    held = (sweep for tier in TIERS for sweep in sorted((folder / SWEEPS).glob(entry_name("*", tier))))
+    bid.unscored = [sweep.name for sweep in held if sweep not in sweeps.values()]
     records = (record for sweep in present.values() for record in read_lines(sweep / RECORDS))
     bid.early = not any(dig(record, "provenance.sources") for record in records)
     if not (bid.early or bid.nodes_offered):

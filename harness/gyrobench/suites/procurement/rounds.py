@@ -18,7 +18,7 @@ from gyrobench.running.sweep import Sweep
 
 CAMPAIGN_FILE = "campaign.json"  # in a bid's folder and its bundle
 
-_EntryName = Annotated[str, Field(pattern=r"^[a-z-]{1,40}$")]
+_EntryName = Annotated[str, Field(pattern=r"^[a-z0-9_]{1,40}-[a-z]+$")]  # a skeleton or a deck, and a tier
 
 
 @dataclass
