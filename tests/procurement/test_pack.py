@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from gyrobench.site.sources import copy_sources, source_tree
+from gyrobench.site.sources import copy_sources, git, source_tree
 from gyrobench.suites.procurement import packs
 from gyrobench.suites.procurement.classes import load_class, shipped_classes
 from procurement.tendering import CLASS
@@ -54,6 +54,12 @@ def test_without_a_reference_a_pack_says_so_and_still_checks_sources(bench, pack
     assert (outcome.status, "the pack has no answers" in " ".join(outcome.out.split())) == (0, True), outcome
     bench.commit = "another"
     assert "built from commit another" in pack("--reference", bench.offer("old"), "--out", "new.tar.gz").err
+
+
+def test_a_pack_has_every_file_of_the_harness(pack):
+    assert pack().status == 0
+    tracked = git(source_tree(), "ls-files", "harness/gyrobench", "mapping/gyromap").decode().splitlines()
+    assert {f"source/{name}" for name in tracked} - files_in("tender-pack.tar.gz").keys() == set()
 
 
 def test_a_pack_takes_no_file_that_git_does_not_track(bench, pack, monkeypatch):

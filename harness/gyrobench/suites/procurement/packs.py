@@ -31,7 +31,7 @@ from gyrobench.suites.procurement.entries import Bid, Entry, read_reference
 _FILES = Path(__file__).parent / "pack_files"
 _CLASS = "class.toml"
 _PACKAGES = {"harness/gyrobench": Path(__file__).parents[2], "mapping/gyromap": Path(gyromap.__file__).parent}
-_HARNESS_SUFFIXES = {".py", ".toml", ".html", ".sh", ".txt"}
+_HARNESS_SUFFIXES = {".py", ".toml", ".json", ".html", ".sh", ".txt"}
 _DOWNLOAD_SECONDS = 1800
 
 
