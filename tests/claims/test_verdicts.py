@@ -7,6 +7,7 @@ import pytest
 from claims.synthetic import EXPERIMENTS, finding, keep, slower
 from gyrobench.suites.claims import all_papers
 from gyrobench.suites.claims._verdicts import Verdict
+from procurement.fabricated import read_lines, write_lines
 
 
 def masked(variant, rate, control=0.0, communication=0.8):
@@ -29,7 +30,7 @@ def brackets(winner, modes):
     return slower(0.9, bracket=winner, grid=[128, 20, modes, 2, 2])
 
 
-# For each claim, times just within its limit, and times just outside.
+# For each claim, times just within its threshold, and times just outside.
 CASES = {
     "gkv-mapping-transposes": (tuned(0.68), tuned(0.69)),
     "gkv-mapping-halos": (tuned(0.39), tuned(0.41)),
@@ -111,11 +112,21 @@ def test_the_published_figure_does_not_hold_on_unfit_evidence(tmp_path, experime
     assert reason in found.reason
 
 
-def test_an_interval_that_spans_the_limit_decides_nothing(tmp_path):
+def test_an_interval_that_spans_the_threshold_decides_nothing(tmp_path):
     keep(tmp_path, "nemorb-libraries-cluster", slower(3, variant="fftw"), noise=[1, 1, 1.5, 1, 1, 1])
     found = finding(tmp_path, "nemorb-fftw")
     assert (found.verdict, found.observations[0].reading.value.median) == (Verdict.OPEN, 3)
     assert "spans 2.50×" in found.reason
+
+
+def test_a_point_whose_slow_launches_were_cut_off_decides_nothing(tmp_path):
+    folder = keep(tmp_path, "nemorb-spectra-cluster", TWICE)
+    assert finding(tmp_path, REAL_TRANSFORMS).verdict is Verdict.HOLDS
+    point = next(each["point"] for each in read_lines(folder / "records.jsonl") if "r2c" in str(each["point"]))
+    cut_off = {"schema": 1, "point": point, "status": "failed", "reason": "timed out", "launch_id": "x", "timeout": 60}
+    write_lines(folder / "problems.jsonl", [cut_off])
+    found = finding(tmp_path, REAL_TRANSFORMS)
+    assert (found.verdict, "cut slow launches off" in found.reason) == (Verdict.OPEN, True)
 
 
 def test_a_simulation_decides_messages_until_a_cluster_has_run(tmp_path):

@@ -74,6 +74,8 @@ class Observation:
             yield f"it had {self.threads} of the {needs.threads} threads a rank needed"
         if needs.network and self.nodes == 1:
             yield "it crossed no network"
+        if any(lost.timeout for point in self.reading.points for lost in point.lost):
+            yield "its timeout cut slow launches off, so the rest may flatter"
         if self.reading.doubt:
             yield self.reading.doubt
 
