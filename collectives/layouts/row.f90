@@ -122,39 +122,41 @@ contains
       integer, intent(in) :: from, to
       type(family), allocatable, intent(out) :: families(:)
       integer(i8), allocatable :: a(:), times(:)
-      integer(i8) :: na, nb, nc, lowest, first(3)
+      integer(i8) :: ranks, divisor, b_step, na, nb, nc, lowest, first(3)
       type(rotation) :: of_a
       logical :: c_is_longest
       integer :: i
 
-      associate (ranks => rule%ranks, divisor => rule%divisor, b_step => mod(self%nb, rule%ranks))
-         na = min(self%na, ranks)
-         nb = min(self%nb, ranks)
-         nc = min(self%nc, rule%period)
-         c_is_longest = nc*divisor > max(na, nb)
-         if (c_is_longest) then ! A turn is the next a that the receiver may hold.
-            lowest = mod(int(to, i8), divisor)
-            of_a = rotation(lowest, divisor, lattice_points(lowest, divisor, na), na, ranks)
-         else ! A turn is the next c.
-            of_a = rotation(int(to, i8), modulo(-self%na, ranks), nc, na, ranks)
-         end if
-         if (c_is_longest .or. na >= nb) then
-            call visits(rotation(from - b_step*of_a%start, -b_step*of_a%step, of_a%turns, nb, ranks), times)
-         else
-            call visits(of_a, times)
-         end if
-         a = mod(of_a%start + of_a%step*times, ranks)
-         if (c_is_longest) then
-            a = pack(a, c_of(a) < nc)
-         else
-            a = pack(a, a < na .and. modulo(from - b_step*a, ranks) < nb)
-         end if
-         allocate (families(size(a)))
-         do i = 1, size(a)
-            first = [a(i), modulo(from - b_step*a(i), ranks), c_of(a(i))]
-            families(i) = family(first, lattice_points(first, [ranks, ranks, rule%period], [self%na, self%nb, self%nc]))
-         end do
-      end associate
+      ! Not by `associate`, on which ifx 2026 crashes here and in largest_block.
+      ranks = rule%ranks
+      divisor = rule%divisor
+      b_step = mod(self%nb, ranks)
+      na = min(self%na, ranks)
+      nb = min(self%nb, ranks)
+      nc = min(self%nc, rule%period)
+      c_is_longest = nc*divisor > max(na, nb)
+      if (c_is_longest) then ! A turn is the next a that the receiver may hold.
+         lowest = mod(int(to, i8), divisor)
+         of_a = rotation(lowest, divisor, lattice_points(lowest, divisor, na), na, ranks)
+      else ! A turn is the next c.
+         of_a = rotation(int(to, i8), modulo(-self%na, ranks), nc, na, ranks)
+      end if
+      if (c_is_longest .or. na >= nb) then
+         call visits(rotation(from - b_step*of_a%start, -b_step*of_a%step, of_a%turns, nb, ranks), times)
+      else
+         call visits(of_a, times)
+      end if
+      a = mod(of_a%start + of_a%step*times, ranks)
+      if (c_is_longest) then
+         a = pack(a, c_of(a) < nc)
+      else
+         a = pack(a, a < na .and. modulo(from - b_step*a, ranks) < nb)
+      end if
+      allocate (families(size(a)))
+      do i = 1, size(a)
+         first = [a(i), modulo(from - b_step*a(i), ranks), c_of(a(i))]
+         families(i) = family(first, lattice_points(first, [ranks, ranks, rule%period], [self%na, self%nb, self%nc]))
+      end do
 
    contains
 
@@ -173,30 +175,30 @@ contains
       type(congruence) :: rule
       integer(i8), allocatable :: c(:), a_shift(:), b_shift(:), counts(:)
       logical, allocatable :: near(:)
-      integer(i8) :: i, to, most, fullest(2)
+      integer(i8) :: ranks, b_step, i, to, most, fullest(2)
 
       rule = congruence_of(self)
-      associate (ranks => rule%ranks, b_step => mod(self%nb, rule%ranks))
-         ! How far a and b are, at each c, from those of the family with c = 0.
-         allocate (c, source=[(i, i=0, min(self%nc, rule%period) - 1)])
-         a_shift = modulo(-mod(self%na, ranks)*c, ranks)
-         b_shift = modulo(-b_step*a_shift, ranks)
-         near = min(a_shift, ranks - a_shift) < self%na .and. min(b_shift, ranks - b_shift) < self%nb
-         c = pack(c, near)
-         a_shift = pack(a_shift, near)
-         b_shift = pack(b_shift, near)
-         allocate (counts(min(self%nb, ranks)))
-         most = 0
-         fullest = 0
-         do i = 1, size(c)
-            to = modulo(-a_shift(i), ranks)
-            if (to >= self%na) cycle
-            counts(:) = counts_by_b(lattice_points(mod(to + a_shift, ranks), ranks, self%na) &
+      ranks = rule%ranks
+      b_step = mod(self%nb, ranks)
+      ! How far a and b are, at each c, from those of the family with c = 0.
+      allocate (c, source=[(i, i=0, min(self%nc, rule%period) - 1)])
+      a_shift = modulo(-mod(self%na, ranks)*c, ranks)
+      b_shift = modulo(-b_step*a_shift, ranks)
+      near = min(a_shift, ranks - a_shift) < self%na .and. min(b_shift, ranks - b_shift) < self%nb
+      c = pack(c, near)
+      a_shift = pack(a_shift, near)
+      b_shift = pack(b_shift, near)
+      allocate (counts(min(self%nb, ranks)))
+      most = 0
+      fullest = 0
+      do i = 1, size(c)
+         to = modulo(-a_shift(i), ranks)
+         if (to >= self%na) cycle
+         counts(:) = counts_by_b(lattice_points(mod(to + a_shift, ranks), ranks, self%na) &
                                  *lattice_points(c, rule%period, self%nc))
-            if (maxval(counts) > most) fullest = [mod(maxloc(counts, 1) - 1 + b_step*to, ranks), to]
-            most = max(most, maxval(counts))
-         end do
-      end associate
+         if (maxval(counts) > most) fullest = [mod(maxloc(counts, 1) - 1 + b_step*to, ranks), to]
+         most = max(most, maxval(counts))
+      end do
       patches = self%block(int(fullest(1)), int(fullest(2)))
 
    contains

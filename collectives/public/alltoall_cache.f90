@@ -2,8 +2,9 @@
 !> attribute, and go when it does.
 module gb_public_alltoall_cache
    use, intrinsic :: iso_c_binding, only: c_f_pointer, c_loc, c_null_ptr
-   use mpi_f08, only: MPI_ADDRESS_KIND, MPI_Comm, MPI_Comm_create_keyval, MPI_Comm_delete_attr, MPI_Comm_get_attr, &
-                      MPI_COMM_NULL_COPY_FN, MPI_COMM_SELF, MPI_Comm_set_attr, MPI_KEYVAL_INVALID, MPI_SUCCESS
+   use mpi, only: MPI_COMM_NULL_COPY_FN
+   use mpi_f08, only: MPI_ADDRESS_KIND, MPI_Comm, MPI_Comm_delete_attr, MPI_Comm_get_attr, MPI_COMM_SELF, &
+                      MPI_Comm_set_attr, MPI_KEYVAL_INVALID, MPI_SUCCESS
    use gb_errors, only: error_type
    use gb_exchange, only: array_kind
    use gb_group, only: new_group, rank_group
@@ -51,13 +52,16 @@ contains
       type(MPI_Comm), intent(in) :: comm
       type(alltoall_cache), pointer :: cache
       integer(MPI_ADDRESS_KIND) :: attribute
-      integer :: last_key
+      integer :: last_key, ierror
       logical :: found
+      ! The older binding: Intel's mpi_f08 takes only a callback that is bind(c), and the others only one that is not.
+      ! allow(external-procedure)
+      external :: MPI_Comm_create_keyval
 
       if (key == MPI_KEYVAL_INVALID) then
-         call MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, delete_cache, key, 0_MPI_ADDRESS_KIND)
+         call MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, delete_cache, key, 0_MPI_ADDRESS_KIND, ierror)
          ! MPI_Finalize deletes this attribute first, while windows and communicators can still be freed.
-         call MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, delete_cache, last_key, 0_MPI_ADDRESS_KIND)
+         call MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, delete_cache, last_key, 0_MPI_ADDRESS_KIND, ierror)
          call MPI_Comm_set_attr(MPI_COMM_SELF, last_key, 0_MPI_ADDRESS_KIND)
       end if
       call MPI_Comm_get_attr(comm, key, attribute, found)
@@ -127,8 +131,7 @@ contains
    !> order, so they can free them in the reverse. MPI's interface for it has no intents.
    ! allow(missing-intent)
    recursive subroutine delete_cache(comm, keyval, attribute, extra_state, ierror)
-      type(MPI_Comm) :: comm
-      integer :: keyval, ierror
+      integer :: comm, keyval, ierror
       integer(MPI_ADDRESS_KIND) :: attribute, extra_state
       type(alltoall_cache), pointer :: cache, newer
 

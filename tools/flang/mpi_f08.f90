@@ -11,7 +11,7 @@ end module gb_flang_constants
 !> calls go straight to Open MPI's Fortran 77 library. It checks no argument: builds with a real mpi_f08 do that.
 ! allow(use-all)
 module mpi_f08
-   use, intrinsic :: iso_c_binding, only: c_double, c_f_pointer, c_funloc, c_int, c_null_ptr
+   use, intrinsic :: iso_c_binding, only: c_double, c_int
    use gb_flang_constants, &
       old_comm_null => MPI_COMM_NULL, old_comm_self => MPI_COMM_SELF, old_comm_world => MPI_COMM_WORLD, &
       old_byte => MPI_BYTE, old_character => MPI_CHARACTER, old_double_complex => MPI_DOUBLE_COMPLEX, &
@@ -107,24 +107,7 @@ module mpi_f08
    procedure(any_call), bind(c, name="MPI_Get_processor_name"), private :: c_processor_name
    procedure(any_call), bind(c, name="MPI_Get_library_version"), private :: c_library_version
 
-   procedure(any_call), bind(c, name="mpi_comm_null_copy_fn_") :: MPI_COMM_NULL_COPY_FN
-   procedure(any_call), bind(c, name="mpi_comm_create_keyval_"), private :: old_create_keyval
-
 contains
-
-   !> A procedure cannot be passed as an assumed type, so these two go by their addresses.
-   ! allow(external-procedure)
-   subroutine MPI_Comm_create_keyval(copy, delete, key, state)
-      procedure(any_call) :: copy
-      external :: delete
-      integer, intent(out) :: key
-      integer(MPI_ADDRESS_KIND), intent(in) :: state
-      integer, pointer :: copy_code, delete_code
-
-      call c_f_pointer(transfer(c_funloc(copy), c_null_ptr), copy_code)
-      call c_f_pointer(transfer(c_funloc(delete), c_null_ptr), delete_code)
-      call old_create_keyval(copy_code, delete_code, key, state)
-   end subroutine MPI_Comm_create_keyval
 
    subroutine MPI_Get_processor_name(name, length)
       character(MPI_MAX_PROCESSOR_NAME), intent(out) :: name
@@ -146,9 +129,11 @@ contains
    end subroutine MPI_Get_library_version
 end module mpi_f08
 
-!> The libraries take only these two from it.
+!> The libraries take only these from it.
 module mpi
    use mpi_f08, only: MPI_BOTTOM, MPI_IN_PLACE
    implicit none (type, external)
    public
+   ! allow(external-procedure)
+   external :: MPI_COMM_NULL_COPY_FN
 end module mpi
