@@ -194,7 +194,8 @@ contains
 
    subroutine end_repeat(self)
       class(reader_type), intent(inout) :: self
-      integer :: last, i
+      type(statement_type), allocatable :: body(:)
+      integer :: last
 
       last = size(self%times)
       if (last == 0) then
@@ -205,7 +206,8 @@ contains
          if (began + int(size(self%schedule%step) - began, i8)*times > most_operations) then
             call self%refuse("the step grows beyond "//str(most_operations)//" operations")
          else if (size(self%schedule%step) > began) then
-            self%schedule%step = [self%schedule%step, (self%schedule%step(began + 1:), i=2, times)]
+            body = self%schedule%step(began + 1:) ! Not by an implied loop, which ifx 2026 miscompiles.
+            self%schedule%step = [self%schedule%step(:began), reshape(body, [times*size(body)], pad=body)]
          end if
       end associate
       self%times = self%times(:last - 1)
