@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from itertools import combinations
+from math import exp, hypot, log
 
 import matplotlib.style
 import pytest
@@ -16,6 +17,7 @@ from gyrobench.report.sections import all_sections
 from gyrobench.report.sections.costs import start_up
 from gyrobench.report.style import STYLE
 from gyrobench.report.summary import problems_table
+from gyrobench.report.verdict import verdict_of
 from gyrobench.report.views import views_of
 from gyrobench.report.winner import winner_sentence
 
@@ -78,7 +80,7 @@ def test_speed_up_is_against_the_best_base_so_a_slow_start_gains_nothing(load, s
     (curve, base), ((_, point),) = view.base(), view.at(8)
     assert curve.label == "direct"
     assert view.speedup(point, base).median == pytest.approx(speedup)
-    assert view.speedup(point, base).low == pytest.approx(speedup / 1.1)
+    assert view.speedup(point, base).low == pytest.approx(speedup * exp(-hypot(log(1.1), log(0.9))))
     assert view.efficiency(point, base).median == pytest.approx(efficiency)
 
 
@@ -135,6 +137,35 @@ def test_a_limit_timed_within_the_run_is_drawn_and_compared(load):
 
 def plots_of(results):
     return [block for section in all_sections(results) for block in section.blocks if isinstance(block, Plot)]
+
+
+def test_the_whiskers_of_an_efficiency_are_the_verdicts_interval(load):
+    results = load(launches("xor", 1, 4), launches("xor", 2, 2.5, step_seconds=[2.5]))  # only the base is noisy
+    (whiskers,) = plots_of(results)[0].draw().axes[2].collections
+    assert [list(each[:, 1]) for each in whiskers.get_segments()] == [[100, 100], pytest.approx([72, 88])]
+    assert "80% (72% to 88%) at 2 ranks" in verdict_of(results).sentences[0]
+
+
+@pytest.mark.parametrize(
+    ("holds", "where"),
+    [
+        (lambda variant, ranks: True, ""),
+        (lambda variant, ranks: ranks == 1, " at 1 rank"),
+        (lambda variant, ranks: ranks in (1, 2, 3, 8), " at 1 to 3, 8 ranks"),
+        (lambda variant, ranks: ranks % 2, " at some of 1 to 7 ranks"),
+        (lambda variant, ranks: variant == "b", " for b"),
+        (lambda variant, ranks: variant < "e" and ranks > 6, " for some variants at 7, 8 ranks"),
+        (lambda variant, ranks: (variant, ranks) != ("h", 8), " at 1 to 7 ranks, and for all but h at 8 ranks"),
+        (lambda variant, ranks: variant == "-abcdefgh"[ranks], " for some variants"),
+    ],
+)
+def test_a_condition_says_in_a_few_words_where_it_holds(load, holds, where):
+    groups = (
+        launches(variant, ranks, 1, count=2, conditions=["idle-ranks"] if holds(variant, ranks) else [])
+        for variant in "abcdefgh"
+        for ranks in range(1, 9)
+    )
+    assert views_of(load(*groups))[0].conditions() == f"idle-ranks{where}"
 
 
 @pytest.mark.parametrize("counts", [[2], [2**power for power in range(3, 17)]])

@@ -6,6 +6,7 @@ import pytest
 
 from gyrobench.data.results import Measurement, Results
 from gyrobench.data.scale import ForecastRung, Journal, Ladder, Outlook, Request
+from gyrobench.data.store import Problem
 from gyrobench.report.sections import outlook
 from gyrobench.report.verdict import verdict_of
 from gyrobench.study.points import Point
@@ -81,6 +82,14 @@ def test_node_hours_say_what_they_are_for():
     assert "1.74 at 8 ranks. That is communication alone" in found.sentences[-1]
 
 
+def test_each_figure_names_its_variant_and_that_ones_conditions():
+    xor = [point(1, {"fft": 2}, conditions=["fits-in-cache"]), point(2, {"fft": 2}, conditions=["fits-in-cache"])]
+    direct = [point(1, {"fft": 3}, "direct"), point(2, {"fft": 1}, "direct", conditions=["idle-ranks"])]
+    reach, *_, cost = verdict([*xor, *direct]).sentences
+    assert "direct scales to at least 2 ranks" in reach and "Against xor on 1 rank (fits-in-cache), it has" in reach
+    assert "steps of direct are" in cost and cost.endswith("That is the whole step (idle-ranks at 2 ranks).")
+
+
 def test_a_tie_names_no_best_and_a_winner_of_ours_is_said_to_need_a_change():
     tie = verdict([point(2, {"fft": 1}), point(2, {"fft": 0.99}, "direct", spread=-0.01)]).facts
     assert (tie["best"], len(tie["any_of"]["settings"])) == (None, 2)
@@ -128,6 +137,15 @@ def test_a_wrong_rung_or_rival_is_told_in_the_verdict():
     assert "ranks 4" in rung and "direct" in rival and rung.endswith("(wrong)")
     assert any(rung in each for each in found.sentences)
     assert "faults" not in scaled([amdahl(1), amdahl(2)]).facts
+
+
+@pytest.mark.parametrize(("timeout", "cut_off"), [(30, True), (60, False)])
+def test_a_rung_that_timed_out_is_told_in_the_verdict_until_it_has_run_with_more_time(timeout, cut_off):
+    ladder = ladder_of([amdahl(1), slow := amdahl(2)])
+    slow.lost = [Problem(slow.point, "failed", "timed out", timeout=30)]
+    ladder.rungs = [Results(Path(), ladder.program, {"timeout": timeout}, {}, [slow])]
+    assert ladder.succeeded != cut_off
+    assert any("may flatter" in each for each in verdict_of(ladder).sentences) == cut_off
 
 
 @pytest.mark.parametrize("untested", [False, True])

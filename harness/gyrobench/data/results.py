@@ -17,6 +17,7 @@ from gyrobench.base.options import described, spelled
 from gyrobench.base.units import counted
 from gyrobench.data.launches import LAUNCHES, RECORDS
 from gyrobench.data.records import (
+    KEPT_APART,
     Record,
     Status,
     dig,
@@ -118,6 +119,11 @@ class Measurement:
         """With `unverified` among them, so that whatever shows conditions shows that too."""
         found = {str(condition) for record in self.records for condition in record.get("conditions") or ()}
         return [*sorted(found), "unverified"] if self.status == "unverified" else sorted(found)
+
+    @property
+    def kept_apart(self) -> list[str]:
+        """Those of its conditions that give it a plot of its own."""
+        return [name for name in KEPT_APART if name in self.conditions]
 
     @cached_property
     def time(self) -> Estimate | None:

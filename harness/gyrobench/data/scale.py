@@ -111,10 +111,16 @@ class Ladder(Results):
 
     journal: Journal
     layouts: dict[int, Options]  # of the rungs, by ranks
+    rungs: list[Results] = field(default_factory=list)
     searched: list[Results] = field(default_factory=list)
     finalists: dict[str, Measurement] = field(default_factory=dict)
     probed: list[Results] = field(default_factory=list)
     outlook: Outlook | None = None
+
+    @property
+    def censored(self) -> bool:
+        """Each rung has a time limit of its own, which a second try may have raised."""
+        return any(rung.censored for rung in self.rungs)
 
     @property
     def succeeded(self) -> bool:
@@ -164,5 +170,6 @@ def _ladder(folder: Path, journal: Journal, scaling: str, rungs: list[Results]) 
         pending=sum(rung.pending for rung in rungs if not journal.trials[rung.folder.name].done),
         efficiency=journal.request.efficiency,
         journal=journal,
+        rungs=rungs,
         layouts={each.point.ranks: each.point.vary for _, each in found},
     )

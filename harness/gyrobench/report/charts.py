@@ -15,7 +15,12 @@ from gyrobench.report.blocks import Plot
 from gyrobench.report.views import Curve, Timed, View
 from gyrobench.stats.estimates import Estimate
 
-Quantity = Callable[[Timed], Estimate | None]
+Reading = Callable[[Timed], Estimate | None]  # what a plot shows of a point
+
+SCALING_METHOD = (
+    "Medians over launches of the slowest rank's time. A time's whiskers are its interval in the table. "
+    "Those of a figure that is relative to the base also hold the base's noise."
+)
 
 _CHARACTERS_A_LINE = 105
 _LONGEST_LABEL = 60
@@ -77,7 +82,7 @@ def curve_style(view: View, curve: Curve) -> dict[str, Any]:
     return {"color": colour, "linestyle": dashes, "marker": marker, "label": curve.label}
 
 
-def draw(axes: Axes, view: View, quantity: Quantity, label: str) -> None:
+def draw(axes: Axes, view: View, quantity: Reading, label: str) -> None:
     (draw_curves if len(view.xs) > 1 else draw_bars)(axes, view, quantity, label)
 
 
@@ -89,7 +94,7 @@ def draw_limit(axes: Axes, view: View, name: str, places: Mapping[float, Estimat
         axes.axvline(places[view.xs[0]].median / unit, **look)
 
 
-def draw_curves(axes: Axes, view: View, quantity: Quantity, label: str, curves: Iterable[Curve] | None = None) -> None:
+def draw_curves(axes: Axes, view: View, quantity: Reading, label: str, curves: Iterable[Curve] | None = None) -> None:
     """Draws a quantity, with its intervals, against the view's axis. A point that has none is left out."""
     for curve in view.curves if curves is None else curves:
         found = [(point.x, value) for point in curve.points if (value := quantity(point))]
@@ -107,8 +112,15 @@ def draw_curves(axes: Axes, view: View, quantity: Quantity, label: str, curves: 
     axes.set_ylabel(label)
 
 
-def draw_bars(axes: Axes, view: View, quantity: Quantity, label: str) -> None:
-    """The same, for a view that has a single place on its axis."""
+def draw_efficiency(axes: Axes, view: View, base: Timed) -> None:
+    ranked = [curve for curve in view.curves if curve.ranked]
+    draw_curves(axes, view, lambda point: view.efficiency(point, base).times(100), "Efficiency (%)", ranked)
+    axes.plot(view.xs, [100] * len(view.xs), **style.IDEAL)
+    from_zero(axes)
+
+
+def draw_bars(axes: Axes, view: View, quantity: Reading, label: str) -> None:
+    """As `draw_curves`, for a view that has a single place on its axis."""
     pairs = view.at(view.xs[0])
     for row, (curve, point) in enumerate(pairs):
         if value := quantity(point):

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gyrobench.base.units import counted, format_bytes, format_seconds, three_figures
+from gyrobench.data.scale import ForecastRung
 from gyrobench.report import style
 from gyrobench.report.blocks import Block, Paragraph, Section, Table
 from gyrobench.stats.forecast.curves import Curve, Forecast
@@ -23,6 +24,10 @@ STEPS_UNTESTED = "No step's forecast has been held against a real machine. Its i
 # For each family, the cost that is a latency, and that which gives the rate between nodes.
 _LATENCY = {ALLTOALL: "call", ALLREDUCE: "round", PINGPONG: "call"}
 _NOT_SEEN = "not seen"
+
+
+def forecast_of(rung: ForecastRung) -> Forecast:
+    return Forecast(rung.seconds, rung.low, rung.high, rung.untested)
 
 
 def with_interval(forecast: Forecast) -> str:

@@ -16,14 +16,13 @@ from gyrobench.base.units import time_unit
 from gyrobench.data.scale import Ladder
 from gyrobench.report import charts
 from gyrobench.report.blocks import Plot
-from gyrobench.report.forecast import draw_forecast
+from gyrobench.report.forecast import draw_forecast, forecast_of
 from gyrobench.report.reach import leading_curve, main_view, scope_of
 from gyrobench.report.rungs import rungs_table
 from gyrobench.report.style import IDEAL, PALETTE, STYLE
 from gyrobench.report.summary import base_sentence
 from gyrobench.report.tuning import tuning_of
-from gyrobench.report.views import View
-from gyrobench.stats.forecast.curves import Forecast
+from gyrobench.report.views import Timed, View
 
 _PLOT_INCHES = 2.0
 _ROW_INCHES = 0.19
@@ -31,7 +30,7 @@ _CAPTION_CHARACTERS = 125
 
 
 def ladder_plot(view: View, ladder: Ladder) -> Plot:
-    caption = f"Medians over launches of the slowest rank's time, with the table's intervals. {base_sentence(view)}"
+    caption = f"{charts.SCALING_METHOD} {base_sentence(view)}"
     return charts.view_plot(view, "scaling", caption, _draw, ladder)
 
 
@@ -57,8 +56,8 @@ def _draw(view: View, ladder: Ladder) -> Figure:
     xs = [*view.xs, *_draw_outlook(times, view, ladder, length)]
     if base:
         first = base[1]
-        times.plot(xs, [first.time.median / length * (1 if view.weak else first.x / x) for x in xs], **IDEAL)
-        _draw_efficiency(panels[1], view, ladder.efficiency)
+        times.plot(xs, [first.time.median / length * view.ideal(first.x, x) for x in xs], **IDEAL)
+        _draw_efficiency(panels[1], view, first, ladder.efficiency)
     charts.logarithmic(times)
     charts.add_legend(figure)
     return figure
@@ -87,10 +86,7 @@ def _draw_outlook(axes: Axes, view: View, ladder: Ladder, length: float) -> list
         return []
     last = view.at(view.xs[-1])[0][1]
     in_nodes = "nodes" in last.measurement.point.vary
-    forecasts = {
-        each.nodes if in_nodes else each.ranks: Forecast(each.seconds, each.low, each.high)
-        for each in ladder.outlook.rungs
-    }
+    forecasts = {each.nodes if in_nodes else each.ranks: forecast_of(each) for each in ladder.outlook.rungs}
     draw_forecast(
         axes, forecasts, length, (int(last.x), last.time.median), color="0.35", label="forecast, 80% interval"
     )
@@ -98,14 +94,11 @@ def _draw_outlook(axes: Axes, view: View, ladder: Ladder, length: float) -> list
     return list(forecasts)
 
 
-def _draw_efficiency(axes: Axes, view: View, wanted: float) -> None:
-    first = view.at(view.xs[0])[0][1]
-    charts.draw_curves(axes, view, lambda point: view.efficiency(point, first).times(100), "Efficiency (%)")
+def _draw_efficiency(axes: Axes, view: View, base: Timed, wanted: float) -> None:
+    charts.draw_efficiency(axes, view, base)
     axes.get_lines()[0].set_label("your settings")
-    axes.plot(view.xs, [100] * len(view.xs), **IDEAL)
     axes.axhline(100 * wanted, color="0.3", linestyle="--", linewidth=0.8, label=f"{wanted:.0%} efficiency")
-    axes.set_title(f"Against {view.place(first.x)}")
-    charts.from_zero(axes)
+    axes.set_title(f"Against {view.place(base.x)}")
 
 
 def _with_table(figure: Figure, view: View) -> Figure:

@@ -1,6 +1,6 @@
 """How far a curve scales at the asked efficiency, and the phase that stops it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from operator import sub
 
@@ -9,7 +9,7 @@ from gyrobench.data.records import Record, dig
 from gyrobench.data.results import Measurement, Results
 from gyrobench.report.views import Curve, Timed, View, phase, views_of
 from gyrobench.running.layout import real_nodes
-from gyrobench.stats.estimates import FEWEST_LAUNCHES, Estimate, estimate, geometric_mean
+from gyrobench.stats.estimates import FEWEST_LAUNCHES, Estimate, estimate
 from gyrobench.stats.samples import paired
 
 WHOLE_STEP, COMMUNICATION, COMPUTATION = "the whole step", "communication alone", "computation alone"
@@ -45,14 +45,12 @@ class Bottleneck:
 class Reach:
     view: View
     curve: Curve
+    base_curve: Curve
     base: Timed
     rungs: list[Timed]  # the curve's points beyond the base; at least one
 
     def efficiency(self, rung: Timed) -> Estimate:
-        """The base's time is no surer than the rung's, so the interval holds the noise of both."""
-        if rung is self.base:
-            return replace(rung.time, median=1, low=1, high=1)
-        return geometric_mean([(1, self.base.time, rung.time)]).times(1 if self.view.weak else self.base.x / rung.x)
+        return self.view.efficiency(rung, self.base)
 
     @property
     def wanted(self) -> float:
@@ -78,7 +76,7 @@ class Reach:
 
     @property
     def strained(self) -> Timed:
-        """Where to look for the limit. Communication alone loses efficiency long before it matters to a step."""
+        """Where to look for the cause. Communication alone loses efficiency long before it matters to a step."""
         whole = scope_of(self.base.measurement) == WHOLE_STEP
         return self.beyond if self.beyond and whole and self.decided else self.rungs[-1]
 
@@ -86,7 +84,7 @@ class Reach:
     def bottleneck(self) -> Bottleneck | None:
         """The phase that loses most time against ideal scaling, if its loss, or its share of the step, surely grows."""
         first, rung = self.curve.points[0], self.strained
-        ideal = 1 if self.view.weak else first.x / rung.x
+        ideal = self.view.ideal(first.x, rung.x)
         losses = {name: self._growth(name, first, rung, ideal) for name in rung.phases}
         lost = {name: loss for name, loss in losses.items() if loss and loss.median > 0}
         if not lost:
@@ -127,7 +125,7 @@ def reach_of(view: View) -> Reach | None:
     rungs = [
         each for each in curve.points if each.x > base[1].x and "oversubscribed" not in each.measurement.conditions
     ]
-    return Reach(view, curve, base[1], rungs) if rungs else None
+    return Reach(view, curve, *base, rungs) if rungs else None
 
 
 def to_settle(figure: Estimate) -> str:

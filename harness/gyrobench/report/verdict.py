@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -133,7 +133,10 @@ def _add_reach(verdict: Verdict, reach: Reach) -> None:
         "asked": reach.wanted,
         "at_least": not (beyond and reach.decided),
     }
-    verdict.add(f"{head} Against {view.place(reach.base.x)}, it has {figures}{tail}.", scales_to=facts)
+    base = view.place(reach.base.x)
+    if reach.base_curve is not reach.curve:
+        base = f"{reach.base_curve.label} on {base}" + (f" ({reach.base.conditions})" if reach.base.conditions else "")
+    verdict.add(f"{head} Against {base}, it has {figures}{tail}.", scales_to=facts)
 
 
 def _add_bottleneck(verdict: Verdict, reach: Reach) -> None:
@@ -234,6 +237,8 @@ def _add_faults(verdict: Verdict, results: Results) -> None:
         faulty += [each for each in results.finalists.values() if each.status == "failed"]
     if faults := list(dict.fromkeys(f"{point_title(each.point)} ({each.status})" for each in faulty)):
         verdict.add(f"This verdict leaves out what gave no time: {some(faults)}.", faults=faults)
+    if results.censored:
+        verdict.add("The time limit cut slow launches off, so this verdict may flatter.")
 
 
 def _add_cost(verdict: Verdict, view: View) -> None:
@@ -244,13 +249,14 @@ def _add_cost(verdict: Verdict, view: View) -> None:
     costs = [f"{node_hours_text(rung)} at {view.place(each.x)}" for rung, each in zip(rungs, curve.points, strict=True)]
     if len(costs) > _MOST_RUNGS_TOLD:
         costs = [costs[0], costs[-1]]
-    conditions = f" ({conditions})" if (conditions := view.conditions()) else ""
+    whose = f" of {curve.label}" if len(view.curves) > 1 else ""
+    conditions = f" ({conditions})" if (conditions := replace(view, curves=[curve]).conditions()) else ""
     if (stalls := max(each.measurement.stalls for each in curve.points)) > STALLING:
         conditions += f", at the median step; slow steps add up to {stalls:.0%}"
     remark = dig(curve.points[0].measurement.records[0], "results.remark") or ""
     remark = str(remark).removeprefix(f"This is {scope}.").strip()
     verdict.add(
-        f"The node-hours for 1,000 steps are {', '.join(costs)}. That is {scope}{conditions}. {remark}".strip(),
+        f"The node-hours for 1,000 steps{whose} are {', '.join(costs)}. That is {scope}{conditions}. {remark}".strip(),
         times_are=scope,
         rungs=list(map(asdict, rungs)),
     )

@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import groupby
 from typing import Any
 
 from gyrobench.base.options import described, spelled
-from gyrobench.data.records import KEPT_APART, Record, dig
+from gyrobench.data.records import Record, dig
 from gyrobench.data.results import Measurement, Quantity, Results
-from gyrobench.stats.estimates import Estimate
+from gyrobench.stats.estimates import Estimate, geometric_mean
 from gyrobench.study.programs._growth import unequal_plans
 
 _RESOURCES = ("ranks", "threads", "nodes")
+_MOST_NAMED = 3  # curves or places beside a condition
+_SEVERAL = "some variants"
 
 
 def phase(name: str, statistic: str = "max") -> Callable[[Record], Any]:
@@ -113,18 +116,25 @@ class View:
     def heading(self, topic: str) -> str:
         return f"{topic}: {self.title}" if self.title else topic
 
+    def curves_at(self, x: float) -> list[tuple[Curve, Timed]]:
+        """In the curves' order."""
+        return self._places.get(x, [])
+
     def at(self, x: float) -> list[tuple[Curve, Timed]]:
         """Fastest first."""
-        return sorted(self._places.get(x, ()), key=lambda pair: pair[1].time.median)
+        return sorted(self.curves_at(x), key=lambda pair: pair[1].time.median)
 
     def ranking(self, x: float) -> list[tuple[Curve, Timed]]:
         """Those that compete, fastest first: no limit, and no variant whose progress thread lacked a core."""
         return [(curve, point) for curve, point in self.at(x) if curve.ranked and not point.measurement.handicapped]
 
     def place(self, x: float) -> str:
+        return self._on_axis(f"{x:.10g}")
+
+    def _on_axis(self, values: str) -> str:
         if self.axis in _RESOURCES:
-            return f"{x:.0f} {self.axis[:-1] if x == 1 else self.axis}"
-        return f"{self.axis.replace('_', ' ')} {x:.10g}"
+            return f"{values} {self.axis[:-1] if values == '1' else self.axis}"
+        return f"{self.axis.replace('_', ' ')} {values}"
 
     def base(self) -> tuple[Curve, Timed] | None:
         """The fastest ranked curve at the smallest count. One base for all, lest a slow start pass for good scaling."""
@@ -132,12 +142,19 @@ class View:
             return None
         return next(iter(self.ranking(self.xs[0])), None)
 
-    def speedup(self, point: Timed, base: Timed) -> Estimate:
-        """Under weak scaling, the gain in work a second."""
-        return point.time.dividing(base.time.median * (point.x / base.x if self.weak else 1))
+    def ideal(self, start: float, x: float) -> float:
+        """A step's time at `x` over that at `start`, if it scaled perfectly."""
+        return 1 if self.weak else start / x
 
     def efficiency(self, point: Timed, base: Timed) -> Estimate:
-        return self.speedup(point, base).times(base.x / point.x)
+        """The base's time is no surer than the point's, so the interval holds the noise of both."""
+        if point is base:
+            return replace(base.time, median=1.0, low=1.0, high=1.0)
+        return geometric_mean([(1, base.time, point.time)]).times(self.ideal(base.x, point.x))
+
+    def speedup(self, point: Timed, base: Timed) -> Estimate:
+        """Under weak scaling, the gain in work a second."""
+        return self.efficiency(point, base).times(point.x / base.x)
 
     def limits(self) -> dict[str, dict[float, Estimate]]:
         """Limits that a program timed beside its step, by name and place: the lowest that any variant's runs saw."""
@@ -156,21 +173,42 @@ class View:
 
     def conditions(self) -> str:
         """Each condition, with where it holds unless that is everywhere."""
-        found: dict[str, list[Timed]] = defaultdict(list)
-        for point in self.points:
-            for condition in point.measurement.conditions:
-                found[condition].append(point)
-        return "; ".join(
-            condition + ("" if len(points) == len(self.points) else f" ({self._where(points)})")
-            for condition, points in sorted(found.items())
-        )
+        found = sorted({condition for point in self.points for condition in point.measurement.conditions})
+        return "; ".join(f"{condition} {self._where(condition)}".strip() for condition in found)
 
-    def _where(self, points: list[Timed]) -> str:
-        xs = sorted({point.x for point in points})
-        everywhere = sum(len(self.at(x)) for x in xs) == len(points)
-        variants = "" if everywhere else ", ".join(dict.fromkeys(p.measurement.point.variant for p in points)) + " "
-        counts = ", ".join(f"{x:.10g}" for x in xs)
-        return f"{variants}at {self.place(xs[0]) if len(xs) == 1 else f'{self.axis} {counts}'}"
+    def _where(self, condition: str) -> str:
+        """In a few words, such as "at 4 to 16 ranks, and for all but xor at 32 ranks". The tables have every point."""
+        wholly, partly = [], {}
+        for x in self.xs:
+            holds = {curve.label: condition in point.measurement.conditions for curve, point in self.curves_at(x)}
+            if all(holds.values()):
+                wholly.append(x)
+            elif any(holds.values()):
+                partly[x] = _which(holds)
+        parts = [self._at_places(wholly)] if wholly else []
+        if partly:
+            which, *others = set(partly.values())
+            parts.append(f"for {_SEVERAL if others else which} {self._at_places(list(partly))}".strip())
+        return ", and ".join(parts)
+
+    def _at_places(self, xs: list[float]) -> str:
+        if xs == self.xs:
+            return ""
+        spans = []
+        for held, neighbours in groupby(self.xs, set(xs).__contains__):
+            if held:
+                run = [f"{x:.10g}" for x in neighbours]
+                spans += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else run
+        if len(spans) > _MOST_NAMED:
+            return f"at some of {self._on_axis(f'{xs[0]:.10g} to {xs[-1]:.10g}')}"
+        return f"at {self._on_axis(', '.join(spans))}"
+
+
+def _which(holds: dict[str, bool]) -> str:
+    having, others = ([label for label in holds if holds[label] is wanted] for wanted in (True, False))
+    if len(having) <= _MOST_NAMED:
+        return ", ".join(having)
+    return f"all but {', '.join(others)}" if len(others) <= _MOST_NAMED else _SEVERAL
 
 
 @lru_cache(maxsize=1)  # every section asks in turn
@@ -195,9 +233,8 @@ def views_of(results: Results) -> list[View]:
     for each, time in timed:
         axes = each.point.axes
         fixed = ", ".join(_setting(key, axes.get(key)) for key in varied if key != axis and key not in methods)
-        kind = [condition for condition in KEPT_APART if condition in each.conditions]
         method = ", ".join(_method(key, axes.get(key)) for key in methods if key != axis)
-        grouped[", ".join(filter(None, [fixed, *kind]))][each.point.variant, method].append(
+        grouped[", ".join(filter(None, [fixed, *each.kept_apart]))][each.point.variant, method].append(
             Timed(axes[axis], each, time)
         )
 

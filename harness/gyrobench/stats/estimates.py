@@ -67,12 +67,12 @@ def geometric_mean(terms: Iterable[tuple[float, Estimate, Estimate]]) -> Estimat
     Each estimate's distances to the ends of its own interval add in quadrature, in logarithms. That is the method
     of variance estimates recovery, and keeps a lopsided interval lopsided.
     """
-    centre = below = above = 0.0
+    centre, below, above = 1.0, 0.0, 0.0
     parts: list[Estimate] = []
     for weight, top, bottom in terms:
-        centre += weight * log(top.median / bottom.median)
+        centre *= (top.median / bottom.median) ** weight
         below = hypot(below, weight * log(top.median / top.low), weight * log(bottom.high / bottom.median))
         above = hypot(above, weight * log(top.high / top.median), weight * log(bottom.median / bottom.low))
         parts += top, bottom
     weakest = min(parts, key=lambda part: part.coverage)
-    return replace(weakest, median=exp(centre), low=exp(centre - below), high=exp(centre + above))
+    return replace(weakest, median=centre, low=centre * exp(-below), high=centre * exp(above))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gyrobench.base.errors import InputError
 from gyrobench.base.options import described, spelled
-from gyrobench.data.records import KEPT_APART, Record
+from gyrobench.data.records import Record
 from gyrobench.data.results import Measurement, Results, step_time
 from gyrobench.report.views import phase
 
@@ -29,8 +29,8 @@ def export(results: Results) -> Export:
     curves: dict[str, dict[_Place, Measurement]] = defaultdict(dict)
     for each in timed:
         axes = each.point.axes
-        kind = [name for name in KEPT_APART if name in each.conditions]
-        name = ", ".join(filter(None, [each.point.variant, described({key: axes.get(key) for key in labels}), *kind]))
+        settings = described({key: axes.get(key) for key in labels})
+        name = ", ".join(filter(None, [each.point.variant, settings, *each.kept_apart]))
         curves[name][tuple(axes[key] for key in parameters)] = each
 
     # Extra-P rejects a file in which a call path lacks a point.

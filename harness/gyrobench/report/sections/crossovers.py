@@ -48,9 +48,9 @@ def _views(results: Results) -> Iterator[View]:
     found: dict[str, dict[str, list[Timed]]] = defaultdict(lambda: defaultdict(list))
     for each in results.points:
         fixed = {key: value for key, value in each.point.axes.items() if key not in ("variant", "pair_bytes")}
-        kind = [condition for condition in ("simulated", "unverified") if condition in each.conditions]
         if each.time and (size := each.point.axes.get("pair_bytes")):
-            found[", ".join([described(fixed), *kind])][each.point.variant].append(Timed(size, each, each.time))
+            title = ", ".join([described(fixed), *each.kept_apart])
+            found[title][each.point.variant].append(Timed(size, each, each.time))
     for title, variants in found.items():
         curves = [Curve(name, "", sorted(points, key=lambda point: point.x)) for name, points in variants.items()]
         view = View(results, "pair_bytes", title, curves)

@@ -134,7 +134,7 @@ def _scaling_rows(view: View) -> Iterator[list[str]]:
 
 def _draw_breakdown(view: View) -> Figure:
     x = view.xs[-1]
-    pairs = [(curve, point) for curve in view.curves for point in curve.points if point.x == x]
+    pairs = view.curves_at(x)
     length, unit = time_unit(max(point.time.median for _, point in pairs))
     figure, (axes,) = charts.view_figure(view, 1, 0.2 + charts.bars_height(len(pairs)), view.place(x))
     for row, (curve, point) in enumerate(pairs):

@@ -27,8 +27,7 @@ _CAPTION = (
 
 def sections(results: Results) -> Iterator[Section]:
     for view in views_of(results):
-        x = view.xs[-1]
-        points = [(curve, point) for curve in view.curves for point in curve.points if point.x == x]
+        points = view.curves_at(view.xs[-1])
         found = {curve.label: dig(point.measurement.records[-1], "results.trace") for curve, point in points}
         if traces := {label: events for label, events in found.items() if events}:
             chrome = json.dumps(chrome_trace(traces)).encode()

@@ -56,8 +56,7 @@ def _comparisons(results: Results) -> dict[str, dict[str, list[_Pair]]]:
         ni, nj, nn, nk, ne = dig(each.records[0], "parameters.grid")
         free = {"variant", "grid", "bracket"} | ({"ranks"} if results.scaling == "weak" else set())
         fixed = {key: value for key, value in each.point.axes.items() if key not in free}
-        title = described({"grid": [ni, nj, "nn", nk, ne], **fixed})
-        title += ", simulated" if "simulated" in each.conditions else ""
+        title = ", ".join([described({"grid": [ni, nj, "nn", nk, ne], **fixed}), *each.kept_apart])
         found[title, each.point.variant][nn][dig(each.records[0], "parameters.bracket")] = Timed(nn, each, time)
 
     comparisons: dict[str, dict[str, list[_Pair]]] = defaultdict(dict)

@@ -82,7 +82,7 @@ def _draw_transposes(view: View) -> Figure:
     figure, panels = charts.quantities_figure(view, 3)
     for axes, stage, label in ((panels[0], "column", "Columns, both ways (ms)"), (panels[2], "row", "Rows (ms)")):
         charts.draw(axes, view, partial(_milliseconds, stage), label)
-        _draw_yardsticks(axes, view, stage)
+        _draw_limit_and_ideal(axes, view, stage)
     charts.draw(panels[1], view, _ratio, "Column time / bracket time (×)")
     if len(view.xs) > 1:
         charts.from_zero(panels[1])
@@ -90,11 +90,11 @@ def _draw_transposes(view: View) -> Figure:
     return figure
 
 
-def _draw_yardsticks(axes: Axes, view: View, stage: str) -> None:
+def _draw_limit_and_ideal(axes: Axes, view: View, stage: str) -> None:
     charts.draw_limit(axes, view, "memcpy", view.limits().get(f"{stage} memcpy", {}), 1e-3, "--")
     if len(view.xs) == 1:
         return
     first = [time.median for _, point in view.at(view.xs[0]) if (time := _milliseconds(stage, point))]
     if view.scales and first:
-        axes.plot(view.xs, [min(first) * (1 if view.weak else view.xs[0] / x) for x in view.xs], **IDEAL)
+        axes.plot(view.xs, [min(first) * view.ideal(view.xs[0], x) for x in view.xs], **IDEAL)
     charts.logarithmic(axes)

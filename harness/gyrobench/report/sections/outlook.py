@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from gyrobench.base.units import counted
 from gyrobench.data.results import Results
-from gyrobench.data.scale import ForecastRung, Ladder
+from gyrobench.data.scale import Ladder
 from gyrobench.report.blocks import Paragraph, Section, Table
-from gyrobench.report.forecast import UNTESTED, with_interval
-from gyrobench.stats.forecast.curves import Forecast
+from gyrobench.report.forecast import UNTESTED, forecast_of, with_interval
 
 ORDER = 4
 
@@ -21,7 +20,9 @@ _METHOD = (
 def sections(results: Results) -> Iterator[Section]:
     if not (isinstance(results, Ladder) and (outlook := results.outlook)):
         return
-    rows = [[str(each.nodes), str(each.ranks), with_interval(_forecast(each)), each.settings] for each in outlook.rungs]
+    rows = [
+        [str(each.nodes), str(each.ranks), with_interval(forecast_of(each)), each.settings] for each in outlook.rungs
+    ]
     furthest = outlook.rungs[-1]
     advice = (
         f"One further run, on {counted(outlook.next_nodes, 'node')}, would narrow these most. The interval on "
@@ -31,7 +32,3 @@ def sections(results: Results) -> Iterator[Section]:
     table = Table(["Nodes", "Ranks", "Forecast step (80% interval)", "Settings"], rows, _METHOD)
     warnings = [UNTESTED] if furthest.untested else []
     yield Section("Forecast beyond the last rung", [table, *map(Paragraph, [*warnings, advice, *outlook.caveats])])
-
-
-def _forecast(rung: ForecastRung) -> Forecast:
-    return Forecast(rung.seconds, rung.low, rung.high, rung.untested)

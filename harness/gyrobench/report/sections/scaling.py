@@ -20,11 +20,9 @@ from gyrobench.report.winner import distances_to_limits, winner_sentence
 
 ORDER = 10
 
-_METHOD = "Medians over launches of the slowest rank's time. Whiskers are the intervals in the table."
-
 
 def sections(results: Results) -> Iterator[Section]:
-    """The main view's plot and last verdict open the page, and a ladder has nothing else to show."""
+    """The main view's plot and last winner open the page, and a ladder has nothing else to show."""
     for view in [] if isinstance(results, Ladder) else views_of(results):
         *smaller, largest = view.xs
         lead: list[Block] = [Paragraph(winner_sentence(view, largest), prominent=True), scaling_plot(view)]
@@ -40,7 +38,8 @@ def sections(results: Results) -> Iterator[Section]:
 
 
 def scaling_plot(view: View) -> Plot:
-    return charts.view_plot(view, "scaling", " ".join([_METHOD, base_sentence(view), *_shape_notes(view)]), _draw)
+    caption = " ".join([charts.SCALING_METHOD, base_sentence(view), *_shape_notes(view)])
+    return charts.view_plot(view, "scaling", caption, _draw)
 
 
 def _shape_notes(view: View) -> list[str]:
@@ -56,9 +55,10 @@ def _draw(view: View) -> Figure:
         charts.draw_limit(panels[0], view, name, places, length, dashes)
     if base:
         curve, point = base
-        ideal_times = [point.time.median / length * (1 if view.weak else point.x / x) for x in view.xs]
+        ideal_times = [point.time.median / length * view.ideal(point.x, x) for x in view.xs]
         panels[0].plot(view.xs, ideal_times, **IDEAL)
-        _draw_gains(panels[1], panels[2], view, point)
+        _draw_speedup(panels[1], view, point)
+        charts.draw_efficiency(panels[2], view, point)
         base_title = f"Base: {curve.label}\non {view.place(point.x)}, {format_seconds(point.time.median)}"
         panels[1].set_title(base_title, fontsize="small")
     if len(view.xs) > 1:
@@ -67,14 +67,9 @@ def _draw(view: View) -> Figure:
     return figure
 
 
-def _draw_gains(speedup: Axes, efficiency: Axes, view: View, base: Timed) -> None:
+def _draw_speedup(axes: Axes, view: View, base: Timed) -> None:
     ranked = [curve for curve in view.curves if curve.ranked]
     label = "Scaled speed-up (×)" if view.weak else "Speed-up (×)"
-    charts.draw_curves(speedup, view, lambda point: view.speedup(point, base), label, ranked)
-    speedup.plot(view.xs, [x / base.x for x in view.xs], **IDEAL)
-    charts.logarithmic(speedup)
-    charts.draw_curves(
-        efficiency, view, lambda point: view.efficiency(point, base).times(100), "Efficiency (%)", ranked
-    )
-    efficiency.plot(view.xs, [100] * len(view.xs), **IDEAL)
-    charts.from_zero(efficiency)
+    charts.draw_curves(axes, view, lambda point: view.speedup(point, base), label, ranked)
+    axes.plot(view.xs, [x / base.x for x in view.xs], **IDEAL)
+    charts.logarithmic(axes)
