@@ -82,7 +82,6 @@ def _node(word: str, numbers: dict[str, int], network: Network) -> int:
 
 
 def _distinct(items: list[_Item]) -> list[_Item]:
-    for item, times in Counter(items).most_common(1):
-        if times > 1:
-            raise MappingError(f"the node {item} is listed twice")
+    if repeated := [item for item, times in Counter(items).items() if times > 1]:
+        raise MappingError(f"the node {repeated[0]} is listed twice")
     return items

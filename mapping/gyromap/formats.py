@@ -22,7 +22,8 @@ def _open_mpi(allocation: Allocation, slots: Ints, cores: int) -> Iterable[str]:
     for rank, slot in enumerate(slots.tolist()):
         position, seat = divmod(slot, allocation.ranks_per_node)
         host = allocation.names[allocation.nodes[position]] if allocation.names else f"+n{position}"
-        yield f"rank {rank}={host} slot={seat * cores}" + f"-{(seat + 1) * cores - 1}" * (cores > 1)
+        own = f"{seat * cores}-{(seat + 1) * cores - 1}" if cores > 1 else seat
+        yield f"rank {rank}={host} slot={own}"
 
 
 def _slurm(allocation: Allocation, slots: Ints, cores: int) -> Iterable[str]:

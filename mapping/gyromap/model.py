@@ -10,7 +10,7 @@ from gyromap.base import Ints, Reals
 from gyromap.traffic import Traffic
 
 _MESSAGES_AT_ONCE = 2**15  # so that their routes stay in cache
-_MOST_LATENCY = 0.1
+_MOST_LATENCY = 0.1  # as a share of the time, for the model to apply
 
 
 @dataclass

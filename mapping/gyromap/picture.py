@@ -1,4 +1,4 @@
-"""Placements side by side: the nodes coloured by segment, as in the paper's Fig. 2, and the loads of the links."""
+"""Placements side by side: the nodes coloured by segment, as in the GKV paper's Fig. 2, and the loads of the links."""
 
 from collections.abc import Sequence
 from math import ceil, sqrt

@@ -48,8 +48,7 @@ def traffic_of(plan: Plan) -> Traffic:
     rounds: list[_Round] = []
     for together in _overlapping(kinds):
         name = " + ".join(kind.name for kind in together)
-        schedules = [list(_schedule(plan, kind)) for kind in together]
-        for parts in zip(*schedules, strict=True):
+        for parts in zip(*(_rounds_of(plan, kind) for kind in together), strict=True):
             sized = [(pairs, _bytes_a_pair(plan, kind)) for pairs, kind in zip(parts, together, strict=True)]
             rounds.append(_Round(name, _repeats(together[0]), sized))
     return _flattened([each for each in rounds if any(len(pairs[0]) for pairs, _ in each.parts)])
@@ -89,7 +88,7 @@ def _bytes_a_pair(plan: Plan, kind: MessageKind) -> float:
     return float(kind.bytes / np.count_nonzero(plan.groups(kind.axes)[0] < plan.ranks_per_node) ** 2)
 
 
-def _schedule(plan: Plan, kind: MessageKind) -> Iterator[Pairs]:
+def _rounds_of(plan: Plan, kind: MessageKind) -> Iterator[Pairs]:
     groups = plan.groups(kind.axes)
     size = groups.shape[1]
     if kind.pattern == "reduction":

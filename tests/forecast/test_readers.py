@@ -55,8 +55,8 @@ def imb(processes=96, waiting=0, name="Alltoall"):
 
 @pytest.fixture
 def read(tmp_path):
-    def run(text, nodes=None, per_node=None):
-        (tmp_path / "file").write_bytes(text.encode())
+    def run(text, nodes=None, per_node=None, encoding="utf-8"):
+        (tmp_path / "file").write_bytes(text.encode(encoding))
         found, _ = read_timings(tmp_path / "file", Stated(nodes, per_node))
         return [
             (t.operation, t.nodes, t.ranks_per_node, t.bytes, round(t.seconds * 1e6, 3), t.statistic) for t in found
@@ -76,6 +76,7 @@ def test_a_banner_crlf_and_a_byte_order_mark_change_nothing(read, name):
     text, rows = FORMATS[name]
     for saved in (text, BANNER + text + EPILOGUE, "\ufeff" + text.replace("\n", "\r\n"), text.rstrip()):
         assert read(saved, 4, 24) == rows
+    assert read(text, 4, 24, "utf-16") == rows
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -1,4 +1,4 @@
-"""A launch runs in a folder of its own. So a relative path in a file that users type is made absolute as it is read.
+"""Makes the relative paths in a study or a machine file absolute, since each launch runs in a folder of its own.
 
 Files that a launch writes, such as a checkpoint, are left alone, and land in that folder.
 """

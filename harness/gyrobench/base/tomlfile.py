@@ -1,6 +1,5 @@
 """Reads the TOML files that users type, and says in one line what is wrong with one."""
 
-import codecs
 import json
 import re
 import tomllib
@@ -12,6 +11,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from gyrobench.base.errors import InputError, unknown
+from gyrobench.base.text import decoded
 
 _LARGEST_FILE = 2**20
 _DEEPEST = 16
@@ -101,8 +101,7 @@ def read_settings(path: Path, model: type[SomeSettings], *, elsewhere: bool = Fa
             data = file.read(_LARGEST_FILE + 1)
         if len(data) > _LARGEST_FILE:
             raise InputError(f"{path}: larger than 1 MiB, so not a {model.__name__.lower()} file")
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        text = decoded(data)
         table = tomllib.loads(text)
         _check_sane(table)
         home = path.absolute().parent

@@ -173,7 +173,7 @@ class Results:
     machine: Record
     points: list[Measurement]
     pending: int = 0  # measurements that an unfinished sweep has yet to make
-    efficiency: float = EFFICIENCY  # that its verdict asks of a count
+    efficiency: float = EFFICIENCY  # that a count must keep, for the verdict to say that it scales
     _indexes: dict[tuple[str, ...], dict[tuple[str, ...], list[Measurement]]] = field(
         default_factory=dict, init=False, repr=False
     )

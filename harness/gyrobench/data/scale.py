@@ -72,7 +72,7 @@ class Journal:
     nodes: int
     memory_bytes: int | None
     machine_file: str = ""
-    origin: str = ""  # the folder in which it began, as a copy could not imitate it
+    origin: str = ""  # the folder in which it began, by which a copy is told from it
     identity: Record = field(default_factory=dict)  # what all its sweeps must share
     trials: dict[str, Entry] = field(default_factory=dict)  # by folder, in order
     finalists: dict[str, str] = field(default_factory=dict)  # the ids of the points `own`, `rival` and `library`

@@ -9,6 +9,7 @@ from typing import Literal
 from xml.etree import ElementTree
 
 from gyrobench.base.files import write_output
+from gyrobench.base.text import printable
 from gyrobench.data.records import Status
 
 # Skipped: it cannot run on this machine. Inconclusive: the times are too few or too noisy to tell.
@@ -65,8 +66,7 @@ def write_junit(path: Path, name: str, suites: Mapping[str, Sequence[Check]]) ->
             test = ElementTree.SubElement(suite, "testcase", classname=title, name=check.title)
             test.set("time", f"{check.seconds:.3f}")
             if check.verdict != "passed":
-                # XML cannot hold control characters, and a launcher's messages may.
-                message = "".join(filter(str.isprintable, check.found))
+                message = printable(check.found, "")
                 ElementTree.SubElement(test, "failure" if check.verdict == "failed" else "skipped", message=message)
     ElementTree.indent(root)
     write_output(path, ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gyrobench.base.terminal import say, show_table
+from gyrobench.base.text import printable
 from gyrobench.data.records import Record, check_not_records, write_json
 from gyrobench.report.blocks import Paragraph, Section, Table
 from gyrobench.report.page import Chapter, write_page
@@ -18,10 +19,10 @@ def publish_findings(name: str, title: str, sections: Sequence[Section], facts: 
     write_json(folder / f"{name}.json", facts)
     page = write_page(folder / f"{name}.html", [Chapter(title, [*sections[-1:], *sections[:-1]])], f"{name}.json")
     for section in sections:
-        say(f"\n{_printable(section.title)}")
+        say(f"\n{printable(section.title)}")
         for block in section.blocks:
             if isinstance(block, Paragraph):
-                say(_printable(block.text))
+                say(printable(block.text))
             elif isinstance(block, Table) and not block.folded:
                 _show(block)
     say(f"\nReport: {page}")
@@ -29,14 +30,9 @@ def publish_findings(name: str, title: str, sections: Sequence[Section], facts: 
 
 def _show(table: Table) -> None:
     filled = [place for place in range(len(table.header)) if any(row[place] for row in table.rows)]
-    rows = ([_printable(row[place]) for place in filled] for row in table.rows[:_MOST_ROWS_SHOWN])
+    rows = ([printable(row[place]) for place in filled] for row in table.rows[:_MOST_ROWS_SHOWN])
     show_table([table.header[place] for place in filled], rows)
     if len(table.rows) > _MOST_ROWS_SHOWN:
         say(f"The report has {len(table.rows) - _MOST_ROWS_SHOWN} more rows.")
     if table.caption:
-        say(_printable(table.caption))
-
-
-def _printable(text: str) -> str:
-    """A stranger's records must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)
+        say(printable(table.caption))

@@ -62,8 +62,7 @@ def ranks_at(study: Study, machine: Machine, count: int, threads: int) -> int:
         return count
     if count > machine.nodes:
         raise InputError(f"the study needs {count} nodes, and there are {machine.nodes}; see 'nodes' in a machine file")
-    if threads > machine.cores_per_node:
-        raise InputError(f"a rank of {threads} threads does not fit a node of {machine.cores_per_node} cores")
+    machine.check_rank_fits(threads)
     return count * machine.ranks_to_fill_node(threads)
 
 

@@ -78,7 +78,7 @@ def contents(names: Iterable[str], launches: Path) -> Contents:
 
 
 def wisdom_contents(cases: Iterable[Case], launches: Path) -> Contents:
-    """Launches add their plans to a user's wisdom file, a line each. So its lines are its parts."""
+    """Launches add their FFT plans to a user's wisdom file, a line each. So its lines are its parts."""
     names = {name for case in cases if isinstance(name := case.setup.options.get("wisdom"), str)}
     lines = {name: path.read_bytes().splitlines() if (path := _located(name, launches)) else [] for name in names}
     return {name: sorted(map(_checksum, lines[name])) for name in sorted(names)}

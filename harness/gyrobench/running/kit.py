@@ -129,7 +129,7 @@ def _import_sweep(kit: Path, returned: Path, folder: Path) -> None:
     if "identity" not in description:
         raise InputError(f"{returned / SWEEP} is damaged: it has no 'identity'")
     sums = (line.partition("  ") for line in (returned / _CHECKSUMS).read_text().splitlines())
-    description["identity"]["executables"] = {name: checksum for checksum, _, name in sums}
+    description["identity"]["executables"] = {name: digest for digest, _, name in sums}
     inputs = description["identity"].setdefault(INPUTS, {})
     if Path(_TUNING) in files:
         inputs[_TUNING] = [checksum(returned / _TUNING)]

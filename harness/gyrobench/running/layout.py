@@ -1,4 +1,4 @@
-"""Which ranks share a node: as a launch plans it, and as its records show it."""
+"""Which ranks share a node: as a launch intends it, and as its records show it."""
 
 import re
 from collections import Counter

@@ -144,6 +144,10 @@ class Machine(Settings):
         if self.queued:
             raise InputError("this launches at once, so run it inside a job, such as salloc's; 'sweep' submits its own")
 
+    def check_rank_fits(self, threads: int) -> None:
+        if threads > self.cores_per_node:
+            raise InputError(f"a rank of {threads} threads does not fit a node of {self.cores_per_node} cores")
+
     def partition_for(self, nodes: int) -> str:
         if isinstance(self.partition, str):
             return self.partition

@@ -1,4 +1,4 @@
-"""Who is slower than the peers: always, or in too many launches."""
+"""Who is slower than the rest: always, or in too many launches."""
 
 from collections.abc import Iterable, Sequence
 from math import isfinite, log

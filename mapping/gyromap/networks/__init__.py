@@ -23,15 +23,14 @@ _MOST_DIMENSIONS = 12
 _MOST_LINKS = 32 * MOST_NODES
 
 
-def parse_network(text: str, folder: Path = Path()) -> Network:
-    """A file's name counts from `folder`."""
+def parse_network(text: str) -> Network:
     kind, _, rest = text.strip().partition(":")
     kind = re.sub("fat[ _]?tree", "fat-tree", kind.strip().lower())
     if kind not in EXAMPLES:
         raise MappingError(f"'{text}' is not a network; write one like {', '.join(EXAMPLES.values())}")
     if kind == "slurm":
         tapered = re.fullmatch(r"(.+):([1-9][0-9]{0,3}(?:\.[0-9]+)?)", rest)
-        return SwitchTree(folder / (tapered[1] if tapered else rest.strip()), float(tapered[2]) if tapered else 2)
+        return SwitchTree(Path(tapered[1] if tapered else rest.strip()), float(tapered[2]) if tapered else 2)
 
     rows = [[word.strip() for word in re.split("[xX×,]", part)] for part in rest.split(":")]
     if all(re.fullmatch("0*[1-9][0-9]{0,8}", word) for row in rows for word in row) and len(rows) <= 2:

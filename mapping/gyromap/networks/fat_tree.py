@@ -15,7 +15,7 @@ class FatTree(Network):
     def __init__(self, children: tuple[int, ...], parents: tuple[int, ...]) -> None:
         self.children = children
         self.parents = (1, *parents)  # a node has one
-        self.title = f"fat-tree:{shape_text(children)}" + f":{shape_text(parents)}" * bool(parents)
+        self.title = f"fat-tree:{shape_text(children)}" + (f":{shape_text(parents)}" if parents else "")
         self.nodes = prod(children)
         # For each level of links: the nodes below one subtree, and the links that leave it.
         self._levels = [(prod(children[:level]), prod(self.parents[: level + 1])) for level in range(len(children))]

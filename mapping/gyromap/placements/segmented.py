@@ -142,17 +142,17 @@ def _layouts(layers: tuple[_Layer, ...], room: Factors) -> list[Layout]:
     return list(islice(complete((), room), _MOST_LAYOUTS))
 
 
-def _factorisations(number: int, limits: Factors) -> list[Factors]:
+def _factorisations(number: int, room: Factors) -> list[Factors]:
     """Those that keep most within a node come first, and then the most compact."""
     partial: list[tuple[Factors, int]] = [((), number)]
     divisors = [divisor for divisor in range(1, number + 1) if number % divisor == 0]
-    for place, limit in enumerate(limits):
-        beyond = prod(limits[place + 1 :])
+    for place, most in enumerate(room):
+        beyond = prod(room[place + 1 :])
         partial = [
             ((*factors, divisor), rest // divisor)
             for factors, rest in partial[:_MOST_STEPS]
             for divisor in divisors
-            if divisor <= limit and rest % divisor == 0 and rest // divisor <= beyond
+            if divisor <= most and rest % divisor == 0 and rest // divisor <= beyond
         ]
     return sorted((factors for factors, _ in partial), key=lambda factors: (-factors[0], sum(factors[1:])))
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from gyrobench.base.errors import InputError
+from gyrobench.base.text import decoded
 from gyrobench.data.inputs import opened
 from gyrobench.data.launches import RECORDS
 from gyrobench.data.timings.printed import Stated, read_printed
@@ -30,7 +31,7 @@ def _of_records(path: Path) -> tuple[list[Timing], list[str]]:
 
 
 def _of_text(path: Path, stated: Stated) -> tuple[list[Timing], list[str]]:
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = decoded(path.read_bytes(), "replace")
     try:
         return read_table(text) if is_table(text) else read_printed(text, stated)
     except InputError as error:

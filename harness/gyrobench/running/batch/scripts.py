@@ -8,6 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from gyrobench.base.text import printable
 from gyrobench.base.units import counted
 from gyrobench.data.job import JOBS, Job
 from gyrobench.data.launches import Launch
@@ -28,7 +29,7 @@ def render(template: str, **values: Any) -> str:
         undefined=StrictUndefined,
     )
     templates.filters["quote"] = lambda value: shlex.quote(str(value))
-    templates.filters["comment"] = lambda text: "".join(c if c.isprintable() else " " for c in text)
+    templates.filters["comment"] = lambda text: printable(text, " ")
     return templates.get_template(template).render(values)
 
 

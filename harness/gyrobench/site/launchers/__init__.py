@@ -105,8 +105,8 @@ class Launcher(ABC):
     def check_fits(self, ranks: int, threads: int) -> None:
         """A study meant for a cluster must not bring a laptop down, nor one too large for it wait in a queue."""
         machine = self.machine
-        if machine.batch and threads > machine.cores_per_node:
-            raise InputError(f"a rank of {threads} threads does not fit a node of {machine.cores_per_node} cores")
+        if machine.batch:
+            machine.check_rank_fits(threads)
         if machine.batch and (needed := -(-ranks // (machine.cores_per_node // threads))) > machine.nodes:
             holder = "machine" if machine.queued else "allocation"
             raise InputError(f"{ranks} ranks x {threads} threads need {needed} nodes; the {holder} has {machine.nodes}")

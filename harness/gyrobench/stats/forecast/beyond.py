@@ -7,7 +7,7 @@ import numpy as np
 
 from gyrobench.stats.forecast.curves import Forecast
 from gyrobench.stats.forecast.model import Model
-from gyrobench.stats.forecast.pricing import NOTHING, Step, price, widened
+from gyrobench.stats.forecast.pricing import NOTHING, Step, price, with_least_spread
 from gyrobench.stats.forecast.prior import LARGE, distance, learnt_prior
 
 
@@ -30,10 +30,10 @@ def steps_beyond(model: Model, last: LastRun, steps: Sequence[Step]) -> list[For
 
 
 def spread(measured: int, nodes: int) -> Forecast:
-    """The interval of a second's forecast: that of large all-to-alls, which whole transposes also kept to."""
+    """The interval, as factors on a forecast. It is that of large all-to-alls, and also held for whole transposes."""
     prior, regime, far = learnt_prior(), np.array([LARGE]), np.array([distance(measured, nodes)])
     low, high = prior.interval(np.ones(1), regime, far)
-    return widened(Forecast(1, float(low[0]), float(high[0]), bool(prior.untested(regime, far)[0])))
+    return with_least_spread(Forecast(1, float(low[0]), float(high[0]), bool(prior.untested(regime, far)[0])))
 
 
 def most_telling(measured: int, counts: Sequence[int], possible: Sequence[int]) -> int:

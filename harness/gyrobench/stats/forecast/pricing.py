@@ -40,11 +40,11 @@ def price(model: Model, step: Step) -> dict[str, Forecast]:
     for phase, plan in step.parts:
         if sent := tuple(kind for kind in plan.messages if kind.calls and plan.extent(kind.axes) > 1):
             cost = _Pricer(model, replace(plan, messages=sent), step.nodes).cost()
-            phases[phase] = phases.get(phase, NOTHING) + widened(cost)
+            phases[phase] = phases.get(phase, NOTHING) + with_least_spread(cost)
     return phases
 
 
-def widened(cost: Forecast) -> Forecast:
+def with_least_spread(cost: Forecast) -> Forecast:
     low, high = min(cost.low, cost.seconds / _LEAST_SPREAD), max(cost.high, cost.seconds * _LEAST_SPREAD)
     return replace(cost, low=low, high=high)
 

@@ -1,6 +1,5 @@
 """A deck is a real code's input. It gives legal rank counts, tunable keys, and a schedule for `gyrobench-replay`."""
 
-import codecs
 import hashlib
 from bisect import bisect
 from collections.abc import Iterable, Mapping
@@ -13,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from gyrobench.base.errors import InputError, unknown
 from gyrobench.base.options import spelled
+from gyrobench.base.text import decoded
 from gyrobench.base.tomlfile import Count, listed
 from gyrobench.base.units import counted
 from gyrobench.study.decks.codes import Code, Entry, Refusal, Values, all_codes
@@ -230,5 +230,4 @@ def _text_of(path: Path, largest: int) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(data) > largest:
         raise InputError(f"{path}: larger than {largest >> 20} MiB, so not the code's own file")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+    return decoded(data, "replace")

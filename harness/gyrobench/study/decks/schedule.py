@@ -48,7 +48,7 @@ class Wait:
 
 @dataclass(frozen=True)
 class Work:
-    """Computation. A reader gives its `share` of the timer's time, and `Schedule.with_work` the seconds."""
+    """Computation. A `Code` gives its `share` of the timer's time, and `Schedule.with_work` the seconds."""
 
     timer: str
     share: float = 1

@@ -1,4 +1,4 @@
-"""gyrobench-fluxtube: real gyrokinetics on the GKV skeleton's schedules, so it scales and reports as that does."""
+"""gyrobench-fluxtube: real gyrokinetics on the GKV skeleton's step, so it scales and reports as that does."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

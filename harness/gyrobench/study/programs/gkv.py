@@ -1,26 +1,16 @@
 """gyrobench-gkv: a Runge-Kutta-Gill step of GKV on a five-dimensional decomposition."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from math import gcd
 
 from gyrobench.base.options import Options, integers, process_grid
 from gyrobench.study.programs import Capacity, Program, SmokeCase
 from gyrobench.study.programs._growth import whole_factor
 from gyrobench.study.study import Study
+from gyromap.base import prime_factors
 
 # Nxy, Nz, Nv and Nmu of the paper's Table 1. There are only so many species.
 _PAPERS_PROCS = (64, 12, 12, 4)
-
-
-def _prime_factors(number: int) -> Iterator[int]:
-    divisor = 2
-    while divisor * divisor <= number:
-        while number % divisor == 0:
-            number //= divisor
-            yield divisor
-        divisor += 1
-    if number > 1:
-        yield number
 
 
 def _unaliased(size: int) -> int:
@@ -61,7 +51,7 @@ class Gkv(Program):
         nkx, nky = _default_modes(grid[0], grid[1])
         if options.get("modes"):
             nkx, nky = integers(options, "modes", "nkx,nky")
-        for factor in sorted(_prime_factors(whole_factor(base_ranks, ranks)), reverse=True):
+        for factor in reversed(prime_factors(whole_factor(base_ranks, ranks))):
             axis = _axis_to_grow(procs, factor, grid[0])
             procs[axis] *= factor
             grid[axis + 1] *= factor

@@ -57,7 +57,7 @@ class Key:
         return value
 
 
-class Timing(NamedTuple):
+class LoggedRun(NamedTuple):
     """What a run of the real code says of itself."""
 
     seconds: dict[str, float]  # of computation in a step, by the timers that the schedule's Work names
@@ -114,7 +114,7 @@ class Code(ABC):
         """The lines that give tunable keys these values."""
 
     @abstractmethod
-    def timing(self, path: Path, text: str, values: Values) -> Timing:
+    def timing(self, path: Path, text: str, values: Values) -> LoggedRun:
         """From the code's timing output. Raises InputError."""
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from gyrobench.base.errors import InputError
-from gyrobench.study.decks.codes import Code, Entry, Key, Refusal, Timing, Values, ceiling, divisors
+from gyrobench.study.decks.codes import Code, Entry, Key, LoggedRun, Refusal, Values, ceiling, divisors
 from gyrobench.study.decks.schedule import Call, Element, Operation, Schedule, Wait, Work, repeat
 
 _STAGES = {0: 4, 1: 6, 2: 7, 3: 10}  # by DELTA_T_METHOD
@@ -245,7 +245,7 @@ class Cgyro(Code):
     def fragment(self, settings: Values) -> str:
         return "".join(f"{key.upper()}={value}\n" for key, value in settings.items())
 
-    def timing(self, path: Path, text: str, values: Values) -> Timing:
+    def timing(self, path: Path, text: str, values: Values) -> LoggedRun:
         """A row is for PRINT_STEP steps, and a restarted run adds its rows under a new heading."""
         names: list[str] = []
         rows = []
@@ -260,7 +260,7 @@ class Cgyro(Code):
             timer: median(sum(row.get(column, 0) for column in columns) for row in rows) / values["print_step"]
             for timer, columns in _COMPUTING.items()
         }
-        return Timing(seconds, _ranks_in(path.with_name("out.cgyro.info")))
+        return LoggedRun(seconds, _ranks_in(path.with_name("out.cgyro.info")))
 
 
 def _ranks_in(info: Path) -> int:

@@ -7,7 +7,7 @@ from math import prod
 from pathlib import Path
 
 from gyrobench.base.errors import InputError
-from gyrobench.study.decks.codes import Code, Entry, Key, Refusal, Timing, Values, ceiling, divisors
+from gyrobench.study.decks.codes import Code, Entry, Key, LoggedRun, Refusal, Values, ceiling, divisors
 from gyrobench.study.decks.codes._fortran import integer_parameters, namelist_entries
 from gyrobench.study.decks.schedule import Call, Operation, Schedule, Work, repeat
 
@@ -188,7 +188,7 @@ class Gkv(Code):
     def fragment(self, settings: Values) -> str:
         return f"integer, parameter :: {', '.join(f'{key} = {value}' for key, value in settings.items())}\n"
 
-    def timing(self, path: Path, text: str, values: Values) -> Timing:
+    def timing(self, path: Path, text: str, values: Values) -> LoggedRun:
         """The log ends in each timer's seconds and calls. A timer includes those that are named after it."""
         spent: dict[str, float] = {}
         calls: dict[str, int] = {}
@@ -217,7 +217,7 @@ class Gkv(Code):
             stages = max(calls["rkg"], calls.get(timer, 0) if timer in ("literm", "nlterm", "zfilter") else 0)
             computing[timer] = max(0, spent.get(timer, 0) - sum(spent.get(each, 0) for each in inner)) * 4 / stages
         ranks = re.search(r"# *nproc *, *rankg? *= *(\d+)", text)
-        return Timing(computing, int(ranks[1]) if ranks else 0)
+        return LoggedRun(computing, int(ranks[1]) if ranks else 0)
 
 
 CODE = Gkv()
