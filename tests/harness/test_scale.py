@@ -9,6 +9,7 @@ import shutil
 import pytest
 
 from gyrobench.base.quantities import seconds_in
+from gyrobench.data.scale import Journal
 from gyrobench.report import page
 
 SCALE = ("scale", "transpose", "--grid", "64,64")
@@ -109,7 +110,7 @@ def test_the_job_script_names_the_file_of_fft_plans_that_the_harness_chose(site)
     assert words[words.index("--wisdom") + 1] == str(site.out / "final/fftw-wisdom-default")
 
 
-def test_in_a_queue_status_carries_it_on_within_the_budget(site, queue):
+def test_in_a_queue_status_carries_it_on_within_the_budget_which_may_then_be_raised(site, queue):
     outcome = site.gyrobench(*SCALE, "--out", site.out, "--budget", 1.6, "--launches", 1, "--wait", "0s")
     assert (outcome.status, len(queue.jobs())) == (3, 1), "one pilot job sets the others' time limits"
     site.monkeypatch.delenv("GYROBENCH_MACHINE")
@@ -121,8 +122,22 @@ def test_in_a_queue_status_carries_it_on_within_the_budget(site, queue):
     assert [rung["nodes"] for rung in verdict["rungs"]] == [1, 2, 4]
     assert "a search on more than 4 ranks, for the budget" in verdict["left_out"]
     assert "#SBATCH --nodes=1\n#SBATCH --ntasks-per-node=4\n" in verdict["job_script"]
-    spent = json.loads((site.out / "scale.json").read_text())["node_hours"]
-    assert spent == pytest.approx(asked_of_the_scheduler(site)) and spent <= 1.6
+    assert Journal.find(site.out).node_hours == pytest.approx(asked_of_the_scheduler(site))
+    assert asked_of_the_scheduler(site) <= 1.6
+
+    def with_budget(node_hours):
+        words = ("--machine", site.machine, "--out", site.out, "--budget", node_hours, "--launches", 1, "--wait", "0s")
+        return site.gyrobench(*SCALE, *words)
+
+    assert "has a budget of 1.6" in with_budget(1.5).err
+    assert (with_budget(1.61).status, queue.jobs(), verdicts(site)[0]) == (0, {}, verdict), "it covers nothing more"
+    kept = {path: path.read_bytes() for path in site.out.glob("*/records.jsonl")}
+    assert (with_budget(20).status, finish(site, queue).status) == (3, 0)
+    verdict = verdicts(site)[0]
+    assert (verdict["best"]["ranks"], "budget" in str(verdict["left_out"])) == (8, False)
+    assert "#SBATCH --nodes=2\n" in (site.out / "best-job.sh").read_text()
+    assert kept == {path: path.read_bytes() for path in kept}, "nothing is lost, or measured again"
+    assert Journal.find(site.out).node_hours == pytest.approx(asked_of_the_scheduler(site))
 
 
 def test_cancelled_jobs_are_submitted_again_only_by_scale_and_count_against_the_budget(site, queue):
@@ -136,7 +151,7 @@ def test_cancelled_jobs_are_submitted_again_only_by_scale_and_count_against_the_
     assert 0.15 < asked_of_the_scheduler(site) <= 0.2
 
 
-def test_finalists_that_the_budget_cannot_launch_again_are_said_to_be_left_out(site, queue):
+def test_finalists_that_the_budget_cannot_launch_again_are_left_out_until_it_is_raised(site, queue):
     words = (*SCALE, "--out", site.out, "--budget", 1.6, "--launches", 1, "--wait", "0s")
     for _ in range(30):
         if site.gyrobench(*words).status != 3:
@@ -147,6 +162,10 @@ def test_finalists_that_the_budget_cannot_launch_again_are_said_to_be_left_out(s
     verdict = verdicts(site)[0]
     assert verdict["best"] is None and asked_of_the_scheduler(site) <= 1.6
     assert "launches of the trial 'final', whose jobs ran out" in verdict["left_out"]
+
+    site.gyrobench(*words, "--budget", 1.9)
+    assert (finish(site, queue).status, verdicts(site)[0]["best"]["ranks"]) == (0, 4)
+    assert asked_of_the_scheduler(site) <= 1.9
 
 
 @pytest.mark.usefixtures("undrawn")

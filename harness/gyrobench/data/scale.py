@@ -37,6 +37,8 @@ class Entry:
 
     role: Role
     nodes: int
+    points: list[str] = field(default_factory=list)  # their ids
+    node_hours: float = 0  # charged so far
     done: bool = False
 
 
@@ -75,10 +77,10 @@ class Journal:
     origin: str = ""  # the folder in which it began, by which a copy is told from it
     identity: Record = field(default_factory=dict)  # what all its sweeps must share
     trials: dict[str, Entry] = field(default_factory=dict)  # by folder, in order
+    final: str = "final"  # the trial that decides; a raised budget may have led to several
     finalists: dict[str, str] = field(default_factory=dict)  # the ids of the points `own`, `rival` and `library`
     own_changed: bool = False  # the user's settings cannot run on the finalists' ranks, so `own` is the nearest
     left_out: list[str] = field(default_factory=list)
-    node_hours: float = 0
     fragment: str = ""
     script: str = ""
     outlook: Outlook | None = None
@@ -89,6 +91,10 @@ class Journal:
         path = folder / JOURNAL
         return checked(cls, read_json(path), path) if path.is_file() else None
 
+    @property
+    def node_hours(self) -> float:
+        return sum(entry.node_hours for entry in self.trials.values())
+
     def save(self, folder: Path) -> None:
         write_json(folder / JOURNAL, {"schema": SCHEMA, **asdict(self)})
 
@@ -98,6 +104,12 @@ class Journal:
         for entry in self.trials.values():
             entry.done = False
         self.save(folder)
+
+    def raise_budget(self, request: Request, folder: Path) -> None:
+        """Whatever the smaller one left out is decided again. All that was measured stays."""
+        self.request, self.finished, self.outlook = request, False, None
+        for name, entry in self.trials.items():
+            entry.done = entry.done and not lacks_launches(folder / name)
 
     def sweeps(self, folder: Path, *roles: Role) -> list[Path]:
         """Those that exist, of these roles or of all."""
@@ -129,6 +141,11 @@ class Ladder(Results):
         return super().succeeded and not wrong and all(each.status != "failed" for each in self.finalists.values())
 
 
+def lacks_launches(trial: Path) -> bool:
+    """For want of jobs. Points that failed have their own reasons."""
+    return not (trial / SWEEP).exists() or results_in(Store(trial)).pending > 0
+
+
 def load_studies(path: Path) -> list[Results]:
     """As `load_results`, and also for the folder of `scale`."""
     journal = Journal.find(path)
@@ -143,7 +160,8 @@ def ladders_in(folder: Path, journal: Journal) -> list[Ladder]:
     strong = _ladder(folder, journal, "strong", rungs or results("pilot"))
     strong.searched = results("search", "final")
     strong.probed, strong.outlook = results("probe"), journal.outlook
-    final = {each.point.id: each for trial in results("final") for each in trial.points}
+    deciding = (trial for trial in strong.searched if trial.folder.name == journal.final)
+    final = {each.point.id: each for trial in deciding for each in trial.points}
     strong.finalists = {name: final[point] for name, point in journal.finalists.items() if point in final}
     grown = results("weak")
     return [strong, _ladder(folder, journal, "weak", rungs[:1] + grown)] if grown else [strong]

@@ -23,7 +23,7 @@ def preview_scale(request: Request, machine_file: Path | None, folder: Path) -> 
         machine = load_machine(machine_file)
     except InputError as error:
         machine = read_machine(machine_file) if machine_file else Machine()
-        say(f"Planning without the machine's modules: {error}", stderr=True)
+        say(f"Going on without the machine's modules: {error}", stderr=True)
     Scaling(request, machine, folder).preview()
 
 

@@ -1,9 +1,10 @@
 """Carries trials out as sweeps, and notes in the journal which are done."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain, count
 from math import inf
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from gyrobench.base.terminal import say
 from gyrobench.data.job import Job
 from gyrobench.data.launches import LAUNCHES, Launch
 from gyrobench.data.results import Measurement, results_in
-from gyrobench.data.scale import Entry, Journal
+from gyrobench.data.scale import Entry, Journal, lacks_launches
 from gyrobench.data.store import SWEEP, Store
 from gyrobench.running.batch.dealing import cost_of, deal_jobs, job_minutes, longest_timeout
 from gyrobench.running.batch.submitting import submit
@@ -48,26 +49,37 @@ class Bench:
     resubmit: bool = True  # what jobs left undone that were stopped before this run
     pace: Pace = field(default_factory=Pace)
 
+    def __post_init__(self) -> None:
+        self.budget.begun = self.journal.trials
+        self._charge(self.journal.trials)
+
+    def named_apart(self, trial: Trial) -> Trial:
+        """Under a raised budget, a search may come to other points than an earlier trial of this name had."""
+        names = chain([trial.name], (f"{trial.name}-{number}" for number in count(2)))
+        taken = {name for name, entry in self.journal.trials.items() if entry.points != trial.point_ids}
+        return replace(trial, name=next(name for name in names if name not in taken))
+
     def measure(self, trials: Sequence[Trial]) -> dict[str, float]:
         """Gives the seconds of the longest launch of each trial that has a time. Raises Unfinished."""
-        entries = [self.journal.trials.setdefault(each.name, Entry(each.role, each.nodes)) for each in trials]
-        if not all(entry.done for entry in entries):
+        entries = self.journal.trials
+        for trial in trials:
+            entries.setdefault(trial.name, Entry(trial.role, trial.nodes, trial.point_ids))
+        if due := [trial for trial in trials if not entries[trial.name].done]:
             self.journal.save(self.folder)
             scheduler = self.subject.machine.batch_system()
             if scheduler and self.subject.machine.queued:
-                self._queue(trials, scheduler)
+                self._queue(due, scheduler)
             else:
-                carry_out([self.sweep(trial) for trial in trials], pace=self.pace)
-            for entry in entries:
-                entry.done = True
-        self.budget.spent += sum(map(self._charge, trials))
+                carry_out([self.sweep(trial) for trial in due], pace=self.pace)
+            for trial in due:
+                entries[trial.name].done = True
+            self._charge(trial.name for trial in due)
         if self.subject.machine.queued:
-            short = (trial.name for trial in trials if self._lacks_launches(trial))
+            short = (trial.name for trial in trials if lacks_launches(self.folder / trial.name))
             self.budget.left_out += [f"launches of the trial '{name}', whose jobs ran out" for name in short]
-        self.journal.node_hours = self.budget.spent
         self.journal.save(self.folder)
         timed = (trial for trial in trials if any(each.time for each in self.results(trial).values()))
-        return {trial.name: max(self._elapsed(trial)) for trial in timed}
+        return {trial.name: max(_elapsed_in(self.folder / trial.name), default=trial.timeout) for trial in timed}
 
     def results(self, trial: Trial) -> dict[str, Measurement]:
         """By the point's id."""
@@ -106,7 +118,8 @@ class Bench:
             if not self.resubmit and any(map(self._stopped, trials)):
                 raise Unfinished(queued=False)
             afresh, self.resubmit = self.resubmit, False
-            sweeps, left = [], self.budget.left() - sum(map(self._charge, trials))
+            self._charge(trial.name for trial in trials)
+            sweeps, left = [], self.budget.left()
             for trial in trials:
                 sweep = self._retry(trial, afresh)
                 cost = sum(job.node_hours for job in deal_jobs(sweep))
@@ -155,19 +168,16 @@ class Bench:
         jobs = Job.find_all(self.folder / trial.name)
         return any(job.id and job.ending != "finished" and job.submission == jobs[-1].submission for job in jobs)
 
-    def _lacks_launches(self, trial: Trial) -> bool:
-        """For want of jobs. Points that failed have their own reasons."""
-        folder = self.folder / trial.name
-        return not (folder / SWEEP).exists() or results_in(Store(folder)).pending > 0
+    def _charge(self, names: Iterable[str]) -> None:
+        for name in names:
+            entry = self.journal.trials[name]
+            entry.node_hours = self._node_hours(self.folder / name, entry.nodes)
+        self.budget.spent = self.journal.node_hours
 
-    def _elapsed(self, trial: Trial) -> list[float]:
-        return _elapsed_in(self.folder / trial.name) or [trial.timeout]
-
-    def _charge(self, trial: Trial) -> float:
+    def _node_hours(self, trial: Path, nodes: int) -> float:
         """The time limits of its jobs that the queue may have taken; or else the time that its launches took."""
-        folder = self.folder / trial.name
-        if not (jobs := Job.find_all(folder)):
-            return 0 if self.subject.machine.simulated else trial.nodes * sum(_elapsed_in(folder)) / 3600
+        if not (jobs := Job.find_all(trial)):
+            return 0 if self.subject.machine.simulated else nodes * sum(_elapsed_in(trial)) / 3600
         taken = (job for job in jobs if job.id or job.ending or job.last_output or not job.over)
         return sum(job.nodes * job_minutes(len(job.launches), job.timeout) / 60 for job in taken)
 

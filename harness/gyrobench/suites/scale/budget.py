@@ -1,12 +1,12 @@
 """What trials cost, and which of them a budget covers. Nothing here launches."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil, inf
 
 from gyrobench.base.options import Options
-from gyrobench.data.scale import Role
+from gyrobench.data.scale import Entry, Role
 from gyrobench.running.batch.dealing import longest_timeout, minutes_for
 from gyrobench.site.machine import Machine
 from gyrobench.study.points import Point
@@ -34,6 +34,10 @@ class Trial:
     launches: int
     timeout: float
 
+    @property
+    def point_ids(self) -> list[str]:
+        return [point.id for point in self.points]
+
 
 @dataclass
 class Budget:
@@ -44,9 +48,19 @@ class Budget:
     timeout: float | None = None  # the user's, for every launch
     spent: float = 0
     left_out: list[str] = field(default_factory=list)
+    begun: Mapping[str, Entry] = field(default_factory=dict)  # by name; `spent` holds their charges
 
     def left(self, share: float = 1) -> float:
         return inf if self.node_hours is None else share * self.node_hours - self.spent
+
+    def covers(self, trials: Sequence[Trial], room: float) -> bool:
+        """What was begun always goes on, so that a resumed campaign takes the same course."""
+        return all(trial.name in self.begun for trial in trials) or self.owed(trials) <= room
+
+    def owed(self, trials: Sequence[Trial]) -> float:
+        """The most that they can still cost."""
+        entries = ((trial, self.begun.get(trial.name, Entry(trial.role, trial.nodes))) for trial in trials)
+        return sum(max(0, self.cost(trial) - entry.node_hours) for trial, entry in entries if not entry.done)
 
     def cost(self, trial: Trial) -> float:
         """The most that it can be. Under a budget, each point has launches of its own."""
@@ -58,7 +72,7 @@ class Budget:
             return nodes * minutes_for(self.machine, cases, launches, timeout) / 60
         return 0 if self.machine.simulated else nodes * cases * launches * timeout / 3600
 
-    def limit(self, longest: float | None) -> float:
+    def timeout_after(self, longest: float | None) -> float:
         """For a launch, given the longest of its kind so far. Only a budget is a reason to keep it tight."""
         measured = ceil(_SLACK_SECONDS + _SLACK * longest) if longest is not None and self.node_hours else None
         return min(self.timeout or measured or _UNMEASURED_SECONDS, longest_timeout(self.machine) or inf)
@@ -87,10 +101,10 @@ def climb(rungs: Sequence[Rung], launches: int, budget: Budget, measure: Measure
     for flight in _flights(rungs, budget):
         trials: list[Trial] = []
         for rung in flight:
-            limit = budget.limit(recent[rung.scaling])
-            trial = Trial(rung.name, rung.scaling, rung.nodes, [rung.point], rung.options, launches, limit)
+            timeout = budget.timeout_after(recent[rung.scaling])
+            trial = Trial(rung.name, rung.scaling, rung.nodes, [rung.point], rung.options, launches, timeout)
             share = 1 if rung in rungs[:2] else _LADDER_SHARE
-            if rung.scaling in dropped or sum(map(budget.cost, [*trials, trial])) > budget.left(share):
+            if rung.scaling in dropped or not budget.covers([trial], budget.left(share) - budget.owed(trials)):
                 dropped.setdefault(rung.scaling, []).append(rung.point.ranks)
             else:
                 trials.append(trial)
@@ -102,11 +116,11 @@ def climb(rungs: Sequence[Rung], launches: int, budget: Budget, measure: Measure
 
 def _pilot(rung: Rung, budget: Budget, measure: Measure) -> float | None:
     """One launch, from which the first jobs take their time limits."""
-    limit = budget.limit(None)
-    while limit > 2 * _SLACK_SECONDS and budget.cost_of(rung.nodes, 1, 1, limit) > budget.left(_PILOT_SHARE):
-        limit = ceil(limit / 2)
-    trial = Trial("pilot", "pilot", rung.nodes, [rung.point], rung.options, 1, limit)
-    if budget.cost(trial) > budget.left():
+    timeout, most = budget.timeout_after(None), _PILOT_SHARE * (budget.node_hours or inf)
+    while timeout > 2 * _SLACK_SECONDS and budget.cost_of(rung.nodes, 1, 1, timeout) > most:
+        timeout = ceil(timeout / 2)
+    trial = Trial("pilot", "pilot", rung.nodes, [rung.point], rung.options, 1, timeout)
+    if not budget.covers([trial], budget.left()):
         return None
     return measure([trial]).get(trial.name)
 
@@ -122,10 +136,12 @@ def _flights(rungs: Sequence[Rung], budget: Budget) -> list[list[Rung]]:
 def rung_to_search(
     rungs: Sequence[Rung], wanted: int, longest: dict[str, float], launches: int, budget: Budget
 ) -> Rung | None:
-    """The largest measured one, of at most the `wanted` ranks, at which the budget covers a search."""
+    """The largest measured one, of at most the `wanted` ranks, whose search is begun or within the budget."""
     measured = [each for each in rungs if each.scaling == "strong" and each.name in longest]
+    searched = {point for entry in budget.begun.values() if entry.role in ("search", "final") for point in entry.points}
     for rung in reversed([each for each in measured if each.point.ranks <= wanted]):
-        if budget.search_cost(rung.nodes, launches, budget.limit(longest[rung.name])) <= budget.left():
+        cost = budget.search_cost(rung.nodes, launches, budget.timeout_after(longest[rung.name]))
+        if rung.point.id in searched or cost <= budget.left():
             if rung.point.ranks < wanted:
                 budget.left_out.append(f"a search on more than {ranks_text([rung.point.ranks])}, for the budget")
             return rung

@@ -12,11 +12,8 @@ from gyrobench.study.points import Point
 from gyrobench.study.programs import Unavailable
 from gyrobench.suites.scale.subjects import Subject
 
-_DOUBLE, _WIDEST, _NARROWEST = (
-    1.9,
-    4.1,
-    1.3,
-)  # ratios between rungs: the usual least, the most, and the last one's least
+# Ratios between rungs: the usual least, the most, and the last one's least.
+_DOUBLE, _WIDEST, _NARROWEST = 1.9, 4.1, 1.3
 
 
 @dataclass(frozen=True)

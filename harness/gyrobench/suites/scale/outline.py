@@ -34,10 +34,10 @@ def outline_of(rungs: Sequence[Rung], launches: Launches, budget: Budget) -> Out
     """It takes the campaign's own decisions, with guesses from the plans in place of measurements."""
     budget = replace(budget, left_out=list(budget.left_out))
     by_name = {"pilot": rungs[0]} | {rung.name: rung for rung in rungs}
-    planned: list[Trial] = []
+    foreseen: list[Trial] = []
 
     def guess(trials: Sequence[Trial]) -> dict[str, float]:
-        planned.extend(trials)
+        foreseen.extend(trials)
         budget.spent += sum(map(budget.cost, trials))
         timed = (each for each in trials if each.name in by_name)
         steps = {each.name: by_name[each.name].step_seconds * int(each.options.get("steps", 1)) for each in timed}
@@ -47,9 +47,11 @@ def outline_of(rungs: Sequence[Rung], launches: Launches, budget: Budget) -> Out
     probe(rungs, longest, budget, guess)
     top = max((rung.point.ranks for rung in rungs if rung.scaling == "strong" and rung.name in longest), default=0)
     searched = rung_to_search(rungs, top, longest, launches.final, budget)
-    cost = budget.search_cost(searched.nodes, launches.final, budget.limit(longest[searched.name])) if searched else 0
+    cost = 0.0
+    if searched:
+        cost = budget.search_cost(searched.nodes, launches.final, budget.timeout_after(longest[searched.name]))
     budget.spent += cost
-    return Outline(budget, planned, searched, cost)
+    return Outline(budget, foreseen, searched, cost)
 
 
 def show_outline(outline: Outline, rungs: Sequence[Rung]) -> None:
@@ -66,7 +68,7 @@ def show_outline(outline: Outline, rungs: Sequence[Rung]) -> None:
         ]
         for trial in outline.trials
     ]
-    header = ["Trial", "Nodes", "Settings", "Memory a node", "Launches", "Limit of each", "Node-hours"]
+    header = ["Trial", "Nodes", "Settings", "Memory a node", "Launches", "Timeout of each", "Node-hours"]
     columns = len(header) if budget.node_hours else -2
     show_table(header[:columns], (row[:columns] for row in rows))
     if rung := outline.searched:
@@ -76,6 +78,6 @@ def show_outline(outline: Outline, rungs: Sequence[Rung]) -> None:
         say(f"Left out: {reason}.")
     if budget.node_hours:
         say(f"It would ask for {rounded_up(budget.spent)} node-hours, and never for more than {budget.node_hours:g}.")
-        say("These limits are guesses from the plans. A run sets each from the launches before it.")
+        say("These timeouts are guesses from the plans. A run sets each from the launches before it.")
     if budget.machine.batch and not budget.machine.memory_per_node:
         say("The machine file gives no memory_per_node, so memory was not checked.")

@@ -20,7 +20,8 @@ def probe(rungs: Sequence[Rung], measured: Collection[str], budget: Budget, meas
     if not strong or strong[-1].nodes == 1:
         return
     machine, threads = budget.machine, strong[-1].point.threads
-    launches, limit = 1 if machine.simulated else LAUNCHES, min(budget.limit(None), budget.timeout or _MOST_SECONDS)
+    launches = 1 if machine.simulated else LAUNCHES
+    timeout = min(budget.timeout_after(None), budget.timeout or _MOST_SECONDS)
     memory = {key: value for key, value in strong[-1].options.items() if key == "memory"}
     trials = [
         Trial(
@@ -30,14 +31,17 @@ def probe(rungs: Sequence[Rung], measured: Collection[str], budget: Budget, meas
             [Point(VARIANT, ranks, threads, {})],
             probe_options(ranks) | memory,
             launches,
-            limit,
+            timeout,
         )
         for nodes in NODES
         if nodes <= strong[-1].nodes and (ranks := nodes * machine.ranks_to_fill_node(threads)) > 1
     ]
     if not is_built(find_program(REPLAY), machine.simulated):
         budget.left_out.append("the probe of the network and the forecast, since gyrobench-replay is not built")
-    elif sum(map(budget.cost, trials)) > _MOST_SHARE * budget.left():
-        budget.left_out.append("the probe of the network and the forecast, for the budget")
-    else:
+    elif budget.covers(trials, _MOST_SHARE * budget.left()):
         measure(trials)
+    elif begun := [trial for trial in trials if trial.name in budget.begun]:
+        budget.left_out.append("part of the probe of the network, for the budget")
+        measure(begun)
+    else:
+        budget.left_out.append("the probe of the network and the forecast, for the budget")

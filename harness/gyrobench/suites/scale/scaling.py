@@ -6,6 +6,7 @@ from math import inf
 from pathlib import Path
 
 from gyrobench.base.errors import InputError
+from gyrobench.base.terminal import say
 from gyrobench.base.units import counted
 from gyrobench.data.scale import Journal, Request
 from gyrobench.data.store import check_no_sweep
@@ -48,8 +49,7 @@ class Scaling:
         steps = min(max(round(_TIMED_SECONDS / found.all[0].step_seconds), _FEWEST_STEPS), _MOST_STEPS)
         timing = {} if machine.simulated else {"steps": steps, "warmup": 1}
         self.rungs = [replace(rung, options={**timing, **rung.options}) for rung in found.all]
-        node_hours = None if machine.simulated else request.budget or (USUAL_BUDGET if machine.queued else None)
-        self.budget = Budget(machine, node_hours, request.timeout, left_out=found.left_out)
+        self.budget = Budget(machine, self._node_hours(request), request.timeout, left_out=found.left_out)
         usual = Launches(FEWEST_LAUNCHES, FEWEST_LAUNCHES if machine.queued else _FINAL_LAUNCHES)
         self.launches = Launches(request.launches or usual.rung, request.launches or usual.final)
         if machine.simulated:
@@ -58,10 +58,23 @@ class Scaling:
 
     def journal_for(self, request: Request) -> Journal:
         stored = Journal.find(self.folder)
-        changed = [key for key, value in asdict(request).items() if stored and getattr(stored.request, key) != value]
-        if stored and changed and stored.identity:
-            raise InputError(f"{self.folder} was begun with another {' and '.join(changed)}; give another --out")
-        return stored if stored and not changed else self._new_journal(request)
+        if stored and stored.request == request:
+            return stored
+        if not (stored and stored.identity):
+            return self._new_journal(request)
+        changed = [key for key, value in asdict(request).items() if getattr(stored.request, key) != value]
+        if others := [key for key in changed if key != "budget"]:
+            raise InputError(f"{self.folder} was begun with another {' and '.join(others)}; give another --out")
+        before, now = self._node_hours(stored.request), self._node_hours(request)
+        if not before:
+            raise InputError(f"{self.folder} was begun with no budget; leave out --budget, or give another --out")
+        if not now or now < before:
+            raise InputError(f"{self.folder} has a budget of {before:g}; give that --budget or more, or another --out")
+        stored.raise_budget(request, self.folder)
+        return stored
+
+    def _node_hours(self, request: Request) -> float | None:
+        return None if self.machine.simulated else request.budget or (USUAL_BUDGET if self.machine.queued else None)
 
     def _new_journal(self, request: Request) -> Journal:
         machine = self.machine
@@ -95,6 +108,8 @@ class Scaling:
 
     def preview(self) -> None:
         show_outline(self.outline, self.rungs)
+        if self.budget.node_hours and (spent := self.journal.node_hours):
+            say(f"That is for a new folder. {self.folder} keeps its trials, which took {rounded_up(spent)} node-hours.")
 
     def advance(self, seconds: float = inf, *, resubmit: bool = True, pace: Pace | None = None) -> None:
         """The caller holds the folder's lock. Raises Unfinished, at the latest when the `seconds` are over."""
