@@ -83,10 +83,10 @@ def test_a_machine_that_slows_as_a_whole_blames_no_host(first):
 
 
 def test_thresholds_catch_what_is_slow_everywhere():
-    limits = {"machine-shift": {"most_seconds": 0.015}, "Node_Memory": {"least_gb_per_second": 0.75}}
-    assert named(pretend(lambda *_: 1, HOSTS[:2], {}, checks=limits)) == set()
+    thresholds = {"machine-shift": {"most_seconds": 0.015}, "Node_Memory": {"least_gb_per_second": 0.75}}
+    assert named(pretend(lambda *_: 1, HOSTS[:2], {}, checks=thresholds)) == set()
     expected = {("machine", "all hosts"), ("host", "n0"), ("host", "n1")}
-    assert named(pretend(lambda *_: 2, HOSTS[:2], {}, checks=limits)) == expected
+    assert named(pretend(lambda *_: 2, HOSTS[:2], {}, checks=thresholds)) == expected
 
 
 def test_one_failed_launch_is_reported():
@@ -152,9 +152,9 @@ def test_a_launcher_is_held_to_its_hosts(name, words, expected):
     ],
 )
 def test_a_bad_thresholds_file_is_refused_with_its_cause(tmp_path, text, words):
-    (tmp_path / "limits.toml").write_text(text)
+    (tmp_path / "thresholds.toml").write_text(text)
     with pytest.raises(InputError) as refusal:
-        load_thresholds(tmp_path / "limits.toml")
+        load_thresholds(tmp_path / "thresholds.toml")
     assert words in str(refusal.value)
 
 
@@ -167,8 +167,8 @@ def test_a_dry_run_plans_every_shipped_check_from_a_topology(gyrobench, monkeypa
     expected = {"node-compute": (48, 48), "pair": (96, 72), "switch": (192, 12), "uplink": (384, 6)}
     assert {name: tuple(map(int, rows[name])) for name in expected} == expected
     assert "puts n10 on no switch" in gyrobench(*words, "n[01-10]").err
-    Path("limits.toml").write_text("[checks.uplink]\nleast_gb_per_second = 100")
-    unchecked = gyrobench(*words[:4], "--thresholds", "limits.toml", "--hosts", "n[01-08]")
+    Path("thresholds.toml").write_text("[checks.uplink]\nleast_gb_per_second = 100")
+    unchecked = gyrobench(*words[:4], "--thresholds", "thresholds.toml", "--hosts", "n[01-08]")
     assert "uplink has a threshold, but cannot run without --topology" in unchecked.err
     assert "listed twice" in gyrobench(*words, "n01,n01").err
 
@@ -195,8 +195,8 @@ def test_a_launcher_that_ignores_its_hosts_is_refused(gyrobench, monkeypatch):
     Path("launcher").write_text('#!/bin/sh\n[ "$1" = --version ] && exec echo HYDRA\nshift 8\nexec "$@"\n')
     Path("launcher").chmod(0o755)
     Path("machine.toml").write_text("command = ['./launcher']\ncores_per_node = 1")
-    Path("limits.toml").write_text(only("node-memory", "[checks.node-memory]\noptions = { grid = [8, 8] }"))
-    outcome = gyrobench("accept", "--hosts", "a,b", "--machine", "machine.toml", "--thresholds", "limits.toml")
+    Path("thresholds.toml").write_text(only("node-memory", "[checks.node-memory]\noptions = { grid = [8, 8] }"))
+    outcome = gyrobench("accept", "--hosts", "a,b", "--machine", "machine.toml", "--thresholds", "thresholds.toml")
     assert (outcome.status, "ran on" in outcome.err) == (2, True), outcome
 
 
@@ -211,10 +211,10 @@ def test_on_four_namespace_hosts_only_a_throttled_one_is_named(make_cluster, tmp
         "cores_per_node = 1\nbind = false\n[environment]\nOMPI_MCA_mpi_yield_when_idle = 1"
     )
     pair = "retests = 4\n[checks.pair]\ntolerance = 100\noptions = { grid = [128, 128], steps = 3, warmup = 1 }"
-    (tmp_path / "limits.toml").write_text(only("pair", pair))
+    (tmp_path / "thresholds.toml").write_text(only("pair", pair))
     words = ["--hosts", ",".join(names), "--machine", tmp_path / "machine.toml", "--out", tmp_path / "out"]
     variables = {"GYROBENCH_BUILD": str(BUILD), "PYTHONPATH": f"{ROOT}/harness:{ROOT}/mapping"}
-    command = [sys.executable, "-m", "gyrobench", "accept", *words, "--thresholds", tmp_path / "limits.toml"]
+    command = [sys.executable, "-m", "gyrobench", "accept", *words, "--thresholds", tmp_path / "thresholds.toml"]
     done = cluster.run(0, command, cluster.open_mpi_environment() | variables, timeout=600, check=False)
     assert done.returncode == (throttled is not None), done.stdout + done.stderr
     verdict = json.loads((tmp_path / "out/accept.json").read_text())

@@ -16,7 +16,7 @@ def leaves(*sizes):
     return {f"leaf{leaf}": [f"n{next(numbers)}" for _ in range(size)] for leaf, size in enumerate(sizes)}
 
 
-def simulate(seed, switches, *, slow=None, ports=None, uplinks=None, share=1, told=True, disturbed=0.05, **limits):
+def simulate(seed, switches, *, slow=None, ports=None, uplinks=None, share=1, told=True, disturbed=0.05, **thresholds):
     """A step is local work and then an all-to-all, which waits for the busiest port or uplink.
 
     `slow` and `ports` slow a host's step and its port, in `share` of the launches. `uplinks` gives a capacity, in
@@ -41,7 +41,7 @@ def simulate(seed, switches, *, slow=None, ports=None, uplinks=None, share=1, to
             trial.times.append(step(trial.hosts) * disturbance * draws.lognormvariate(0, 0.03))
             trial.bytes_sent = 1e9 * (len(trial.hosts) - 1)
 
-    return list(survey(Thresholds.model_validate(limits), list(home), switches if told else {}, runner))
+    return list(survey(Thresholds.model_validate(thresholds), list(home), switches if told else {}, runner))
 
 
 def named(outcomes):
@@ -114,9 +114,9 @@ def test_a_machine_too_noisy_to_judge_does_not_pass():
 
 
 def test_thresholds_judge_two_hosts():
-    limits = {name: {"most_seconds": 1.5} for name in ("pair", "switch", "machine-transpose", "machine-shift")}
-    assert exit_status(simulate(0, leaves(2), checks=limits)) == 0
-    assert ("link", "n0", "n1") in named(simulate(0, leaves(2), ports={"n1": 10}, checks=limits))
+    thresholds = {name: {"most_seconds": 1.5} for name in ("pair", "switch", "machine-transpose", "machine-shift")}
+    assert exit_status(simulate(0, leaves(2), checks=thresholds)) == 0
+    assert ("link", "n0", "n1") in named(simulate(0, leaves(2), ports={"n1": 10}, checks=thresholds))
 
 
 @pytest.mark.parametrize(

@@ -46,9 +46,9 @@ def runs(tmp_path_factory):
 
 
 def test_the_verdict_names_each_machines_bottleneck(runs):
-    limits = {name: verdict["limited_by"] for name, (_, verdict) in runs.items()}
-    print(f"\nLimited by: {limits}")
-    assert limits["thin-cables"].endswith(":sendrecv") and limits["slow-nodes"] == "nlterm:transpose"
+    bottlenecks = {name: verdict["limited_by"] for name, (_, verdict) in runs.items()}
+    print(f"\nLimited by: {bottlenecks}")
+    assert bottlenecks["thin-cables"].endswith(":sendrecv") and bottlenecks["slow-nodes"] == "nlterm:transpose"
 
 
 @pytest.mark.parametrize("name", MACHINES)

@@ -117,7 +117,7 @@ def read_settings(path: Path, model: type[SomeSettings], *, elsewhere: bool = Fa
         culprit = ": " + ascii(text.split("\n")[int(place[1]) - 1][:80]) if place else ""
         raise InputError(f"{path}: not valid TOML: {error}{culprit}") from None
     except ValidationError as error:
-        raise InputError(f"{path}: {_first_problem(error)}") from None
+        raise InputError(f"{path}: {first_problem(error)}") from None
     except RecursionError:
         raise InputError(f"{path}: its lists or tables are nested too deeply") from None
     except ValueError as error:  # ours, or Python's about a number of thousands of digits
@@ -142,7 +142,7 @@ def _check_sane(value: Any, keys: tuple[str, ...] = (), depth: int = 0) -> None:
         raise ValueError(f"{'.'.join(keys)}: the number is too large, or not finite")
 
 
-def _first_problem(error: ValidationError) -> str:
+def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     key = ".".join(part for part in problem["loc"] if isinstance(part, str) and part != "[key]")
     if problem["type"] == "missing":

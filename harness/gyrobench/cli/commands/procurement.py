@@ -25,9 +25,12 @@ class Tier(StrEnum):
     both = "both"
 
 
+ClassName = Annotated[str, typer.Argument(metavar="CLASS", help=f"A file, or one of: {', '.join(shipped_classes())}.")]
+
+
 @app.command("pack")
 def pack(
-    size: Annotated[str, typer.Argument(metavar="CLASS", help=f"A file, or one of: {', '.join(shipped_classes())}.")],
+    size: ClassName,
     reference: Annotated[
         Path | None, typer.Option(metavar="BUNDLE", help="Its answers go in the pack. Its times do not.")
     ] = None,
@@ -44,7 +47,7 @@ def pack(
 
 @app.command("bid")
 def bid(
-    size: Annotated[str, typer.Argument(metavar="CLASS", help=f"A file, or one of: {', '.join(shipped_classes())}.")],
+    size: ClassName,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The bid's folder.")],
     ranks: Annotated[int | None, typer.Option(min=1, help="For the studies that are not written yet.")] = None,
     threads: Annotated[int | None, typer.Option(min=1, help="Likewise. [default: 1]")] = None,
@@ -162,5 +165,5 @@ def accept(
         raise typer.Exit(accept_delivery(promised, size_class, load_machine(machine), folder, share, dry_run))
     if size or tolerance is not None:
         raise InputError("--class and --tolerance are for --promised")
-    limits, site = load_thresholds(thresholds), load_machine(machine)
-    raise typer.Exit(accept_hosts(limits, site, hosts, topology, parallel, out or dated_folder("accept"), dry_run))
+    wanted, site = load_thresholds(thresholds), load_machine(machine)
+    raise typer.Exit(accept_hosts(wanted, site, hosts, topology, parallel, out or dated_folder("accept"), dry_run))

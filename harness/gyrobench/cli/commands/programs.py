@@ -63,8 +63,8 @@ def run(
     raise typer.Exit(run_once(program, site, setup, timeout, dry_run))
 
 
-def _option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False, **limits)
+def _option(metavar: str, text: str, *names: str, **bounds: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False, **bounds)
 
 
 @app.command("map", context_settings=PASSES_OPTIONS_ON)

@@ -35,12 +35,12 @@ def sweep(
     remain after --wait.
     """
     seconds = wait_seconds(wait)
-    planned = Sweep(load_study(study), load_machine(machine), out or Path("results") / Path(study).stem)
-    planned.check_fits()
+    measuring = Sweep(load_study(study), load_machine(machine), out or Path("results") / Path(study).stem)
+    measuring.check_fits()
     if dry_run:
-        preview(planned)
+        preview(measuring)
     else:
-        raise typer.Exit(run_and_publish(planned, seconds))
+        raise typer.Exit(run_and_publish(measuring, seconds))
 
 
 @app.command("status")
@@ -74,8 +74,8 @@ def kit(
 
     'gyrobench import' reads the records that come back.
     """
-    planned, made = load_study(study, elsewhere=True), Kit(out or Path(f"{Path(study).stem}-kit"), machine)
-    made.write(planned.title or planned.program, [made.sweep(planned)])
+    loaded, made = load_study(study, elsewhere=True), Kit(out or Path(f"{Path(study).stem}-kit"), machine)
+    made.write(loaded.title or loaded.program, [made.sweep(loaded)])
 
 
 @app.command("import")

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from gyrobench.base.errors import InputError, unknown
 from gyrobench.base.paths import Anchored
-from gyrobench.base.tomlfile import Name, Numeric, Settings, folded, read_settings, snake_keys
+from gyrobench.base.tomlfile import Name, Numeric, Settings, first_problem, folded, read_settings, snake_keys
 from gyrobench.study.study import Study
 
 Stage = Literal["node", "pair", "switch", "uplink", "machine"]
@@ -38,7 +38,7 @@ class Check(Settings):
         try:
             self.study(1)
         except ValidationError as error:
-            raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+            raise ValueError(first_problem(error)) from None
         return self
 
     @property

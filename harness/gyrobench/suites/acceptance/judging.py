@@ -1,4 +1,4 @@
-"""Plans a survey of a machine's hosts, runs it, and publishes what it finds."""
+"""Surveys a machine's hosts, and publishes what it finds."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from gyrobench.suites.acceptance.trials import trials_of
 
 
 def accept_hosts(
-    limits: Thresholds,
+    thresholds: Thresholds,
     site: Machine,
     hosts: str | None,
     topology: Path | None,
@@ -29,13 +29,13 @@ def accept_hosts(
     names = hosts_to_test(site, hosts)
     switches = switches_of(names, topology) if topology else {}
     check_no_sweep(folder)
-    checks = ordered_checks(limits)
-    launches = Launches(checks, site, folder, limits.timeout, parallel)
+    checks = ordered_checks(thresholds)
+    launches = Launches(checks, site, folder, thresholds.timeout, parallel)
     rows = []
     for name, check in checks.items():
-        if trials := trials_of(check.stage, names, switches, limits.partners):
+        if trials := trials_of(check.stage, names, switches, thresholds.partners):
             ranks = max(launches.case(name, trial.hosts).setup.ranks for trial in trials)
-            rows.append([name, f"{check.program} {check.variant}", str(ranks), str(len(trials) * limits.launches)])
+            rows.append([name, f"{check.program} {check.variant}", str(ranks), str(len(trials) * thresholds.launches)])
         elif check.has_threshold:
             needs = "more hosts" if switches or check.stage == "pair" else "--topology"
             raise InputError(f"check {name} has a threshold, but cannot run without {needs}; or set enabled = false")
@@ -50,7 +50,7 @@ def accept_hosts(
         launches.open()
         check_not_records(folder / "accept.json")
         (folder / "accept.json").unlink(missing_ok=True)  # an old verdict must not pass for this run's
-        outcomes = list(survey(limits, names, switches, launches.run))
+        outcomes = list(survey(thresholds, names, switches, launches.run))
         publish_findings(
             "accept", "Acceptance", list(sections(outcomes, names, launches.recalled)), as_json(outcomes, names), folder
         )

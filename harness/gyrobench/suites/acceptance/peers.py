@@ -18,8 +18,8 @@ _CONFIRMING = 5  # retests that every suspect gets, and that the control needs b
 class Peers:
     """The trials have had their first launches, and some launch worked."""
 
-    def __init__(self, trials: Sequence[Trial], tolerance: float, limits: Thresholds, run: Run) -> None:
-        self.trials, self._factor, self._limits, self._run = list(trials), 1 + tolerance / 100, limits, run
+    def __init__(self, trials: Sequence[Trial], tolerance: float, thresholds: Thresholds, run: Run) -> None:
+        self.trials, self._factor, self._thresholds, self._run = list(trials), 1 + tolerance / 100, thresholds, run
         times = [trial.times for trial in trials]
         self.usual = self._at_first = usual_time(times, self._factor)
         self.background = background_share(times, self.bar)
@@ -43,12 +43,12 @@ class Peers:
 
     def add(self, trials: Sequence[Trial]) -> None:
         self.trials += trials
-        for _ in range(self._limits.launches):
+        for _ in range(self._thresholds.launches):
             self._run(trials)
         self.retest(trials)
 
     def retest(self, suspects: Sequence[Trial]) -> None:
-        first, retests = self._limits.launches, self._limits.retests
+        first, retests = self._thresholds.launches, self._thresholds.retests
 
         def open_case(trial: Trial) -> bool:
             # One that failed is named anyway, and each retest could cost a whole timeout.

@@ -20,8 +20,11 @@ _MOST_TICKS = 32
 _LONGEST_NAME = 20
 _LETTERS_A_ROW = 80  # that fit side by side under a figure
 _LETTER_INCHES = 0.07
-_LAUNCHES = "Each launch's median step. A pair's launches count for both of its ends."
-_PAIRS = "Each pair's best launch, over the usual one. A slow end shows as a cross of cells, and a slow link as two."
+_LAUNCHES = "Each launch's median step."
+_PAIRS = (
+    "A pair's launches count for both of its ends. "
+    "Each pair's best launch, over the usual one. A slow end shows as a cross of cells, and a slow link as two."
+)
 
 
 def sections(outcomes: Sequence[Outcome], hosts: Sequence[str], recalled: int = 0) -> Iterator[Section]:
@@ -60,7 +63,7 @@ def _conditions(outcome: Outcome) -> str:
 
 
 def _caption(outcome: Outcome) -> str:
-    return f"{_LAUNCHES} {_PAIRS}" if len(outcome.trials[0].ends) == 2 else _LAUNCHES.partition(" A pair")[0]
+    return f"{_LAUNCHES} {_PAIRS}" if len(outcome.trials[0].ends) == 2 else _LAUNCHES
 
 
 def _row(outcome: Outcome) -> list[str]:

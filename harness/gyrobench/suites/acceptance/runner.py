@@ -62,7 +62,7 @@ class Launches:
         return self._cases[name, len(hosts)]
 
     def open(self) -> None:
-        """The caller holds the folder's lock. Limits may change between runs, but not what is measured."""
+        """The caller holds the folder's lock. Thresholds may change between runs, but not what is measured."""
         self.store, machine, shell = Store(self.store.folder, _MANIFEST), self.launcher.machine, tuning_variables()
         identity = site_identity(self.launcher, shell, {}) | {
             "checks": {name: check.model_dump(mode="json", include=_SHAPING) for name, check in self.checks.items()},

@@ -84,31 +84,31 @@ def exit_status(outcomes: Sequence[Outcome]) -> int:
     return 3 if any(outcome.unjudged for outcome in outcomes) else 0
 
 
-def _examine(outcome: Outcome, hosts: Sequence[str], switches: Switches, limits: Thresholds, run: Run) -> Outcome:
+def _examine(outcome: Outcome, hosts: Sequence[str], switches: Switches, thresholds: Thresholds, run: Run) -> Outcome:
     check = outcome.check
-    planned = trials_of(check.stage, hosts, switches, limits.partners)
-    for _ in range(limits.launches):
-        run(planned)
+    trials = trials_of(check.stage, hosts, switches, thresholds.partners)
+    for _ in range(thresholds.launches):
+        run(trials)
     by_size = defaultdict(list)
-    for trial in planned:
+    for trial in trials:
         by_size[len(trial.hosts)].append(trial)
     for alike in by_size.values():
         working = any(min(trial.times) < inf for trial in alike)
         if working and len(alike) > 1:
-            peers = Peers(alike, check.tolerance, limits, run)
+            peers = Peers(alike, check.tolerance, thresholds, run)
             ends = list(dict.fromkeys(end for trial in alike for end in trial.ends))
             pools = {"pair": pools_of(hosts, switches), "uplink": [ends]}.get(check.stage, [])
             _judge_by_peers(outcome, peers, pools)
             alike = peers.trials
         elif working and not check.has_threshold:
-            _judge_alone(outcome, alike[0], hosts, limits.launches, run)
+            _judge_alone(outcome, alike[0], hosts, thresholds.launches, run)
         outcome.trials += alike
     for trial in outcome.trials:
         if not outcome.explains(trial):
             for reason in _breaches(trial, check):
                 outcome.blame(trial.ends, reason)
-    if check.stage == "uplink" and planned:
-        outcome.unjudged += _lightly_loaded(cabled(hosts, switches), planned)
+    if check.stage == "uplink" and trials:
+        outcome.unjudged += _lightly_loaded(cabled(hosts, switches), trials)
     outcome.findings = list(dict.fromkeys(outcome.findings))
     return outcome
 

@@ -34,12 +34,14 @@ def _draw_strip(axes: Axes, finding: Finding) -> None:
     for published in rule.published:
         axes.axvline(scale * published, color="black", linestyle="--", label="published", zorder=1.5)
 
-    limits = [scale * limit for limit in (rule.low, rule.high)]
-    shown = [nothing, *(scale * each for each in rule.published), *(each for each in limits if abs(each) < 1e9)]
+    thresholds = [scale * threshold for threshold in (rule.low, rule.high)]
+    shown = [nothing, *(scale * each for each in rule.published), *(each for each in thresholds if abs(each) < 1e9)]
     shown += [end for value in values for end in (value.low, value.high)]
     margin = _MARGIN * max(max(shown) - min(shown), 0.1 * scale)
     left, right = min(shown) - margin, max(shown) + margin
-    axes.axvspan(max(limits[0], left), min(limits[1], right), color="#d5eee3", zorder=0, label="where it would hold")
+    axes.axvspan(
+        max(thresholds[0], left), min(thresholds[1], right), color="#d5eee3", zorder=0, label="where it would hold"
+    )
     axes.set(xlim=(left, right), xlabel=f"{claim.quantity} ({rule.unit})")
     charts.name_rows(axes, [each.where for each in finding.observations])
     axes.tick_params(labelleft=True)

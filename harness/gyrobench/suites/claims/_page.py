@@ -19,7 +19,7 @@ from gyrobench.suites.claims._experiment import Site
 from gyrobench.suites.claims._overview import draw_overview
 from gyrobench.suites.claims._verdicts import Finding, Judged, Observation, Verdict
 
-HEADER = ["Claim", "Published", "Limit", "Ours", "Verdict"]
+HEADER = ["Claim", "Published", "Threshold", "Ours", "Verdict"]
 _FACTS = {title: key for title, key in BUILD.items() if key != "flags"}
 _COLUMNS = ["paper", "claim", "title", "published", "published_conditions", "quantity", "limit", "verdict", "reason"]
 _COLUMNS += ["deciding_machine", "deciding_command"]
@@ -32,11 +32,11 @@ _RULES = (
     "A simulation times messages alone, on a model. It decides only claims about messages alone, and only for that "
     "model. A run on real nodes takes its place.",
     "A gain holds if ours is at least three quarters of the published one, and a cost if ours is at most five "
-    f"quarters of it. Where a paper has only words, the limit is ours: times within {ALIKE:.0%} are alike, and a trend "
-    "is followed if within a quarter.",
+    f"quarters of it. Where a paper has only words, the threshold is ours: times within {ALIKE:.0%} are alike, and a "
+    "trend is followed if within a quarter.",
     "Our figure is worked out for each round of launches. We give its median, and in brackets an interval of at least "
     f"95% between order statistics, which takes {FEWEST_LAUNCHES} launches. A claim holds if the whole interval meets "
-    "the limit, and does not hold here if none of it does. An interval that spans the limit decides nothing.",
+    "the threshold, and does not hold here if none of it does. An interval that spans the threshold decides nothing.",
     "The programs are skeletons, on today's hardware. That a claim does not hold here does not make the paper wrong.",
 )
 _UNSOUND = "Some points were wrong or failed. No figure rests on them."
@@ -127,7 +127,7 @@ def _section(finding: Finding) -> Section:
     blocks: list[Block] = [
         Paragraph(f"{finding.verdict.capitalize()}: {finding.reason}.", prominent=True),
         Paragraph(f"Published: {claim.published}. {claim.conditions}"),
-        Paragraph(f"Ours: {claim.quantity}. The limit is {claim.rule}."),
+        Paragraph(f"Ours: {claim.quantity}. The threshold is {claim.rule}."),
     ]
     if finding.observations:
         header = ["Ours", "Where", "From", "Conditions", "Can it decide?"]

@@ -136,8 +136,11 @@ def weigh(value: Estimate, rule: Rule) -> tuple[Verdict, str]:
         return Verdict.FAILS, f"{ours} is below {rule.unit.spell(rule.low)}"
     if value.low > rule.high:
         return Verdict.FAILS, f"{ours} is above {rule.unit.spell(rule.high)}"
-    limit = rule.low if value.low < rule.low else rule.high
-    return Verdict.OPEN, f"our interval spans {rule.unit.spell(limit)}, so it decides nothing; --launches may narrow it"
+    threshold = rule.low if value.low < rule.low else rule.high
+    return (
+        Verdict.OPEN,
+        f"our interval spans {rule.unit.spell(threshold)}, so it decides nothing; --launches may narrow it",
+    )
 
 
 def _excess(value: Estimate, rule: Rule) -> str:

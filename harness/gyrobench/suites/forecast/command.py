@@ -112,7 +112,7 @@ def _priced(request: Request, model: Model, ranks_per_node: int) -> Priced:
         raise InputError(refusals[0])
     prices = [(step, price(model, step)) for step in steps]
     notes += [f"There is no forecast {refusal}." for refusal in refusals]
-    return Priced(name, prices, [*notes, *_limits(model, ranks_per_node)])
+    return Priced(name, prices, [*notes, *_assumptions(model, ranks_per_node)])
 
 
 def _case(request: Request, ranks_per_node: int) -> tuple[str, Callable[[int], Step], list[str]]:
@@ -136,7 +136,7 @@ def _case(request: Request, ranks_per_node: int) -> tuple[str, Callable[[int], S
     return program.name, step_on, []
 
 
-def _limits(model: Model, ranks_per_node: int) -> Iterator[str]:
+def _assumptions(model: Model, ranks_per_node: int) -> Iterator[str]:
     yield "A step's forecast is of its messages alone: computation, packing, overlap and imbalance are left out."
     yield STEPS_UNTESTED
     if curve := model.nearest(ALLTOALL, ranks_per_node):

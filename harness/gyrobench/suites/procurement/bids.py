@@ -106,7 +106,7 @@ def run_bid(
     ranks: int | None,
     threads: int | None,
     prepare: bool,
-    nodes: int | None = None,
+    nodes: int | None,
 ) -> int:
     """Gives the exit status. `nodes` are those on offer: as declared before, or else all of the machine's."""
     site = where.machine if isinstance(where, Kit) else where
@@ -118,7 +118,7 @@ def run_bid(
         for each in tiers
         for program in size_class.scored
     }
-    sweeps = planned_entries(size_class, studies, where, out, show=prepare)
+    sweeps = entry_sweeps(size_class, studies, where, out, show=prepare)
     campaign = Campaign.of(sweeps, where.folder if isinstance(where, Kit) else out)
     offered = nodes or kept_offer(out) or site.nodes
     if fault := next(crowding(sweeps), None):
@@ -156,7 +156,7 @@ def check_machine(site: Machine) -> None:
         raise InputError(f"a bid's jobs go in rounds, so the machine's 'spread' must be at least {FEWEST_LAUNCHES}")
 
 
-def planned_entries(
+def entry_sweeps(
     size_class: SizeClass, studies: Mapping[str, Study], where: Machine | Kit, out: Path, *, show: bool
 ) -> list[Sweep]:
     """Checks every entry, before the first is run or queued."""
@@ -166,7 +166,7 @@ def planned_entries(
         with _about(out / name):
             sweeps.append(kit.sweep(study, name) if kit else Sweep(study, site, out / name))
     if show:
-        show_table(["Study", "Variant", "Ranks×threads", "Memory a rank", "Most busy ranks"], map(_planned, sweeps))
+        show_table(["Study", "Variant", "Ranks×threads", "Memory a rank", "Most busy ranks"], map(_plan_row, sweeps))
     jobs: list[JobSpec] = []
     for sweep in sweeps:
         with _about(out / sweep.folder.name):
@@ -254,7 +254,7 @@ def _about(entry: Path) -> Iterator[None]:
         raise InputError(f"{entry}.toml: {error}") from None
 
 
-def _planned(sweep: Sweep) -> list[str]:
+def _plan_row(sweep: Sweep) -> list[str]:
     name, study = f"{sweep.folder.name}.toml", sweep.study
     row = [name, study.variants[0], f"{study.ranks[0]}×{study.threads[0]}"]
     if not sweep.expansion.cases:

@@ -14,12 +14,7 @@ Sources = Mapping[str, bytes]
 _OPEN = (
     *("collectives/*", "shifter/*", "kernels/fft/planner.f90", "common/prefetch.*"),
     *("skeletons/gkv/kernels.f90", "kernels/step/*", "kernels/filter/*"),
-    *(
-        "skeletons/gyro/bracket*",
-        "skeletons/gyro/schemes/*",
-        "skeletons/gyro/collisions.f90",
-        "skeletons/gyro/linear.f90",
-    ),
+    *(f"skeletons/gyro/{name}" for name in ("bracket*", "schemes/*", "collisions.f90", "linear.f90")),
 )
 # Among those: the plans, by which the traffic is judged, and what the checks rely on.
 _GUARDED = (

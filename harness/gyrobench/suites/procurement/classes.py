@@ -8,7 +8,16 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, Va
 
 from gyrobench.base.errors import InputError, unknown
 from gyrobench.base.options import Options
-from gyrobench.base.tomlfile import Name, Numeric, Settings, file_or_shipped, read_settings, shipped_in, snake_keys
+from gyrobench.base.tomlfile import (
+    Name,
+    Numeric,
+    Settings,
+    file_or_shipped,
+    first_problem,
+    read_settings,
+    shipped_in,
+    snake_keys,
+)
 from gyrobench.data.records import SCHEMA, read_json, write_json
 from gyrobench.stats.estimates import FEWEST_LAUNCHES
 from gyrobench.study.decks import Deck
@@ -76,14 +85,11 @@ class SizeClass(Settings):
             if deck in SKELETONS or not re.fullmatch(r"[a-z0-9_]{1,40}", deck):
                 raise ValueError(f"[problems.{deck}] is a deck, so it needs a plain name that no skeleton has")
         known = [*SKELETONS, *decks]
-        for program in (*self.weights, *self.problems):
+        for program in (*self.weights, *self.problems, *self.needs, *self.least_off_node):
             if program not in known:
                 raise ValueError(unknown("skeleton", program, known))
-            if program not in self.problems and self.weights[program]:
+            if program not in self.problems and self.weights.get(program):
                 raise ValueError(f"{program} has a weight, but there is no [problems.{program}]")
-        for program in (*self.needs, *self.least_off_node):
-            if program not in known:
-                raise ValueError(unknown("skeleton", program, known))
             if name := min({*self.needs.get(program, ())} - {*rules_of(program).operations}, default=None):
                 raise ValueError(unknown(f"{program} operation", name, rules_of(program).operations))
         for program, options in self.problems.items():
@@ -128,14 +134,13 @@ def _check_problem(program: str, options: Options) -> None:
     try:
         Study(program=program_of(program), ranks=[1], options=dict(options))
     except ValidationError as error:
-        raise ValueError(f"problems.{program}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+        raise ValueError(f"problems.{program}: {first_problem(error)}") from None
     if skeleton.size not in options:
         raise ValueError(f"[problems.{program}] needs '{skeleton.size}'")
     if skeleton.fixed_axis and not fixed_axis(program, options):
-        example = ["N", 0] if skeleton.fixed_axis[0] == 0 else [0, "N"]
-        raise ValueError(
-            f"[problems.{program}] needs procs = [{example[0]}, {example[1]}], for N {skeleton.fixed_axis[1]}"
-        )
+        axis, meaning = skeleton.fixed_axis
+        example = "[N, 0]" if axis == 0 else "[0, N]"
+        raise ValueError(f"[problems.{program}] needs procs = {example}, for N {meaning}")
     if key := min(options.keys() & _UNSCORED, default=None):
         raise ValueError(f"problems.{program}: a run with '{key}' is never scored")
     if key := min(options.keys() & vendors_options(program) - {"procs" if skeleton.fixed_axis else ""}, default=None):

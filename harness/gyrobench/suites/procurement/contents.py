@@ -12,6 +12,7 @@ from gyrobench.data.launches import LAUNCHES, RECORDS
 from gyrobench.data.records import SCHEMA, Record, dig
 from gyrobench.data.results import Results, load_results, sweep_folders
 from gyrobench.data.store import PROBLEMS, SWEEP
+from gyrobench.report.tables import BUILD
 from gyrobench.site.sources import git, source_files
 from gyrobench.suites.procurement.classes import CLASS_FILE
 from gyrobench.suites.procurement.notes import NOTES, notes_to_pack
@@ -29,7 +30,7 @@ _LAUNCH_FILES = (
     *(f"{name}.map" for name in PLACEMENTS),
 )
 _SWEEP_FILES = (SWEEP, RECORDS, PROBLEMS, *(f"{LAUNCHES}/*/{name}" for name in _LAUNCH_FILES))
-_BUILD_FACTS = ("version", "commit", "compiler", "flags", "mpi_library", "cpu")
+_BUILD_FACTS = ("version", *BUILD.values())
 
 
 def bundle_files(folders: Sequence[Path], tree: Path, name: str, notes: Path | None) -> dict[str, Path | bytes]:

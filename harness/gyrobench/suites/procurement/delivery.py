@@ -82,7 +82,7 @@ def accept_delivery(
         )
     _write_studies(promise, size_class, site, out)
     studies = {entry_name(*key): bids.entry_study(size_class, *key, out, site, None, None) for key in promise.entries}
-    sweeps = bids.planned_entries(size_class, studies, site, out, show=dry_run)
+    sweeps = bids.entry_sweeps(size_class, studies, site, out, show=dry_run)
     if not promise.early and (stale := bids.built_otherwise(sweeps, promise.sources)):
         raise InputError(f"{stale} was not built from the promise's sources; build those, and run this again")
     campaign = Campaign.of(sweeps, out)

@@ -131,15 +131,7 @@ def _read(bid: Bid, folder: Path, size_class: SizeClass | None) -> None:
             outcome = _entry(sweep, bid, size_class, program, tier)
         except InputError as error:
             outcome = [f"malformed: {str(error).replace(f'{sweep}/', '')}"]
-        except (
-            KeyError,
-            IndexError,
-            TypeError,
-            ValueError,
-            AttributeError,
-            ArithmeticError,
-            IsADirectoryError,
-        ) as error:
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, IsADirectoryError) as error:
             outcome = [f"malformed: its files are not as gyrobench writes them ({type(error).__name__})"]
         if isinstance(outcome, Entry):
             bid.entries[program, tier] = outcome

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from gyrobench.base.errors import InputError, unknown
 from gyrobench.base.options import Options
-from gyrobench.base.tomlfile import listed
+from gyrobench.base.tomlfile import first_problem, listed
 from gyrobench.data.records import Record
 from gyrobench.data.scale import Request
 from gyrobench.running.executables import Executables
@@ -78,7 +78,7 @@ class Subject(ABC):
         try:
             return Study(program=self.program.name, **keys)
         except ValidationError as error:
-            raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+            raise InputError(first_problem(error)) from None
 
     def real_memory(self, point: Point) -> int:
         """Bytes a rank in the code that it stands for, if that differs."""

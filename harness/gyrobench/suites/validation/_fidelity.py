@@ -60,8 +60,8 @@ def judge_pair(pair: Pair, kept: Kept) -> Iterator[Finding]:
     yield from _judge_messages(pair, {variant: (plans[0][variant][0], plans[1][variant][0]) for variant in variants})
     for run, launches, own in ((pair.skeleton, skeleton, plans[0]), (pair.solver, solver, plans[1])):
         errors = [_error(each["bytes_sent"], own[v][0]["bytes_sent"]) for v in variants for each in launches[v]]
-        limit = _RANDOM_BYTES if "particles" in run.options else 0
-        yield at_most(f"Bytes that {run.program} sent, relative to its plan's", max(errors, default=None), limit)
+        tolerance = _RANDOM_BYTES if "particles" in run.options else 0
+        yield at_most(f"Bytes that {run.program} sent, relative to its plan's", max(errors, default=None), tolerance)
     yield from _judge_times(skeleton, solver, pair, kept.machine)
 
 

@@ -8,11 +8,12 @@ from gyrobench.base.errors import InputError
 from gyrobench.data.records import Record, status_of
 from gyrobench.data.results import results_in
 from gyrobench.data.store import Store
+from gyrobench.report.tables import BUILD
 from gyrobench.suites.validation._kept import Kept, Run, kept_form
 
 _SETTLED = ("wrong", "unavailable")
 _LEFT_OUT = ("point", "point_id", "job", "memory", "setup_seconds")
-_FACTS = ("version", "commit", "compiler", "flags", "mpi_library", "cpu")
+_FACTS = ("version", *BUILD.values())
 
 
 def _trimmed(record: Record, run: Run) -> Record:
@@ -103,9 +104,9 @@ def launch_folder(run: Run, store: Store | None) -> Path:
 def _rounds(store: Store) -> Iterator[list[Record]]:
     """The records of each round that is complete. A wrong or unavailable variant has none after its first."""
     points = {each.point.id: each for each in results_in(store).points}
-    planned = [points.get(point) for point in store.description["point_ids"]]
-    launches = [each.launches if each else [] for each in planned]
-    going_on = [own for own, each in zip(launches, planned, strict=True) if not each or each.status not in _SETTLED]
+    wanted = [points.get(point) for point in store.description["point_ids"]]
+    launches = [each.launches if each else [] for each in wanted]
+    going_on = [own for own, each in zip(launches, wanted, strict=True) if not each or each.status not in _SETTLED]
     rounds = min(map(len, going_on), default=max(map(len, launches), default=1))
     problems = [each.problem for each in points.values() if each.problem and each.problem.status == "unavailable"]
     absent = [{"variant": problem.point.variant, "unavailable": problem.reason} for problem in problems]

@@ -13,7 +13,7 @@ _LAUNCHES = 12
 _SHIFTERS = ("mpi-ms", "mpi-ss", "direct")
 _EXCHANGES = ("alltoall", "xor", "direct")
 # With one thread a rank, and no core to spare for a progress thread.
-_SCHEDULES = ("blocking", "master-dynamic", "polled")
+_OVERLAPS = ("blocking", "master-dynamic", "polled")
 _SPECTRUM = "pruned"
 _PIC = {"barriers": True, "ring_points": 4, "spectrum": _SPECTRUM}
 _FILTER_MESSAGES = ("transpose", "clone sum")
@@ -57,7 +57,7 @@ def _pairs(full: bool) -> Iterator[tuple[str, Pair]]:
         # As many points in z as the speed target has. With fewer, the solver's twisted ends are much of its stencil.
         grid = [32, 32, 16, 8, 4, 1] if full else [12, 12, 4, 8, 4, 1]
         tube = {"procs": procs, "grid": grid, "fftw_effort": "estimate"}
-        skeleton = run(f"split-{axis}", "gkv", _SCHEDULES, {**tube, "fields": 1, "mu_halo": "off"})
+        skeleton = run(f"split-{axis}", "gkv", _OVERLAPS, {**tube, "fields": 1, "mu_halo": "off"})
         physics = {"case": "nonlinear", "dissipation": 0.1, "sample_every": 1000}
-        solver = run(f"split-{axis}", "fluxtube", _SCHEDULES, {**tube, **physics})
+        solver = run(f"split-{axis}", "fluxtube", _OVERLAPS, {**tube, **physics})
         yield f"GKV skeleton against the flux-tube solver, split in {axis}", Pair(skeleton, solver)

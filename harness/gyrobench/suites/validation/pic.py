@@ -127,9 +127,12 @@ def _judge_agreement(alone: Run, others: list[Run], kept: Kept) -> Iterator[Find
     expected = np.array(_answer(kept.record(alone)))
     for run in filter(kept.has, others):
         records = kept.records(run)
-        ways = {"shifter": {record["variant"] for record in records}}
-        ways |= {key: {record["parameters"][key] for record in records} for key in ("transpose", "spectrum")}
-        named = [f"{len(names)} {key}s".replace("ums", "a") for key, names in ways.items() if len(names) > 1]
+        ways = {
+            "shifters": {record["variant"] for record in records},
+            "transposes": {record["parameters"]["transpose"] for record in records},
+            "spectra": {record["parameters"]["spectrum"] for record in records},
+        }
+        named = [f"{len(names)} {kind}" for kind, names in ways.items() if len(names) > 1]
         domains, clones = records[0]["parameters"]["procs"]
         threads = [f"{run.threads} threads"] if run.threads > 1 else []
         title = ", ".join([f"{domains} x {clones} ranks", *threads, *named])
