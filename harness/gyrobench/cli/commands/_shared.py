@@ -32,7 +32,7 @@ KitFolder = Annotated[
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what it would run and cost, and stop.")]
 Efficiency = Annotated[
     float | None,
-    typer.Option(min=1, max=100, metavar="PERCENT", help="That a count must keep, for the verdict. [default: 70]"),
+    typer.Option(min=1, max=100, metavar="PERCENT", help="The parallel efficiency to judge by. [default: 70]"),
 ]
 Wait = Annotated[
     str | None, typer.Option(metavar="DURATION", help="Wait for the queued jobs, at most so long: 90s, 30m, 12h.")

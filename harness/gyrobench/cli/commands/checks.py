@@ -139,7 +139,7 @@ def reproduce(
     ] = "",
     simulate: Annotated[bool, typer.Option(help="Run the simulations, on this computer.")] = True,
     launches: Annotated[
-        int | None, typer.Option(min=FEWEST_LAUNCHES, max=1000, help="For each point. [default: the study's]")
+        int | None, typer.Option(min=FEWEST_LAUNCHES, max=1000, help="Launches of each point. [default: the study's]")
     ] = None,
     dry_run: DryRun = False,
     listing: Annotated[bool, typer.Option("--list", help="Name the claims and what decides each, and stop.")] = False,

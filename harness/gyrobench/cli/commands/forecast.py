@@ -65,7 +65,7 @@ def forecast(
         ),
     ],
     nodes: Annotated[str, typer.Option(metavar="a,b", help="Node counts to forecast.")],
-    case: Annotated[str | None, typer.Option("--for", metavar="DECK|PROGRAM", help="Price its step too.")] = None,
+    case: Annotated[str | None, typer.Option("--for", metavar="DECK|PROGRAM", help="Forecast its step too.")] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder.")] = Path("results/forecast"),
     measured_on: Annotated[
         list[str] | None, typer.Option(metavar="[FILE=]NODES", help="For a file that does not say. May be repeated.")

@@ -49,8 +49,8 @@ def pack(
 def bid(
     size: ClassName,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The bid's folder.")],
-    ranks: Annotated[int | None, typer.Option(min=1, help="For the studies that are not written yet.")] = None,
-    threads: Annotated[int | None, typer.Option(min=1, help="Likewise. [default: 1]")] = None,
+    ranks: Annotated[int | None, typer.Option(min=1, help="MPI ranks, for the studies that it writes.")] = None,
+    threads: Annotated[int | None, typer.Option(min=1, help="Threads a rank, for those too. [default: 1]")] = None,
     nodes: Annotated[
         int | None, typer.Option(min=1, help="The nodes on offer. [default: as declared before, or the machine's]")
     ] = None,
@@ -142,7 +142,9 @@ def accept(
     ] = None,
     tolerance: Annotated[
         float | None,
-        typer.Option(min=0, max=49, metavar="PERCENT", help="For a promised score; twice for an entry. [default: 5]"),
+        typer.Option(
+            min=0, max=49, metavar="PERCENT", help="The shortfall allowed a score; twice for an entry. [default: 5]"
+        ),
     ] = None,
 ) -> None:
     """Run short skeletons on each node, on pairs and switches, and across the machine, and name the outliers.

@@ -15,7 +15,7 @@ from gyrobench.suites.comparison.pairing import Match
 def report(
     sources: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Sweeps' folders, or files of records.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. [default: the first DIR]")] = None,
-    all_figures: Annotated[bool, typer.Option("--all-figures", help="Even in a large report.")] = False,
+    all_figures: Annotated[bool, typer.Option("--all-figures", help="Draw all, even in a large report.")] = False,
     efficiency: Efficiency = None,
 ) -> None:
     """Write report.html, verdict.json, PNG and PDF figures, and tables as CSV."""

@@ -54,7 +54,8 @@ def scale(
     """Find how far a case scales, what limits it, and its best settings.
 
     Every other option is as for 'run', such as a deck's --timing. Run again, it carries on where it was stopped, and
-    in a queue so does 'status'. Exits with status 1 if a point was wrong or failed, and 3 if jobs remain after --wait.
+    in a queue so does 'status'. With a larger --budget, it adds what was left out. Exits with status 1 if a point was
+    wrong or failed, and 3 if jobs remain after --wait.
     """
     for name, value in (("budget", budget), ("efficiency", efficiency), ("timeout", timeout)):
         if value is not None and not (isfinite(value) and value > 0):
