@@ -184,7 +184,7 @@ def _add_settings(verdict: Verdict, tuning: Tuning, ladder: Ladder) -> None:
     verdict.facts |= {"best": _facts(best), "fragment": ladder.journal.fragment, "job_script": ladder.journal.script}
     if ladder.journal.own_changed:
         ranks = counted(own.point.ranks, "rank")
-        verdict.add(f"The settings that you gave cannot run on {ranks}, so the nearest that can count as your own.")
+        verdict.add(f"The settings that you gave cannot run on {ranks}, so the nearest legal ones stand for them.")
     place = f"On {counted(nodes_of(own), 'node')}{_if_partial(own)}"
     start = f"{place}, the best settings are"
     if not rival:
