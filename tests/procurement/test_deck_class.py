@@ -52,6 +52,11 @@ def test_a_vendor_bids_from_the_packs_class_alone_and_cannot_shrink_the_deck(gyr
         assert fault in faults()
 
 
+def test_prepare_does_not_call_a_decks_rank_count_its_most(gyrobench, size_class):
+    row = gyrobench("bid", "buyers.toml", "--ranks", 2, "--out", "bid", "--prepare").out.splitlines()[2].split()
+    assert (row[0], row[-1]) == ("iter_2-baseline.toml", "MiB")
+
+
 def test_a_vendor_is_offered_only_the_keys_of_the_decks_own_code(size_class):
     offered = study_text(size_class, "iter_2", "baseline", 2, 1).splitlines()[1]
     assert "toroidals_per_proc" in offered

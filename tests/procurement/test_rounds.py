@@ -156,6 +156,18 @@ def test_a_bid_says_whether_it_can_go_on_after_a_crash(bench):
     assert bench.bid("offer", *BASELINE).status == 1
 
 
+def test_a_deleted_tuned_study_is_left_out_until_the_campaign_begins(bench):
+    bench.bid("offer", "--prepare")
+    again = ("bid", "tender.toml", "--out", "offer", "--machine", "site.toml")
+    Path("offer/gyro-tuned.toml").unlink()
+    assert "there is no offer/gyro-tuned.toml" in bench.gyrobench(*again, "--tier", "tuned").err
+    assert bench.gyrobench(*again).status == 0
+    assert {name for name, _ in bench.launched} == {*ROUND, "transpose-tuned"}
+    assert bench.gyrobench("score", bench.bundle("offer")).status == 0
+    Path("offer/transpose-tuned.toml").unlink()
+    assert "a bid's entries all run together" in bench.gyrobench(*again).err
+
+
 def test_no_campaign_begins_with_an_entry_that_cannot_run(bench):
     Path("tender.toml").write_text("[problems]\ngts = { particles = 5000, procs = [2, 0] }")
     Path("build/bin").mkdir(parents=True)

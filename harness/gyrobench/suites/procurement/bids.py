@@ -113,11 +113,15 @@ def run_bid(
     tree = source_tree()
     check_machine(site)
     out.mkdir(parents=True, exist_ok=True)
-    studies = {
-        entry_name(program, each): entry_study(size_class, program, each, out, where, ranks, threads)
-        for each in tiers
-        for program in size_class.scored
-    }
+    entries = [(program, tier) for tier in tiers for program in size_class.scored]
+    if BASELINE in tiers and not ranks:
+        # A skeleton whose tuned study was deleted keeps its baseline entry.
+        entries = [
+            (program, tier)
+            for program, tier in entries
+            if tier == BASELINE or (out / f"{entry_name(program, tier)}.toml").exists()
+        ]
+    studies = {entry_name(*key): entry_study(size_class, *key, out, where, ranks, threads) for key in entries}
     sweeps = entry_sweeps(size_class, studies, where, out, show=prepare)
     campaign = Campaign.of(sweeps, where.folder if isinstance(where, Kit) else out)
     offered = nodes or kept_offer(out) or site.nodes
@@ -166,7 +170,7 @@ def entry_sweeps(
         with _about(out / name):
             sweeps.append(kit.sweep(study, name) if kit else Sweep(study, site, out / name))
     if show:
-        show_table(["Study", "Variant", "Ranks×threads", "Memory a rank", "Most busy ranks"], map(_plan_row, sweeps))
+        show_table(["Study", "Variant", "Ranks×threads", "Memory a rank", "Most useful ranks"], map(_plan_row, sweeps))
     jobs: list[JobSpec] = []
     for sweep in sweeps:
         with _about(out / sweep.folder.name):
@@ -261,4 +265,6 @@ def _plan_row(sweep: Sweep) -> list[str]:
         return [*row, sweep.expansion.unavailable[0][1], ""]
     (case,) = sweep.expansion.cases
     (plan,) = sweep.executables.plans(case.setup, list(case.points))
-    return [*row, format_bytes(plan["memory_bytes_per_rank"]), f"{plan['most_busy_ranks']:,}"]
+    # A deck's schedule is made for one rank count, so its plan knows of no other.
+    most = "" if study.deck else f"{plan['most_busy_ranks']:,}"
+    return [*row, format_bytes(plan["memory_bytes_per_rank"]), most]

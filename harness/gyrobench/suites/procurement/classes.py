@@ -83,7 +83,10 @@ class SizeClass(Settings):
         decks = [name for name, options in self.problems.items() if "deck" in options]
         for deck in decks:
             if deck in SKELETONS or not re.fullmatch(r"[a-z0-9_]{1,40}", deck):
-                raise ValueError(f"[problems.{deck}] is a deck, so it needs a plain name that no skeleton has")
+                raise ValueError(
+                    f"[problems.{deck}] is a deck, so it needs a plain name that no skeleton has: "
+                    "up to 40 small letters, digits and underscores"
+                )
         known = [*SKELETONS, *decks]
         for program in (*self.weights, *self.problems, *self.needs, *self.least_off_node):
             if program not in known:

@@ -205,7 +205,7 @@ def _publish(promise: Bid, delivered: Bid, findings: list[Finding], out: Path) -
     ]
     weights = promise.size_class.scored if promise.size_class else {}
     shares = ", ".join(f"{program} {weight:.0%}" for program, weight in weights.items())
-    blocks.append(Paragraph(f"The scores weigh {shares}. If your tender did not, give its class with --class."))
+    blocks.append(Paragraph(f"The scores weigh {shares}. Without --class, the vendor's copy gives the weights."))
     if delivered.faults:
         blocks = [
             Table(["Fault"], [[fault] for fault in delivered.faults]),
