@@ -200,23 +200,23 @@ contains
    subroutine run(self, entry)
       class(message_set), intent(inout) :: self
       integer, intent(in) :: entry
+      type(call_type) :: it ! A copy, since `associate` hides from gfortran 16 that the buffers are contiguous.
       integer :: i
 
       do i = 1, size(self%entries(entry)%calls)
-         associate (it => self%entries(entry)%calls(i))
-            if (it%exchange == 0) then
-               call it%request%it%run()
-               cycle
+         it = self%entries(entry)%calls(i)
+         if (it%exchange == 0) then
+            call it%request%it%run()
+            cycle
+         end if
+         associate (exchange => self%exchanges(it%exchange))
+            if (associated(exchange%input%values)) then
+               call plain_copy(it%input, exchange%input%values, size(exchange%input%bytes, kind=i8))
+               call exchange%it%execute(exchange%input, exchange%output)
+               call plain_copy(exchange%output%values, it%output, size(exchange%output%bytes, kind=i8))
+            else
+               call exchange%it%execute(borrowed(it%input), borrowed(it%output))
             end if
-            associate (exchange => self%exchanges(it%exchange))
-               if (associated(exchange%input%values)) then
-                  call plain_copy(it%input, exchange%input%values, size(exchange%input%bytes, kind=i8))
-                  call exchange%it%execute(exchange%input, exchange%output)
-                  call plain_copy(exchange%output%values, it%output, size(exchange%output%bytes, kind=i8))
-               else
-                  call exchange%it%execute(borrowed(it%input), borrowed(it%output))
-               end if
-            end associate
          end associate
       end do
    end subroutine run
@@ -225,13 +225,13 @@ contains
       class(message_set), intent(inout) :: self
       integer, intent(in) :: entry
       type(progress_engine), intent(inout) :: engine
+      type(call_type) :: it
       integer :: i
 
       do i = 1, size(self%entries(entry)%calls)
-         associate (it => self%entries(entry)%calls(i))
-            if (it%exchange > 0) call self%exchanges(it%exchange)%it%attach(borrowed(it%input), borrowed(it%output))
-            call engine%start(it%request)
-         end associate
+         it = self%entries(entry)%calls(i)
+         if (it%exchange > 0) call self%exchanges(it%exchange)%it%attach(borrowed(it%input), borrowed(it%output))
+         call engine%start(it%request)
       end do
    end subroutine start
 
