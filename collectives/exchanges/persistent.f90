@@ -50,7 +50,7 @@ contains
                                round_limit(ranks, self%group%message_limit, bytes))
          self%packs_past_cache = outgrows_cache(2*self%outgoing%total*bytes)
       end associate
-      call self%take_buffers([self%outgoing%total, self%incoming%total], error)
+      call self%take_buffers(max(1_i8, [self%outgoing%total, self%incoming%total]), error)
       call self%group%agree(error)
       if (allocated(error)) return
       if (persistent_operation(self%group%largest(int(self%outgoing%most_parcels, i8))) == "MPI_Send_init") then
@@ -68,6 +68,8 @@ contains
       allocate (self%requests(1))
       call count_blocks(self%outgoing, sending)
       call count_blocks(self%incoming, receiving)
+      ! Open MPI 5.0 corrupts the heap of a rank with nothing to move, so that rank copies a spare element.
+      if (all(self%counts == 0)) self%counts(self%group%rank, :) = 1
       call alltoallv_init(self%buffers, self%counts, self%places, element_datatype(self%arrays%element_bytes), &
                           self%group%comm, self%requests(1))
 
