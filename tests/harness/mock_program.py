@@ -99,6 +99,8 @@ def main():
         print("\n".join(f"{name}  a mock" for name in SECONDS_ON_ONE_RANK))
         return 0
     if "plan" in options:
+        if os.environ.get("MOCK_PLAN_CRASHES") == Path(sys.argv[0]).name:
+            os.kill(os.getpid(), signal.SIGKILL)
         for _ in options.get("spectrum", "").split(","):
             for variant in options.get("variant", "xor").split(","):
                 print(json.dumps(plan_of(variant, int(options.get("ranks", 1)), options)))

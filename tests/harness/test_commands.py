@@ -65,6 +65,14 @@ def test_smoke_judges_each_variant(site, monkeypatch):
     }
 
 
+def test_a_program_that_crashes_while_planning_fails_smoke_and_the_others_still_run(site, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(site.folder))
+    monkeypatch.setenv("MOCK_PLAN_CRASHES", "gyrobench-nemorb")
+    outcome = site.gyrobench("smoke", "nemorb", "transpose", "--junit", "smoke.xml")
+    assert (outcome.status, "gyrobench-nemorb --plan ended with status -9" in outcome.out) == (1, True)
+    assert {("all", "failure"), ("xor", "passed")} <= junit_verdicts("smoke.xml")
+
+
 @pytest.mark.parametrize(("allow", "verdict", "status"), [([], "failure", 1), (["--allow", "rma,fftw"], "skipped", 0)])
 def test_smoke_can_require_every_variant(site, monkeypatch, allow, verdict, status):
     monkeypatch.setattr("tempfile.tempdir", str(site.folder))

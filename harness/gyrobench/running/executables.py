@@ -13,6 +13,12 @@ from gyrobench.base.options import arguments
 from gyrobench.site.building import find_executable, programs_folder
 from gyrobench.study.programs import Program, Setup, Unavailable
 
+_REFUSED = 2  # a program's exit status for bad options
+
+
+class BrokenProgram(InputError):
+    """It crashed on a question, rather than refusing it."""
+
 
 def is_built(program: Program, simulated: bool = False) -> bool:
     return any(find_executable(name, simulated) for name in program.executables())
@@ -73,6 +79,9 @@ class Executables:
 
     def _ask(self, path: Path, words: list[str]) -> list[str]:
         answer = ask([str(path), *words], environment=self.environment, check=False)
+        complaint = answer.stderr.strip().partition("\n")[0]
+        if answer.returncode == _REFUSED and complaint:
+            raise InputError(complaint)
         if answer.returncode:
-            raise InputError(answer.stderr.strip().partition("\n")[0] or f"{path} {words[0]} failed")
+            raise BrokenProgram(f"{path} {words[0]} ended with status {answer.returncode}. {complaint}".strip())
         return [line for line in answer.stdout.splitlines() if line.strip()]

@@ -159,7 +159,7 @@ class Sweep:
                 try:
                     plans = self.executables.plans(case.setup, [])
                 except InputError as error:
-                    raise InputError(f"at {case_title(case)}: {error}") from None
+                    raise type(error)(f"at {case_title(case)}: {error}") from None
                 if len(plans) > 1 and not choices:
                     raise InputError(
                         "an option lists several choices; move it to [vary], so that each is its own point"

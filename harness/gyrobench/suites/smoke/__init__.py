@@ -16,7 +16,7 @@ from gyrobench.data.results import Measurement, results_in
 from gyrobench.data.store import Store
 from gyrobench.report.checks import Check, Verdict, tally, verified, write_junit
 from gyrobench.running.campaign import STILL_QUEUED, carry_out
-from gyrobench.running.executables import is_built
+from gyrobench.running.executables import BrokenProgram, is_built
 from gyrobench.running.kit import Kit
 from gyrobench.running.sweep import Sweep
 from gyrobench.site.machine import Machine
@@ -93,13 +93,7 @@ class SmokeTest:
         folder, queued = out or Path(tempfile.mkdtemp(prefix="gyrobench-smoke-", dir=site.scratch_parent())), False
         try:
             for program, trials in self.trials:
-                if not is_built(program, site.simulated):
-                    self._judge(program, "any case", [verified("all", "unavailable", "it is not built")])
-                elif run_trials(trials, site, folder):
-                    queued = True
-                else:
-                    for trial in trials:
-                        self._judge(program, trial.title, trial.checks(folder))
+                queued |= self._try(program, trials, site, folder)
         finally:
             if not out and not self._any("failed"):
                 shutil.rmtree(folder)
@@ -116,6 +110,21 @@ class SmokeTest:
             for trial in trials:
                 self._judge(program, trial.title, trial.checks(folder))
         return self._conclude(folder)
+
+    def _try(self, program: Program, trials: list[Trial], site: Machine, folder: Path) -> bool:
+        """Says whether jobs remain in a queue."""
+        if not is_built(program, site.simulated):
+            self._judge(program, "any case", [verified("all", "unavailable", "it is not built")])
+            return False
+        try:
+            if run_trials(trials, site, folder):
+                return True
+        except BrokenProgram as error:
+            self._judge(program, "any case", [verified("all", "failed", str(error))])
+            return False
+        for trial in trials:
+            self._judge(program, trial.title, trial.checks(folder))
+        return False
 
     def _judge(self, program: Program, title: str, found: Iterable[Check]) -> None:
         checks = [_required(check, program.name, self.may_skip) for check in found]
