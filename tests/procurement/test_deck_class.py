@@ -8,6 +8,7 @@ import pytest
 
 from conftest import BUILD
 from gyrobench.base.errors import InputError
+from gyrobench.data.results import load_results
 from gyrobench.suites.procurement import rules
 from gyrobench.suites.procurement.bids import study_text
 from gyrobench.suites.procurement.classes import load_class
@@ -34,6 +35,7 @@ def test_a_vendor_bids_from_the_packs_class_alone_and_cannot_shrink_the_deck(gyr
     assert gyrobench("bundle", "bid").status == 0
     assert read_bid(Path("bid.tar.gz"), size_class).faults == []
     assert read_bid(Path("bid.tar.gz"), load_class("smoke")).unscored == ["iter_2-baseline"]
+    assert load_results(Path("bid/iter_2-baseline"))[0].tier == "baseline"
     study = json.loads(Path("bid/iter_2-baseline/sweep.json").read_text())["study"]
     records = list(map(json.loads, Path("bid/iter_2-baseline/records.jsonl").read_text().splitlines()))
 

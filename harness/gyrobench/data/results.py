@@ -184,8 +184,10 @@ class Results:
 
     @property
     def tier(self) -> str | None:
-        """If it is an entry of a bid."""
-        return next((tier for tier in TIERS if self.folder.name == entry_name(self.program.name, tier)), None)
+        """If it is an entry of a bid, which is one point. A deck's entry has whatever name its class gave it."""
+        is_one_deck = self.study.get("deck") and len(self.points) == 1
+        problem = self.folder.name.rpartition("-")[0] if is_one_deck else self.program.name
+        return next((tier for tier in TIERS if self.folder.name == entry_name(problem, tier)), None)
 
     @property
     def title(self) -> str:
