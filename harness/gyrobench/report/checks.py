@@ -38,10 +38,10 @@ def within(title: str, found: float | None, expected: float, share: float) -> Ch
     return holds(title, abs(error) <= share, f"{found:.5g} ({error:+.2%})", wanted)
 
 
-def at_most(title: str, found: float | None, limit: float) -> Check:
+def at_most(title: str, found: float | None, threshold: float) -> Check:
     if found is None or not isfinite(found):
-        return Check(title, "not a number", f"at most {limit:.3g}", "failed")
-    return holds(title, found <= limit, f"{found:.3g}", f"at most {limit:.3g}")
+        return Check(title, "not a number", f"at most {threshold:.3g}", "failed")
+    return holds(title, found <= threshold, f"{found:.3g}", f"at most {threshold:.3g}")
 
 
 def verified(title: str, status: Status, reason: str) -> Check:

@@ -34,6 +34,7 @@ def show_digest(results: Results) -> None:
         table = rungs_table(main)
         say(f"\n{results.title}\n{results.size}")
         show_table(table.header, table.rows)
+        say(table.caption)
     if results.pending:
         say(f"\n{unfinished_sentence(results)}")
     for status, points, reason in problems_table(results).rows:
