@@ -63,9 +63,9 @@ module gb_benchmark
    contains
       procedure(list_variants), deferred, nopass :: variants
       procedure(read_options), deferred :: configure
-      procedure(describe), deferred :: plan
+      procedure(describe_step), deferred :: describe
       procedure(check_answer), deferred :: check
-      procedure, non_overridable :: time_apart
+      procedure, non_overridable :: plan => plan_run, time_apart
    end type benchmark
 
    abstract interface
@@ -83,14 +83,14 @@ module gb_benchmark
          type(option_set), intent(inout) :: options
       end subroutine read_options
 
-      !> For `launch`, and likewise without MPI. Never asked of a role_tuner.
-      subroutine describe(self, variant, plan)
+      !> What a whole step would send and hold on `launch`. Calls no MPI. Never asked of a role_tuner.
+      subroutine describe_step(self, variant, plan)
          import :: benchmark, plan_type
          implicit none (type, external)
          class(benchmark), intent(in) :: self
          character(*), intent(in) :: variant
          type(plan_type), intent(out) :: plan
-      end subroutine describe
+      end subroutine describe_step
 
       !> Collective, after the last timed step: checks its output and adds to `results`. Not called under --only.
       subroutine check_answer(self, verdict)
@@ -119,6 +119,16 @@ contains
       if (present(role)) longer(last)%role = role
       call move_alloc(longer, variants)
    end subroutine add_variant
+
+   !> The plan of the run that was asked for, which under --only compute sends nothing.
+   subroutine plan_run(self, variant, plan)
+      class(benchmark), intent(in) :: self
+      character(*), intent(in) :: variant
+      type(plan_type), intent(out) :: plan
+
+      call self%describe(variant, plan)
+      if (.not. self%communicates) call plan%send_nothing()
+   end subroutine plan_run
 
    !> Collective, after the timed steps. The median seconds of `step` while `limit` holds this name.
    real(dp) function time_apart(self, name) result(seconds)

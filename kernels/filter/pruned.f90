@@ -211,17 +211,16 @@ contains
       integer, intent(in) :: axis
       type(batch_type), allocatable :: batches(:)
       type(reverse_layout) :: reverse
-      integer :: b, calls
+      integer :: b
 
       call self%list_batches(batches)
       plan%memory_bytes = plan%memory_bytes + min(2, size(batches))*largest_arrays(batches(1)%layout%largest)
-      calls = merge(1, 0, self%communicates)
       do b = 1, size(batches)
          call new_reverse_layout(reverse, batches(b)%layout)
          ! The others borrow the largest batch's buffers.
          associate (pooled => b /= maxloc(batches%layout%rows, dim=1))
-            call plan_exchange(plan, "transpose", exchange, batches(b)%layout, launch, axis, calls, pooled=pooled)
-            call plan_exchange(plan, "transpose", exchange, reverse, launch, axis, calls, pooled=pooled)
+            call plan_exchange(plan, "transpose", exchange, batches(b)%layout, launch, axis, calls=1, pooled=pooled)
+            call plan_exchange(plan, "transpose", exchange, reverse, launch, axis, calls=1, pooled=pooled)
          end associate
       end do
    end subroutine describe

@@ -87,8 +87,8 @@ contains
       call self%choose_layout(layout)
       call new_reverse_layout(reverse, layout)
       plan%memory_bytes = plan%memory_bytes + largest_arrays(layout)
-      call plan_exchange(plan, "transpose", exchange, layout, launch, axis, calls=merge(1, 0, self%communicates))
-      call plan_exchange(plan, "transpose", exchange, reverse, launch, axis, calls=merge(1, 0, self%communicates))
+      call plan_exchange(plan, "transpose", exchange, layout, launch, axis, calls=1)
+      call plan_exchange(plan, "transpose", exchange, reverse, launch, axis, calls=1)
    end subroutine describe
 
    integer(i8) function most_rows(self)

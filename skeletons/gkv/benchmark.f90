@@ -31,8 +31,7 @@ module gb_gkv_benchmark
       integer(i8) :: salt = 0
    contains
       procedure, nopass :: variants => list_step_variants
-      procedure :: plan => describe
-      procedure :: configure, set_up, prepare, step, check, tear_down
+      procedure :: configure, describe, set_up, prepare, step, check, tear_down
    end type gkv_benchmark
 
 contains
@@ -60,7 +59,6 @@ contains
       if (self%computes .and. self%communicates) then
          plan%memory_bytes = plan%memory_bytes + 2*complex_bytes*first%nk*first%planes()
       end if
-      if (.not. self%communicates) call plan%send_nothing()
    end subroutine describe
 
    subroutine set_up(self, variant, error)

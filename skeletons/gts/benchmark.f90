@@ -36,8 +36,7 @@ module gb_gts_benchmark
       type(error_type), allocatable :: failure
    contains
       procedure, nopass :: variants => list_shifters
-      procedure :: plan => describe
-      procedure :: configure, set_up, prepare, step, check, tear_down
+      procedure :: configure, describe, set_up, prepare, step, check, tear_down
    end type gts_benchmark
 
 contains

@@ -45,8 +45,7 @@ module gb_gyro_benchmark
       integer :: step_number = 0
    contains
       procedure, nopass :: variants => list_variants
-      procedure :: plan => describe
-      procedure :: configure, set_up, prepare, step, check, tear_down
+      procedure :: configure, describe, set_up, prepare, step, check, tear_down
       procedure, private :: advance, computing, transpose_row, reals
    end type gyro_benchmark
 
@@ -101,7 +100,6 @@ contains
 
       call new_scheme(scheme, variant, self%settings)
       call plan_step(plan, scheme, self%settings%bracket, self%launch)
-      if (.not. self%communicates) call plan%send_nothing()
    end subroutine describe
 
    subroutine set_up(self, variant, error)

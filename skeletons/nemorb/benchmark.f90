@@ -54,8 +54,7 @@ module gb_nemorb_benchmark
       integer(i8) :: salt = 0
    contains
       procedure, nopass :: variants => list_variants
-      procedure :: plan => describe
-      procedure :: configure, set_up, prepare, step, check, tear_down
+      procedure :: configure, describe, set_up, prepare, step, check, tear_down
       procedure, private :: choose_filter, first_phi, share, bare_poloidal_ffts
    end type nemorb_benchmark
 
@@ -146,7 +145,7 @@ contains
          plan%memory_bytes = merge(3, 2, self%procs(clones) > 1)*reals*real_bytes &
                              + scratch_bytes(nchi, nphi, self%launch%threads)
 
-         if (self%procs(clones) > 1 .and. self%communicates) then
+         if (self%procs(clones) > 1) then
             call plan%add_message(planned_sum("clone sum", "clones", reals, self%launch%message_limit, sums=1))
             do rank = 0, self%launch%ranks - 1
                reals = ns*nchi*block_size(nphi, width, mod(rank, width))

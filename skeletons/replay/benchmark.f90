@@ -30,8 +30,7 @@ module gb_replay_benchmark
       character(:), allocatable :: fault
    contains
       procedure, nopass :: variants => list_variants
-      procedure :: plan => describe
-      procedure :: configure, set_up, prepare, step, check, tear_down
+      procedure :: configure, describe, set_up, prepare, step, check, tear_down
       procedure, private :: check_latest_step, record_copies
    end type replay_benchmark
 
@@ -95,7 +94,6 @@ contains
       type(plan_type), intent(out) :: plan
 
       call plan_replay(self%schedule, variant, self%memory, self%launch, plan)
-      if (.not. self%communicates) call plan%send_nothing()
    end subroutine describe
 
    subroutine set_up(self, variant, error)

@@ -36,8 +36,7 @@ module gb_transpose_benchmark
       logical :: transposes = .true.
    contains
       procedure, nopass :: variants => list_variants
-      procedure :: plan => describe
-      procedure :: configure, set_up, prepare, step, check, tear_down
+      procedure :: configure, describe, set_up, prepare, step, check, tear_down
    end type transpose_benchmark
 
 contains

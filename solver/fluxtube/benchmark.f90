@@ -40,8 +40,7 @@ module gb_fluxtube_benchmark
       logical :: open_ended = .false.
    contains
       procedure, nopass :: variants => list_step_variants
-      procedure :: plan => describe
-      procedure :: configure, set_up, prepare, step, check, tear_down
+      procedure :: configure, describe, set_up, prepare, step, check, tear_down
    end type fluxtube_benchmark
 
 contains

@@ -46,8 +46,7 @@ module gb_pic_benchmark
       type(error_type), allocatable :: failure
    contains
       procedure, nopass :: variants => list_shifters
-      procedure :: plan => describe
-      procedure :: configure, set_up, prepare, step, check, tear_down
+      procedure :: configure, describe, set_up, prepare, step, check, tear_down
    end type pic_benchmark
 
 contains

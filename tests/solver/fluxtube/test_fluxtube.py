@@ -76,6 +76,11 @@ def test_variants_and_decompositions_agree_and_keep_to_their_plans(solve, ask, o
             assert (record["bytes_sent"], record["bytes_off_node"]) == (plan["bytes_sent"], plan["bytes_off_node"])
 
 
+def test_the_compute_half_plans_no_traffic(ask):
+    (plan,) = ask("fluxtube", "--plan", "--procs", "2,2,1,1,1", "--only", "compute").records
+    assert (plan["bytes_sent"], plan["bytes_direct"], plan["messages"]) == (0, 0, [])
+
+
 def test_every_exchange_gives_the_same_run(solve):
     options = "--grid 10,7,4,8,4,1 --steps 1"
     (alone,) = solve(options).records
