@@ -31,9 +31,9 @@ module gb_benchmark
    end type timing
 
    type, abstract, extends(workload) :: benchmark
-      ! Set before `configure`. A program may change the defaults before it calls run_benchmark.
+      ! Set before `configure`. A program may change the default steps and variant before it calls run_benchmark.
       type(launch_shape) :: launch
-      integer :: steps = 10, warmup = 2
+      integer :: steps = 10, warmup = 2, variants_asked = 1
       integer(i8) :: seed = 1
       character(32) :: default_variant = "all"
       !> Variants that a role_tuner does not try. `configure` may fill it.
@@ -43,8 +43,8 @@ module gb_benchmark
 
       ! Set before `set_up`.
       type(rank_group) :: world
-      !> Whether a role_tuner chooses the variant. It passes over one that `set_up` declines.
-      logical :: tuning = .false.
+      !> Whether this is only a trial by a role_tuner, which passes over a variant that `set_up` declines.
+      logical :: on_trial = .false.
       ! Set before `check`.
       type(timing) :: measured
 

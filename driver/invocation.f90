@@ -68,6 +68,7 @@ contains
          options%shapes_work = .false.
          call read_actions(invocation, options)
          call read_variants(invocation, options, model)
+         one%bench%variants_asked = size(invocation%variants)
          call read_launch(invocation, options, one%bench, world_size)
          options%shapes_work = .true.
          call read_work(invocation, options, one%bench)

@@ -60,14 +60,15 @@ contains
       allocate (outcome%conditions, source=site%conditions)
       allocate (bench, source=model)
       bench%world = session%world
-      bench%tuning = variant%role == role_tuner
       call bench%phases%reset()
       allocate (bench%conditions(0), bench%limits(0))
 
       associate (world => session%world)
          started = MPI_Wtime()
          name = variant%name
-         if (variant%role == role_tuner) call tune(bench, site, name, outcome%error)
+         bench%on_trial = variant%role == role_tuner
+         if (bench%on_trial) call tune(bench, site, name, outcome%error)
+         bench%on_trial = .false.
          if (allocated(outcome%error)) return
          bench%measured%planning = MPI_Wtime() - started
          call bench%plan(name, plan)

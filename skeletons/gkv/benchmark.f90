@@ -68,7 +68,7 @@ contains
 
       call self%stepper%set_up(self%problem, variant, self%world, self%launch%threads, self%computes, &
                                 self%communicates, error)
-      if (self%tuning) call self%stepper%require_own_cores(error)
+      if (self%on_trial) call self%stepper%require_own_cores(error)
       call add_step_report(self%results, self%stepper%report())
       call self%stepper%add_conditions(self%conditions)
       if (allocated(error) .or. .not. self%computes) return

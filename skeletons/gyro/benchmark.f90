@@ -112,7 +112,7 @@ contains
       self%scheme%communicates = self%communicates
       call self%scheme%set_up(self%world, error)
       if (self%scheme%crowded) call append(self%conditions, "threads-share-core")
-      if (self%scheme%crowded .and. self%tuning) call decline(error, "its progress thread has no core of its own")
+      if (self%scheme%crowded .and. self%on_trial) call decline(error, "its progress thread has no core of its own")
       if (allocated(error)) return
 
       associate (domain => self%scheme%domain, settings => self%settings)

@@ -2,6 +2,7 @@
 module gb_fluxtube_benchmark
    use gb_benchmark, only: benchmark
    use gb_errors, only: error_type
+   use gb_files, only: same_file
    use gb_fluxtube_checkpoint, only: checksum
    use gb_fluxtube_fields, only: has_zonal_term
    use gb_fluxtube_history, only: electron_flux_column, energy_column, frequency_column, growth_column, &
@@ -51,6 +52,15 @@ contains
 
       call read_settings(self%run%settings, options, self%launch%ranks)
       self%open_ended = self%run%settings%tolerance > 0 .and. .not. any([options%given("time"), options%given("steps")])
+      if (same_file(self%run%settings%checkpoint, self%run%settings%restart)) then
+         if (self%variants_asked > 1) then
+            call options%reject("variant", "with one file for --restart and --checkpoint, each variant would " &
+                                //"continue the one before", "polled")
+         else if (options%cases > 1) then
+            call options%reject("checkpoint", "is also the --restart file, so each choice of a list would continue " &
+                                //"the one before", "another.checkpoint")
+         end if
+      end if
       if (.not. self%computes) then
          call options%reject("only", "only gyrobench-gkv can send its messages without computing", "compute")
       else if (self%run%settings%end_time >= 0 .and. .not. self%communicates) then
@@ -110,8 +120,10 @@ contains
       character(*), intent(in) :: variant
       type(error_type), allocatable, intent(out) :: error
 
+      ! A trial must not advance the checkpoint that the run itself will start from.
+      if (self%on_trial) self%run%settings%checkpoint = ""
       call self%run%set_up(variant, self%world, self%launch%threads, self%seed, self%communicates, error)
-      if (self%tuning) call self%run%stepper%require_own_cores(error)
+      if (self%on_trial) call self%run%stepper%require_own_cores(error)
       call self%run%stepper%add_conditions(self%conditions)
       ! The first sample has opened the connections.
       self%measured%opens_launch = .false.

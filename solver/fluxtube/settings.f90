@@ -190,9 +190,6 @@ contains
          call options%reject("history", "another option names the same file", "history.csv")
       else if (any([same_file(self%snapshot, self%checkpoint), same_file(self%snapshot, self%restart)])) then
          call options%reject("snapshot", "another option names the same file", "snapshot.csv")
-      else if (all([same_file(self%checkpoint, self%restart), .not. options%given("variant")])) then
-         call options%reject("variant", "with one file for --restart and --checkpoint, each variant would continue " &
-                             //"the one before", "polled")
       end if
    end subroutine read_files
 

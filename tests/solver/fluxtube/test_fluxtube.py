@@ -188,6 +188,13 @@ def test_a_restart_continues_exactly(solve, tmp_path, options):
     assert list(pd.read_csv(tmp_path / "parts.csv")["step"]) == [0, 2, 4, 6, 7]
 
 
+def test_the_trials_of_auto_leave_the_checkpoint_alone(solve, tmp_path):
+    options = f"--case linear --grid 1,1,24,8,4,1 --steps 2 --checkpoint-every 0 --checkpoint {tmp_path / 'state'}"
+    solve(options)
+    (record,) = solve(f"{options} --restart {tmp_path / 'state'} --variant auto").records
+    assert record["results"]["time_steps"] == 4
+
+
 def test_ranks_that_own_nothing_share_a_checkpoint(solve, tmp_path):
     (whole,) = solve(f"{ADIABATIC} --steps 2").records
     solve(f"{ADIABATIC} --steps 1 --procs 4,1,1,1,1 --checkpoint {tmp_path / 'state'}", ranks=4, checked=True)
@@ -248,7 +255,9 @@ def test_bad_files_are_refused_and_left_alone(solve, tmp_path):
         ("--only communication", "gyrobench-gkv"),
         ("--case linear --only compute", "--steps"),
         ("--history a --checkpoint ./a", "same file"),
-        ("--restart a --checkpoint a", "try --variant"),
+        ("--restart a --checkpoint a --variant all", "try --variant"),
+        ("--restart a --checkpoint a --variant blocking,polled", "try --variant"),
+        ("--restart a --checkpoint a --variant polled --scheme all", "try --checkpoint"),
         ("--collisions 0.1 --procs 1,1,1,4,1", "the halo in mu"),
     ],
 )
