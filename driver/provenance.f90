@@ -2,9 +2,9 @@
 module gb_provenance
    use, intrinsic :: iso_c_binding, only: c_ptr
    use, intrinsic :: iso_fortran_env, only: compiler_version
-   use mpi_f08, only: MPI_CHARACTER, MPI_Comm, MPI_Comm_free, MPI_Comm_rank, MPI_Comm_size, MPI_Comm_split, &
-                      MPI_Gather, MPI_Get_library_version, MPI_MAX_LIBRARY_VERSION_STRING, MPI_THREAD_FUNNELED, &
-                      MPI_THREAD_MULTIPLE, MPI_THREAD_SERIALIZED
+   use mpi_f08, only: MPI_Allreduce, MPI_CHARACTER, MPI_Comm, MPI_Comm_free, MPI_Comm_rank, MPI_Comm_size, &
+                      MPI_Comm_split, MPI_Gather, MPI_Get_library_version, MPI_IN_PLACE, MPI_INTEGER, MPI_MAX, &
+                      MPI_MAX_LIBRARY_VERSION_STRING, MPI_THREAD_FUNNELED, MPI_THREAD_MULTIPLE, MPI_THREAD_SERIALIZED
    use gb_group, only: rank_group
    use gb_json, only: json_object
    use gb_kinds, only: dp, i8
@@ -95,24 +95,25 @@ contains
       call provenance%set("free_memory_bytes", least_free)
    end subroutine collect_provenance
 
-   !> Only the first rank holds them.
+   !> Collective. The first rank gets every rank's text, and the others get none.
    subroutine gather_texts(text, comm, texts)
       character(*), intent(in) :: text
       type(MPI_Comm), intent(in) :: comm
       type(string), allocatable, intent(out) :: texts(:)
-      character(128) :: padded
-      character(len(padded)), allocatable :: gathered(:)
-      integer :: rank, ranks, i
+      character(:), allocatable :: padded, gathered
+      integer :: rank, ranks, longest, i
 
       call MPI_Comm_rank(comm, rank)
       call MPI_Comm_size(comm, ranks)
       if (rank > 0) ranks = 0
-      allocate (gathered(ranks), texts(ranks))
-      padded = text
-      gathered = ""
-      call MPI_Gather(padded, len(padded), MPI_CHARACTER, gathered, len(padded), MPI_CHARACTER, 0, comm)
+      longest = max(1, len(text))
+      call MPI_Allreduce(MPI_IN_PLACE, longest, 1, MPI_INTEGER, MPI_MAX, comm)
+      padded = text//repeat(" ", longest - len(text))
+      gathered = repeat(padded, max(1, ranks))
+      call MPI_Gather(padded, longest, MPI_CHARACTER, gathered, longest, MPI_CHARACTER, 0, comm)
+      allocate (texts(ranks))
       do i = 1, ranks
-         texts(i)%text = trim(gathered(i))
+         texts(i)%text = trim(gathered((i - 1)*longest + 1:i*longest))
       end do
    end subroutine gather_texts
 
