@@ -12,10 +12,10 @@ module gb_benchmark
    implicit none (type, external)
    private
    public :: benchmark, variant_entry, add_variant, timing
-   public :: role_variant, role_peer, role_bound, role_tuner
+   public :: role_variant, role_peer, role_limit, role_tuner
 
    !> Ours or a paper's; another library; a limit that is never ranked; the fastest role_variant, found by timing.
-   integer, parameter :: role_variant = 1, role_peer = 2, role_bound = 3, role_tuner = 4
+   integer, parameter :: role_variant = 1, role_peer = 2, role_limit = 3, role_tuner = 4
 
    type :: variant_entry
       character(:), allocatable :: name, description
@@ -56,9 +56,9 @@ module gb_benchmark
       type(string), allocatable :: conditions(:)
       !> Set alike on all ranks to end the run before `steps`.
       logical :: finished = .false.
-      !> Names of lower bounds to time after the check. While one is timed, `limit` holds its name, and
-      !> `step` does that work instead of its own. The medians go into results.limits.
+      !> The names of the limits to time after the check. Their medians go into results.limits.
       type(string), allocatable :: limits(:)
+      !> While `time_apart` times a limit or a part of the step, this is its name, and `step` does only that work.
       character(32) :: limit = ""
    contains
       procedure(list_variants), deferred, nopass :: variants

@@ -226,12 +226,12 @@ contains
       integer, intent(inout) :: value
       integer, intent(in) :: least
       integer, intent(in), optional :: most
-      integer(i8) :: wide, limit
+      integer(i8) :: wide, highest
 
       wide = value
-      limit = huge(value)
-      if (present(most)) limit = most
-      call self%get_long(name, wide, help, int(least, i8), limit)
+      highest = huge(value)
+      if (present(most)) highest = most
+      call self%get_long(name, wide, help, int(least, i8), highest)
       value = int(wide)
    end subroutine get_integer
 

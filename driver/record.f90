@@ -1,6 +1,6 @@
 !> Records and plans as JSON. docs/records.md describes every key; a released key never changes its meaning.
 module gb_record
-   use gb_benchmark, only: role_bound, role_peer, variant_entry
+   use gb_benchmark, only: role_limit, role_peer, variant_entry
    use gb_json, only: json_object
    use gb_kinds, only: dp
    use gb_measure, only: measurement
@@ -40,7 +40,7 @@ contains
       call record%set("variant", variant%name)
       call record%set("role", "variant")
       if (variant%role == role_peer) call record%set("role", "peer")
-      if (variant%role == role_bound) call record%set("role", "bound")
+      if (variant%role == role_limit) call record%set("role", "bound")
       call record%set("ranks", launch%ranks)
       call record%set("threads", launch%threads)
       call record%set("nodes", launch%nodes)

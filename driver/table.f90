@@ -1,7 +1,7 @@
 !> The table on screen. It is for people: scripts read the records.
 module gb_table
    use, intrinsic :: iso_fortran_env, only: output_unit
-   use gb_benchmark, only: role_bound, variant_entry
+   use gb_benchmark, only: role_limit, variant_entry
    use gb_json, only: json_object
    use gb_kinds, only: dp
    use gb_measure, only: measurement
@@ -38,7 +38,7 @@ contains
          remarks = "unverified"
          if (outcome%verdict%checked) remarks = "verified"
          if (allocated(outcome%verdict%wrong)) remarks = "WRONG"
-         if (variant%role == role_bound) remarks = remarks//", a bound"
+         if (variant%role == role_limit) remarks = remarks//", a limit"
          if (allocated(outcome%chosen)) remarks = remarks//", chose "//outcome%chosen
          if (size(outcome%conditions) > 0) remarks = remarks//" ("//join(outcome%conditions, ", ")//")"
          associate (ms => 1000.0_dp*outcome%seconds%steps)

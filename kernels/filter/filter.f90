@@ -23,7 +23,7 @@ module gb_filter
       procedure(add_to_plan), deferred :: describe
       !> The poloidal modes that one transpose deals out to the ranks; the most, where batches differ.
       procedure(count_rows), deferred :: most_rows
-      procedure(plan_transposes), deferred :: set_up
+      procedure(make_transposes), deferred :: set_up
       procedure(filter_field), deferred :: apply
       procedure(release), deferred :: free
    end type fourier_filter
@@ -46,13 +46,13 @@ module gb_filter
          class(fourier_filter), intent(in) :: self
       end function count_rows
 
-      subroutine plan_transposes(self, exchange, error)
+      subroutine make_transposes(self, exchange, error)
          import :: error_type, fourier_filter
          implicit none (type, external)
          class(fourier_filter), intent(inout) :: self
          character(*), intent(in) :: exchange
          type(error_type), allocatable, intent(out) :: error
-      end subroutine plan_transposes
+      end subroutine make_transposes
 
       !> Collective. `filtered` may not be `field`.
       subroutine filter_field(self, field, filtered, phases)

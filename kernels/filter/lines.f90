@@ -159,7 +159,7 @@ contains
       are_low = size(modes) <= size(self%low_weights) .and. .not. nyquist
    end function are_low
 
-   !> FFTW's two real transforms and nothing else: the yardstick for a filter.
+   !> FFTW's two real transforms and nothing else: the limit for a filter.
    subroutine there_and_back(self, line, result)
       class(line_transforms), intent(in) :: self
       real(dp), intent(in), contiguous :: line(:)

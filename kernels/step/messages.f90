@@ -37,20 +37,20 @@ module gb_step_messages
       type(call_type), allocatable :: calls(:)
    end type message
 
-   type :: planned_exchange
+   type :: exchange_slot
       class(exchange_type), allocatable :: it
       !> The job, the slabs of a piece, and the lane that it serves.
       integer :: key(3) = 0
       !> Only for an exchange that needs shared windows: the messages are copied through these.
       type(distributed_array) :: input, output
-   end type planned_exchange
+   end type exchange_slot
 
    type :: message_set
       private
       !> By entry of the timetable.
       type(message), allocatable :: entries(:)
-      type(planned_exchange), pointer :: exchanges(:) => null()
-      integer :: planned = 0
+      type(exchange_slot), pointer :: exchanges(:) => null()
+      integer :: slots_used = 0
       !> `velocity` spans v, mu and species.
       type(rank_group) :: xy, velocity
    contains
@@ -128,13 +128,13 @@ contains
          do part = 1, merge(0, parts, allocated(error))
             key = [table(i)%job, range%count, mod(table(i)%piece*parts + part, style%lanes(parts))]
             associate (it => self%entries(i)%calls(part), piece => table(i)%piece)
-               do known = 1, self%planned
+               do known = 1, self%slots_used
                   if (all(self%exchanges(known)%key == key)) exit
                end do
                it%exchange = known
-               if (known > self%planned) then
-                  self%planned = known
-                  call plan(self%exchanges(known), style%exchange(problem), layout, self%xy, error)
+               if (known > self%slots_used) then
+                  self%slots_used = known
+                  call fill_slot(self%exchanges(known), style%exchange(problem), layout, self%xy, error)
                   self%exchanges(known)%key = key
                end if
                if (allocated(error)) return
@@ -181,8 +181,8 @@ contains
       end subroutine bind_sums
    end subroutine new_message_set
 
-   subroutine plan(self, name, layout, group, error)
-      type(planned_exchange), intent(inout) :: self
+   subroutine fill_slot(self, name, layout, group, error)
+      type(exchange_slot), intent(inout) :: self
       character(*), intent(in) :: name
       type(message_layout), intent(in) :: layout
       type(rank_group), intent(in) :: group
@@ -194,7 +194,7 @@ contains
       if (allocated(error) .or. .not. kind%shares_output()) return
       call new_array(self%input, layout%input_size(group%rank), group, .true., error)
       if (.not. allocated(error)) call new_array(self%output, layout%output_size(group%rank), group, .true., error)
-   end subroutine plan
+   end subroutine fill_slot
 
    !> By MPI's blocking calls, where there is a choice.
    subroutine run(self, entry)
@@ -260,7 +260,7 @@ contains
             end associate
          end do
       end do
-      do i = 1, self%planned
+      do i = 1, self%slots_used
          call free_exchange(self%exchanges(i)%it)
          call self%exchanges(i)%input%free()
          call self%exchanges(i)%output%free()

@@ -140,12 +140,12 @@ contains
       end subroutine add
    end subroutine plan_transposes
 
-   pure subroutine list_halos(plan, problem, style, domain, limit)
+   pure subroutine list_halos(plan, problem, style, domain, message_limit)
       type(plan_type), intent(inout) :: plan
       type(problem_type), intent(in) :: problem
       type(step_style), intent(in) :: style
       type(domain_type), intent(in) :: domain
-      integer(i8), intent(in) :: limit
+      integer(i8), intent(in) :: message_limit
       type(slab_range) :: range
       integer :: pieces, piece
 
@@ -176,26 +176,28 @@ contains
          message%axes = trim(axis_names(axis))
          message%offsets = [-1, 1]
          message%periodic = axis == axis_z
-         message%count = min(limit/complex_bytes, face)
-         message%calls_per_step = 2_i8*stages*message_parts(face, limit)
+         message%count = min(message_limit/complex_bytes, face)
+         message%calls_per_step = 2_i8*stages*message_parts(face, message_limit)
          call plan%add_message(message)
       end subroutine add
    end subroutine list_halos
 
-   pure subroutine list_reduction(plan, problem, style, domain, limit)
+   pure subroutine list_reduction(plan, problem, style, domain, message_limit)
       type(plan_type), intent(inout) :: plan
       type(problem_type), intent(in) :: problem
       type(step_style), intent(in) :: style
       type(domain_type), intent(in) :: domain
-      integer(i8), intent(in) :: limit
+      integer(i8), intent(in) :: message_limit
       type(message_kind) :: message
+      integer(i8) :: elements
 
+      elements = int(domain%nk, i8)*domain%nz
       message%name = "reduction"
       message%operation = trim(merge("MPI_Allreduce ", "MPI_Iallreduce", style%sum_blocks()))
       message%pattern = "reduction"
       message%axes = "v,mu,s"
-      message%count = min(limit/complex_bytes, int(domain%nk, i8)*domain%nz)
-      message%calls_per_step = int(stages*problem%fields, i8)*message_parts(int(domain%nk, i8)*domain%nz, limit)
+      message%count = min(message_limit/complex_bytes, elements)
+      message%calls_per_step = int(stages*problem%fields, i8)*message_parts(elements, message_limit)
       call plan%add_message(message)
    end subroutine list_reduction
 

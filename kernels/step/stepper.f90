@@ -275,7 +275,7 @@ contains
    end subroutine await
 
    !> (x or y, field, local species): the largest derivatives of psi in real space that this rank met in the latest
-   !> step. A time step limit needs their maximum over all ranks.
+   !> step. The choice of a time step needs their maximum over all ranks.
    pure function steepest(self)
       class(stepper_type), intent(in) :: self
       real(dp), allocatable :: steepest(:, :, :)

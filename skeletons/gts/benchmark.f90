@@ -49,7 +49,7 @@ contains
       call read_gts_options(options, self%launch%ranks, self%load, self%settings)
    end subroutine configure
 
-   !> Under --only compute, the floor that packs and refills as the variant does.
+   !> Under --only compute, the limit that packs and refills as the variant does.
    function shifter_for(self, variant) result(name)
       class(gts_benchmark), intent(in) :: self
       character(*), intent(in) :: variant
@@ -141,7 +141,7 @@ contains
 
       if (self%limit /= "" .and. self%engine%variant%name /= self%limit) then
          call start_engine(self, trim(self%limit), self%failure)
-         if (allocated(self%failure)) error stop "gyrobench-gts: no memory is left for the floor"
+         if (allocated(self%failure)) error stop "gyrobench-gts: no memory is left for the limit"
       end if
       home = self%engine%route%ring%rank
       if (.not. self%computes) then

@@ -14,16 +14,16 @@ module gb_gyro_scheme
    use gb_poison, only: poison_array
    implicit none (type, external)
    private
-   public :: scheme_type, planned_exchange
+   public :: scheme_type, exchange_slot
    public :: initial, by_pitch, by_energy, collided, averaged, f_slices, g_slices, bracketed
 
    !> The arrays. Turn t of R takes array t to array t + 1. Two are used again once their first contents are spent.
    integer, parameter :: initial = 1, by_pitch = 2, by_energy = 3, collided = 4, averaged = 5, f_slices = 6
    integer, parameter :: g_slices = by_pitch, bracketed = averaged
 
-   type :: planned_exchange
+   type :: exchange_slot
       class(exchange_type), allocatable :: exchange
-   end type planned_exchange
+   end type exchange_slot
 
    type, abstract :: scheme_type
       type(gyro_domain) :: domain

@@ -3,7 +3,7 @@ module gb_transpose_benchmark
    use, intrinsic :: iso_c_binding, only: c_f_pointer
    use, intrinsic :: iso_fortran_env, only: int32
    use gb_array, only: complex_values
-   use gb_benchmark, only: add_variant, benchmark, role_bound, role_peer, variant_entry
+   use gb_benchmark, only: add_variant, benchmark, role_limit, role_peer, variant_entry
    use gb_errors, only: decline, error_type
    use gb_exchange_facts, only: exchange_facts
    use gb_exchange_options, only: add_exchange_variants
@@ -48,7 +48,7 @@ contains
       call add_variant(variants, "auto", "Ours: times all of the above and picks the fastest.")
       call add_variant(variants, "fftw", "Peer: FFTW-MPI's transpose, free to destroy its input.", role_peer)
       call add_variant(variants, "scalapack", "Peer: ScaLAPACK's pztranu.", role_peer)
-      call add_variant(variants, "copy", "Bound: the same bytes through memcpy. Never ranked.", role_bound)
+      call add_variant(variants, "copy", "Limit: the same bytes through memcpy. Never ranked.", role_limit)
    end subroutine list_variants
 
    subroutine configure(self, options)
@@ -86,7 +86,7 @@ contains
       call plan%note_operation("transpose", layout%ranks)
       if (variant == "copy") return
       exchange = self%asked%exchanges%full_name(variant)
-      ! It passes over exchanges for which there is no room, so the leanest decides whether it can run.
+      ! auto passes over exchanges for which there is no room, so the leanest decides whether it can run.
       if (variant == "auto") exchange = "pipelined"
       if (is_peer(variant)) exchange = "xor"
       call plan_exchange(plan, "transpose", exchange, layout, self%launch, axis=1, calls=1, arrays=self%asked%arrays)

@@ -1,4 +1,4 @@
-!> The bound: the same bytes through memcpy, with no reordering and no communication.
+!> The limit: the same bytes through memcpy, with no reordering and no communication.
 module gb_transpose_copy
    use gb_copy, only: plain_copy
    use gb_errors, only: error_type

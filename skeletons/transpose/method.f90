@@ -1,4 +1,4 @@
-!> A way to transpose the benchmark's matrix: our library, another one, or the bound.
+!> A way to transpose the benchmark's matrix: our library, another one, or the limit.
 module gb_transpose_method
    use gb_blocks, only: ceiling_ratio
    use gb_errors, only: error_type

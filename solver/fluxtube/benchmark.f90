@@ -3,6 +3,7 @@ module gb_fluxtube_benchmark
    use gb_benchmark, only: benchmark
    use gb_errors, only: error_type
    use gb_files, only: same_file
+   use gb_fluxtube_bare_ffts, only: bare_ffts_type, new_bare_ffts
    use gb_fluxtube_checkpoint, only: checksum
    use gb_fluxtube_fields, only: has_zonal_term
    use gb_fluxtube_history, only: electron_flux_column, energy_column, frequency_column, growth_column, &
@@ -12,7 +13,6 @@ module gb_fluxtube_benchmark
    use gb_fluxtube_pace, only: slopes_shared
    use gb_fluxtube_settings, only: read_settings
    use gb_fluxtube_simulation, only: simulation_type
-   use gb_fluxtube_yardstick, only: new_yardstick, yardstick_type
    use gb_json, only: json_object
    use gb_kinds, only: complex_bytes, dp, i8, real_bytes
    use gb_options, only: option_set
@@ -36,7 +36,7 @@ module gb_fluxtube_benchmark
 
    type, extends(benchmark) :: fluxtube_benchmark
       type(simulation_type) :: run
-      type(yardstick_type) :: yardstick
+      type(bare_ffts_type) :: bare_ffts
       !> Whether it is left to the run to decide when its rates are steady.
       logical :: open_ended = .false.
    contains
@@ -93,9 +93,8 @@ contains
       type(domain_type) :: domain
       integer :: rank
 
-      associate (problem => self%run%settings%problem, reals => 2*self%run%settings%problem%modes(1), &
-                 limit => self%launch%message_limit)
-         call plan%add_message(planned_sum("zonal-average", "z", reals, limit, sums=stages))
+      associate (problem => self%run%settings%problem, reals => 2*self%run%settings%problem%modes(1))
+         call plan%add_message(planned_sum("zonal-average", "z", reals, self%launch%message_limit, sums=stages))
          do rank = 0, self%launch%ranks - 1, problem%procs(axis_xy)
             domain = new_domain(problem, rank)
             call plan%add_payload(self%launch, rank, domain%neighbour(axis_z, 1), stages*problem%modes(1)*complex_bytes)
@@ -142,7 +141,7 @@ contains
       class(fluxtube_benchmark), intent(inout) :: self
 
       if (self%limit == "bare_ffts") then
-         call self%yardstick%run()
+         call self%bare_ffts%run()
       else
          call self%run%advance(self%phases)
          self%finished = self%run%is_over()
@@ -168,8 +167,8 @@ contains
          if (run%settings%problem%nonlinear) then
             call run%evaluate(no_terms)
             call check_bracket(run%kernels, state, self%world, verdict, invariants)
-            call new_yardstick(self%yardstick, run%settings%problem, state%domain, self%launch%threads)
-            if (.not. self%world%any(.not. self%yardstick%is_ready())) call append(self%limits, "bare_ffts")
+            call new_bare_ffts(self%bare_ffts, run%settings%problem, state%domain, self%launch%threads)
+            if (.not. self%world%any(.not. self%bare_ffts%is_ready())) call append(self%limits, "bare_ffts")
          end if
          call self%results%set("invariants", invariants)
          call verdict%require(abs(history%imbalance()) <= most_imbalance, "the free-energy balance is off by " &
@@ -221,7 +220,7 @@ contains
    subroutine tear_down(self)
       class(fluxtube_benchmark), intent(inout) :: self
 
-      call self%yardstick%free()
+      call self%bare_ffts%free()
       call self%run%free()
    end subroutine tear_down
 end module gb_fluxtube_benchmark

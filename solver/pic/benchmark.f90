@@ -7,7 +7,7 @@ module gb_pic_benchmark
    use gb_kinds, only: dp, i8
    use gb_options, only: option_set
    use gb_pic_check, only: check_coupling, check_field, check_markers
-   use gb_pic_checkpoint, only: magic, read_checkpoint, write_checkpoint
+   use gb_pic_checkpoint, only: read_checkpoint, signature, write_checkpoint
    use gb_pic_field, only: field_solver, new_field_solver
    use gb_pic_history, only: check_history_file, history_type, sample_type, take_sample
    use gb_pic_kernels, only: marker_kernels, new_marker_kernels
@@ -104,7 +104,7 @@ contains
 
       associate (settings => self%settings, slab => self%settings%slab, world => self%world)
          self%share = slab%share_of(settings%torus, world%rank)
-         if (len(settings%checkpoint) > 0) call check_checkpoint(settings%checkpoint, magic, world, error)
+         if (len(settings%checkpoint) > 0) call check_checkpoint(settings%checkpoint, signature, world, error)
          if (allocated(error)) return
          if (world%rank == 0 .and. len(settings%history) > 0) call check_history_file(settings%history, error)
          if (.not. allocated(error)) then

@@ -15,14 +15,14 @@ module gb_pic_checkpoint
    use gb_text, only: str
    implicit none (type, external)
    private
-   public :: magic, write_checkpoint, read_checkpoint, recall_markers
+   public :: signature, write_checkpoint, read_checkpoint, recall_markers
 
-   character(16), parameter :: magic = "gyrobench-pic 1"//achar(10)
+   character(16), parameter :: signature = "gyrobench-pic 1"//achar(10)
    !> A run continues only if these are as they were.
    character(11), parameter :: fact_names(*) = [character(11) :: "grid", "grid", "grid", "l-max", "m-max", "n-max", &
       "kx", "ky", "kz", "rlt", "rln", "tau", "dt", "ring-points", "particles", "seed", "case"]
    integer(i8), parameter :: facts_bytes = real_bytes*size(fact_names), numbers_bytes = 32, entry_bytes = 16
-   integer(i8), parameter :: heading_bytes = len(magic) + facts_bytes + numbers_bytes
+   integer(i8), parameter :: heading_bytes = len(signature) + facts_bytes + numbers_bytes
    integer(i8), parameter :: marker_bytes = (marker_reals - 1)*real_bytes, chunk = 4096
    character(*), parameter :: damaged = "is cut short or damaged"
 
@@ -76,7 +76,7 @@ contains
       markers_at = heading_bytes + world%size*entry_bytes
       call begin_draft(draft, path, markers_at + sum(entries(1, :))*marker_bytes, world)
       if (world%rank == 0) then
-         call draft%write_at(0_i8, [integer(i8) :: transfer(magic, [done]), transfer(facts_of(slab), [done]), done, &
+         call draft%write_at(0_i8, [integer(i8) :: transfer(signature, [done]), transfer(facts_of(slab), [done]), done, &
                                     torus%domains, torus%rings, merge(1, 0, torus%toroidal_first), entries], markers_at)
       end if
       call draft%write_at(markers_at + sum(entries(1, :world%rank - 1))*marker_bytes, store%values(:, :store%count), &
@@ -140,8 +140,8 @@ contains
       character(:), allocatable :: opening
       integer(i8) :: numbers(4), i
 
-      call file%read_text(opening, len(magic))
-      if (opening /= magic) then
+      call file%read_text(opening, len(signature))
+      if (opening /= signature) then
          call fail(error, "is not a checkpoint of this program; try a file that --checkpoint wrote")
          return
       end if

@@ -1,5 +1,5 @@
 !> gyrobench-pic and gyrobench-pic-caf.
-program pic
+program gyrobench_pic
    use gb_driver, only: end_program, run_benchmark
    use gb_pic_benchmark, only: pic_benchmark
    implicit none (type, external)
@@ -10,4 +10,4 @@ program pic
    model%steps = 200
    status = run_benchmark(model, "pic", "Solves delta-f gyrokinetics in a slab, on GTS's shift and NEMORB's filter.")
    call end_program(status)
-end program pic
+end program gyrobench_pic

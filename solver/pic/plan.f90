@@ -115,7 +115,7 @@ contains
       end associate
    end subroutine add_grid_messages
 
-   !> A message of reals, split at the limit.
+   !> A message of reals, split at --message-limit.
    pure type(message_kind) function in_parts(whole, launch) result(message)
       type(message_kind), intent(in) :: whole
       type(launch_shape), intent(in) :: launch

@@ -109,7 +109,7 @@ contains
       slab%mode = min(slab%mode, slab%highest)
       call options%get("mode", slab%mode, "l,m,n", "The harmonics of the wave that is seeded and followed.", least=0)
       if (all(slab%highest == 0)) then
-         call options%reject("grid", "with these limits on the harmonics, it holds no wave", "4,8,16")
+         call options%reject("grid", "with these highest harmonics, it holds no wave", "4,8,16")
       else if (any(slab%mode > slab%highest) .or. all(slab%mode == 0)) then
          call options%reject("mode", "must be a wave that the field keeps, up to "//str(slab%highest), &
                              str(min(1_i8, slab%highest)))

@@ -6,7 +6,7 @@ module gb_gyro_schemes_fused
    use gb_exchanges_factory, only: exchange_named, free_exchange, new_exchange
    use gb_group, only: rank_group
    use gb_gyro_domain, only: gyro_domain, to_linear, to_pitch
-   use gb_gyro_scheme, only: averaged, planned_exchange, scheme_type
+   use gb_gyro_scheme, only: averaged, exchange_slot, scheme_type
    use gb_kinds, only: i8
    use gb_layout, only: layout_type, new_reverse_layout, reverse_layout
    use gb_layouts_column, only: column_layout
@@ -23,7 +23,7 @@ module gb_gyro_schemes_fused
       !> Into how many the column transpose is cut.
       integer :: parts = 1
       !> By turn of R; and by exchange and part, from 0.
-      type(planned_exchange), allocatable :: turns(:), columns(:, :)
+      type(exchange_slot), allocatable :: turns(:), columns(:, :)
    contains
       procedure :: connect, disconnect, slices, transpose_row, column_forward, column_reverse
       procedure :: plan => describe
@@ -52,13 +52,13 @@ contains
          call add(self%columns(reverse, part), back, self%column)
       end do
    contains
-      subroutine add(planned, layout, group)
-         type(planned_exchange), intent(out) :: planned
+      subroutine add(slot, layout, group)
+         type(exchange_slot), intent(out) :: slot
          class(layout_type), intent(in) :: layout
          type(rank_group), intent(in) :: group
 
          if (allocated(error)) return
-         call new_exchange(planned%exchange, self%exchange_name, layout, group, error)
+         call new_exchange(slot%exchange, self%exchange_name, layout, group, error)
          call world%agree(error)
       end subroutine add
    end subroutine connect

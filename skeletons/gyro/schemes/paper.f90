@@ -10,7 +10,7 @@ module gb_gyro_schemes_paper
    use gb_exchanges_factory, only: free_exchange, new_exchange
    use gb_group, only: rank_group
    use gb_gyro_domain, only: gyro_domain, to_linear, to_pitch
-   use gb_gyro_scheme, only: planned_exchange, scheme_type
+   use gb_gyro_scheme, only: exchange_slot, scheme_type
    use gb_gyro_schemes_index_maps, only: index_maps, new_index_maps
    use gb_kinds, only: complex_bytes, dp, i8
    use gb_layouts_messages, only: equal_blocks
@@ -30,7 +30,7 @@ module gb_gyro_schemes_paper
       !> For rows, the packages. For columns, the padded array and the blocks of one round.
       type(distributed_array) :: packed, arrived
       !> One for each turn of R, and then `along_column`. gfortran 12 crashes in freeing an array of fixed size.
-      type(planned_exchange), allocatable :: planned(:)
+      type(exchange_slot), allocatable :: slots(:)
       logical :: stream = .false.
    contains
       procedure :: connect, disconnect, slices, transpose_row, column_forward, column_reverse
@@ -58,19 +58,19 @@ contains
       call new_buffer(self%packed, length(1), error)
       if (.not. allocated(error)) call new_buffer(self%arrived, length(2), error)
       call world%agree(error)
-      allocate (self%planned(to_pitch:along_column))
+      allocate (self%slots(to_pitch:along_column))
       do turn = to_pitch, to_linear
-         call add(self%planned(turn), self%row, self%maps(turn)%package_elements())
+         call add(self%slots(turn), self%row, self%maps(turn)%package_elements())
       end do
-      call add(self%planned(along_column), self%column, column_block(self%domain))
+      call add(self%slots(along_column), self%column, column_block(self%domain))
    contains
-      subroutine add(planned, group, block)
-         type(planned_exchange), intent(out) :: planned
+      subroutine add(slot, group, block)
+         type(exchange_slot), intent(out) :: slot
          type(rank_group), intent(in) :: group
          integer(i8), intent(in) :: block
 
          if (allocated(error)) return
-         call new_exchange(planned%exchange, "alltoall", equal_blocks(group%size, block), group, error)
+         call new_exchange(slot%exchange, "alltoall", equal_blocks(group%size, block), group, error)
          call world%agree(error)
       end subroutine add
    end subroutine connect
@@ -80,7 +80,7 @@ contains
       integer, intent(in) :: turn
 
       call copy_patches(self%maps(turn)%sort_in, self%arrays(turn)%values, self%packed%values, self%stream)
-      call self%planned(turn)%exchange%execute(self%packed, self%arrived)
+      call self%slots(turn)%exchange%execute(self%packed, self%arrived)
       call copy_patches(self%maps(turn)%sort_out, self%arrived%values, self%arrays(turn + 1)%values, self%stream)
    end subroutine transpose_row
 
@@ -93,7 +93,7 @@ contains
       call copy_patches([into_padded(self%domain)], self%arrays(from)%values, self%packed%values, self%stream)
       call clear(self%packed%values(block*self%domain%nj + 1:block*self%column%size*rounds(self%domain)))
       do round = 0, rounds(self%domain) - 1
-         call self%planned(along_column)%exchange%execute(round_of(self, round), self%arrived)
+         call self%slots(along_column)%exchange%execute(round_of(self, round), self%arrived)
          call copy_patches(into_slices(self%domain, round), self%arrived%values, self%arrays(to)%values, self%stream)
       end do
    end subroutine column_forward
@@ -106,7 +106,7 @@ contains
       do round = 0, rounds(self%domain) - 1
          call copy_patches(reversed(into_slices(self%domain, round)), self%arrays(from)%values, self%arrived%values, &
                            stream=.false.)
-         call self%planned(along_column)%exchange%execute(self%arrived, round_of(self, round))
+         call self%slots(along_column)%exchange%execute(self%arrived, round_of(self, round))
       end do
       call copy_patches([reversed(into_padded(self%domain))], self%packed%values, self%arrays(to)%values, self%stream)
    end subroutine column_reverse
@@ -227,9 +227,9 @@ contains
       class(paper_scheme), intent(inout) :: self
       integer :: turn
 
-      if (.not. allocated(self%planned)) return
+      if (.not. allocated(self%slots)) return
       do turn = to_pitch, along_column
-         call free_exchange(self%planned(turn)%exchange)
+         call free_exchange(self%slots(turn)%exchange)
       end do
       call self%packed%free()
       call self%arrived%free()
