@@ -11,7 +11,7 @@ module gb_benchmark
    use gb_workload, only: median, time_step, workload
    implicit none (type, external)
    private
-   public :: benchmark, variant_entry, add_variant, timing
+   public :: benchmark, variant_entry, add_variant, add_auto, timing
    public :: role_variant, role_peer, role_limit, role_tuner
 
    !> Ours or a paper's; another library; a limit that is never ranked; the fastest role_variant, found by timing.
@@ -119,6 +119,13 @@ contains
       if (present(role)) longer(last)%role = role
       call move_alloc(longer, variants)
    end subroutine add_variant
+
+   !> The variant that times the others. It follows them in the list.
+   pure subroutine add_auto(variants)
+      type(variant_entry), allocatable, intent(inout) :: variants(:)
+
+      call add_variant(variants, "auto", "Ours: times all of the above and picks the fastest.", role_tuner)
+   end subroutine add_auto
 
    !> The plan of the run that was asked for, which under --only compute sends nothing.
    subroutine plan_run(self, variant, plan)

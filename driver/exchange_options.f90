@@ -5,7 +5,7 @@ module gb_exchange_options
    use gb_exchanges_factory, only: exchange_named, list_exchanges
    use gb_kinds, only: dp
    use gb_options, only: option_set
-   use gb_text, only: append, join, str, string
+   use gb_text, only: append, str, string
    use gb_transposer, only: tuning_options
    implicit none (type, external)
    private
@@ -50,30 +50,32 @@ contains
       if (kind%cut == in_pieces .and. self%piece_kib > 0) full_name = name//":"//str(self%piece_kib)
    end function full_name
 
-   subroutine add_exchange_variants(variants)
+   !> With `shared_output` false, not those that need their output in a shared window.
+   subroutine add_exchange_variants(variants, shared_output)
       type(variant_entry), allocatable, intent(inout) :: variants(:)
+      logical, intent(in) :: shared_output
       type(exchange_facts), allocatable :: known(:)
       integer :: i
 
       call list_exchanges(known)
       do i = 1, size(known)
+         if (known(i)%shares_output() .and. .not. shared_output) cycle
          call add_variant(variants, trim(known(i)%name), trim(known(i)%description))
       end do
    end subroutine add_exchange_variants
 
-   !> For option_set%choice. With `shared_output` false, not those that need it.
+   !> The same names, for option_set%choice.
    function exchange_choices(shared_output) result(choices)
       logical, intent(in) :: shared_output
       character(:), allocatable :: choices
-      type(exchange_facts), allocatable :: known(:)
-      type(string), allocatable :: names(:)
+      type(variant_entry), allocatable :: variants(:)
       integer :: i
 
-      call list_exchanges(known)
-      do i = 1, size(known)
-         if (shared_output .or. .not. known(i)%shares_output()) call append(names, trim(known(i)%name))
+      call add_exchange_variants(variants, shared_output)
+      choices = variants(1)%name
+      do i = 2, size(variants)
+         choices = choices//"|"//variants(i)%name
       end do
-      choices = join(names, "|")
    end function exchange_choices
 
    !> Those that are too slow on this many ranks to be worth a tuner's time.

@@ -1,6 +1,6 @@
-!> What the skeleton shares with the particle solver: its variants, its process grid, and the options of a shift.
+!> What the GTS skeleton shares with the particle solver: the variants, the process grid and the options of a shift.
 module gb_shift_options
-   use gb_benchmark, only: add_variant, role_tuner, variant_entry
+   use gb_benchmark, only: add_auto, add_variant, variant_entry
    use gb_kinds, only: i8
    use gb_options, only: option_set
    use gb_plan, only: plan_type
@@ -32,10 +32,10 @@ contains
          facts = shifter_named(names(i)%text)
          call add_variant(variants, names(i)%text, trim(facts%description))
       end do
-      call add_variant(variants, "auto", "The fastest of these here, found by timing them", role_tuner)
+      call add_auto(variants)
    end subroutine list_shifters
 
-   !> `most_domains` bounds only the program's own choice.
+   !> `most_domains` applies only to the default process grid.
    subroutine read_decomposition(options, ranks, most_domains, settings)
       type(option_set), intent(inout) :: options
       integer, intent(inout) :: ranks

@@ -1,6 +1,6 @@
 !> The flux-tube step as a program offers it: its variants, its options and its part of the record.
 module gb_step_options
-   use gb_benchmark, only: add_variant, role_tuner, variant_entry
+   use gb_benchmark, only: add_auto, add_variant, variant_entry
    use gb_exchange_options, only: exchange_choices
    use gb_fft_options, only: read_fft_options
    use gb_json, only: json_object
@@ -25,7 +25,7 @@ contains
       do i = 1, size(styles)
          call add_variant(variants, trim(styles(i)%name), trim(styles(i)%description))
       end do
-      call add_variant(variants, "auto", "Ours: times all of the above and picks the fastest.", role_tuner)
+      call add_auto(variants)
    end subroutine list_step_variants
 
    !> With `with_terms` false, --fields and --mu-halo are not offered: the caller has set them from its physics.
@@ -115,8 +115,7 @@ contains
          if (.not. problem%has_halo(axis) .or. extent(axis)/problem%procs(axis) >= ghost_width) cycle
          call options%reject("procs", "the halo in "//trim(axis_names(axis))//" is 2 points wide, but " &
                              //str(extent(axis))//" points on "//str(problem%procs(axis)) &
-                             //" ranks leave some with fewer", &
-                             str(problem%chosen_procs(ranks)))
+                             //" ranks leave some with fewer", str(problem%chosen_procs(ranks)))
       end do
    end subroutine check_blocks
 

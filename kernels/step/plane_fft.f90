@@ -87,8 +87,7 @@ contains
          self%backward_y = fftw_plan_many_dft(1, y, strip, self%padded_y, y, strip, 1, self%w, y, strip, 1, &
                                               FFTW_BACKWARD, flags)
          self%forward_y = fftw_plan_many_dft(1, y, strip/2, self%paired, y, strip/2, 1, self%spectrum_y, y, &
-                                             strip/2, 1, &
-                                             FFTW_FORWARD, flags)
+                                             strip/2, 1, FFTW_FORWARD, flags)
       end associate
       self%rows = 0
       self%padded_x = 0

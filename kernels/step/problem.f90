@@ -25,8 +25,9 @@ module gb_step_problem
       !> 0 for the paper's choices.
       integer :: pipeline = 0, chunk = 0
       logical :: progress = .true., trace = .false.
-      integer, allocatable :: assistant_cpus(:)
       character(8) :: fftw_effort = "measure"
+      !> Reading the options allocates both. They are empty unless given.
+      integer, allocatable :: assistant_cpus(:)
       character(:), allocatable :: wisdom
    contains
       procedure :: extents, has_halo, transposes, chosen_procs

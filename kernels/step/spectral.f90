@@ -178,10 +178,9 @@ contains
       class(kernel_set), intent(in) :: kernels
       integer, intent(in) :: piece, task, thread
 
-      call derive_and_deal(self, self%fft(thread), kernels, state%psi%slabs(piece_of(self%domain, self%pieces, &
-                           piece)), &
-                           task, self%fields_out, piece, 2*mod(task, self%fields) + 1, all_lines(self, piece), &
-                           task/self%fields)
+      call derive_and_deal(self, self%fft(thread), kernels, &
+                           state%psi%slabs(piece_of(self%domain, self%pieces, piece)), task, self%fields_out, piece, &
+                           2*mod(task, self%fields) + 1, all_lines(self, piece), task/self%fields)
    end subroutine derive_field
 
    !> Paper scheme: the distribution's FFTs in x.

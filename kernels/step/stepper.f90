@@ -75,10 +75,10 @@ contains
       self%chunk = merge(max(1, problem%chunk), problem%chunk, self%style%dynamic)
       self%traced = problem%trace
       domain = new_domain(problem, world%rank)
-      if (allocated(problem%wisdom)) call load_wisdom(problem%wisdom, world, error)
+      call load_wisdom(problem%wisdom, world, error)
       if (allocated(error)) return
       call new_job_set(self%jobs, problem, domain, self%style, merge(threads, 0, computes), self%pool)
-      if (allocated(problem%wisdom)) call save_wisdom(problem%wisdom, world, error)
+      call save_wisdom(problem%wisdom, world, error)
       self%state = self%jobs%state
       if (allocated(self%pool%error)) error = self%pool%error
       exchange = exchange_named(self%style%exchange(problem))
@@ -121,11 +121,9 @@ contains
       type(rank_group), intent(in) :: world
 
       cpu = any_cpu
-      if (allocated(problem%assistant_cpus)) then
-         associate (cpus => problem%assistant_cpus)
-            if (size(cpus) > 0) cpu = cpus(mod(world%node_rank, size(cpus)) + 1)
-         end associate
-      end if
+      associate (cpus => problem%assistant_cpus)
+         if (size(cpus) > 0) cpu = cpus(mod(world%node_rank, size(cpus)) + 1)
+      end associate
    end function assistant_cpu
 
    !> Leaves out the beats in which none of the chosen entries does anything.

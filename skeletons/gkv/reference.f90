@@ -132,8 +132,7 @@ contains
          h_planes(1:d%nk, 1:d%planes()) => h
          rate_planes(1:d%nk, 1:d%planes()) => rate
          call subtract_brackets(model, int(run%problem%grid(1)), int(run%problem%grid(2)), run%xy, chi_planes, &
-                                h_planes, &
-                                rate_planes)
+                                h_planes, rate_planes)
 
          do direction = -1, 1, 2
             do s = 1, d%ns

@@ -5,10 +5,10 @@ module gb_gts_benchmark
    use gb_gts_check, only: check_particles
    use gb_gts_load, only: particle_load
    use gb_gts_options, only: read_gts_options
-   use gb_shift_options, only: list_shifters, name_axes
    use gb_kinds, only: dp, i8, real_bytes
    use gb_options, only: option_set
    use gb_plan, only: plan_type
+   use gb_shift_options, only: list_shifters, name_axes
    use gb_shifter_engine, only: shift_engine
    use gb_shifter_factory, only: floor_name, new_engine, shifter_named, two_pass_floor_name
    use gb_shifter_facts, only: pieces, shifter_facts

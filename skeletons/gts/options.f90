@@ -1,9 +1,9 @@
 !> The options of gyrobench-gts.
 module gb_gts_options
    use gb_gts_load, only: particle_load
-   use gb_shift_options, only: read_decomposition, read_particles, read_transfers
    use gb_kinds, only: dp, i8
    use gb_options, only: option_set
+   use gb_shift_options, only: read_decomposition, read_particles, read_transfers
    use gb_shifter_route, only: shifter_settings, torus_for
    use gb_shifter_store, only: most_reals
    use gb_text, only: str

@@ -1,7 +1,7 @@
 !> A step through the four stages of Table 2 of Candy and Fahey, "GYRO performance on a variety of MPP systems".
 module gb_gyro_benchmark
    use, intrinsic :: iso_c_binding, only: c_f_pointer
-   use gb_benchmark, only: add_variant, benchmark, role_tuner, variant_entry
+   use gb_benchmark, only: add_auto, add_variant, benchmark, variant_entry
    use gb_errors, only: decline, error_type
    use gb_fft_planner, only: load_wisdom, save_wisdom
    use gb_gyro_bracket, only: bracket_type
@@ -57,7 +57,7 @@ contains
       call add_variant(variants, "paper", "Index maps and a padded Alltoall for rows; an Alltoall a slice for columns.")
       call add_variant(variants, "fused", "Ours: one exchange a transpose, with no padding, balanced for any Nj.")
       call add_variant(variants, "overlapped", "Ours: as fused, with the column transpose in parts behind the bracket.")
-      call add_variant(variants, "auto", "Ours: times all of the above and picks the fastest.", role_tuner)
+      call add_auto(variants)
    end subroutine list_variants
 
    subroutine new_scheme(scheme, variant, settings)

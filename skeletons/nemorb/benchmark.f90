@@ -1,7 +1,6 @@
 !> NEMORB's Fourier filter (Ribeiro and Haefele): sum the clones' charge, then filter it over both angles.
 module gb_nemorb_benchmark
-   use, intrinsic :: iso_c_binding, only: c_f_pointer
-   use gb_benchmark, only: add_variant, benchmark, role_tuner, variant_entry
+   use gb_benchmark, only: add_auto, benchmark, variant_entry
    use gb_blocks, only: block_size, block_start, ceiling_ratio
    use gb_errors, only: error_type
    use gb_exchange_options, only: add_exchange_variants, add_untuned_exchanges
@@ -11,10 +10,10 @@ module gb_nemorb_benchmark
    use gb_filter_factory, only: connect_filter, new_filter, spectra
    use gb_filter_lines, only: scratch_bytes
    use gb_filter_pruned, only: default_batch, most_batches
+   use gb_filter_real_array, only: new_real_array, real_array
    use gb_filter_response, only: band_response
    use gb_group, only: rank_group
    use gb_kinds, only: dp, i8, real_bytes
-   use gb_memory, only: memory_block, new_private_memory
    use gb_nemorb_field, only: check_filtered, fill_field
    use gb_options, only: option_set
    use gb_plan, only: plan_type
@@ -32,12 +31,6 @@ module gb_nemorb_benchmark
    real(dp), parameter :: most_points = 2.0_dp**52
    integer(i8), parameter :: most_surfaces = 2**20
 
-   !> A real array(nchi, own phi, ns).
-   type :: field_type
-      type(memory_block) :: memory
-      real(dp), pointer, contiguous :: values(:, :, :) => null(), flat(:) => null()
-   end type field_type
-
    type, extends(benchmark) :: nemorb_benchmark
       integer(i8) :: grid(3) = [48, 1024, 256]
       integer :: procs(2) = 1
@@ -49,8 +42,8 @@ module gb_nemorb_benchmark
       !> The ranks of this clone, and those that hold this slice of the torus in every clone.
       type(rank_group) :: torus, slice
       class(fourier_filter), allocatable :: filter
-      !> With one clone, `total` only points to `charge`.
-      type(field_type) :: charge, total, filtered
+      !> Each is (nchi, own phi, ns). With one clone, `total` only points to `charge`.
+      type(real_array) :: charge, total, filtered
       integer(i8) :: salt = 0
    contains
       procedure, nopass :: variants => list_variants
@@ -77,9 +70,8 @@ contains
    subroutine list_variants(variants)
       type(variant_entry), allocatable, intent(out) :: variants(:)
 
-      call add_exchange_variants(variants)
-      call add_variant(variants, "auto", "Ours: times the filter over all of the above and picks the fastest.", &
-                       role_tuner)
+      call add_exchange_variants(variants, shared_output=.true.)
+      call add_auto(variants)
    end subroutine list_variants
 
    subroutine configure(self, options)
@@ -170,10 +162,10 @@ contains
          call world%split(world%rank/width, world%rank, self%torus)
          call world%split(mod(world%rank, width), world%rank, self%slice)
          extents = [self%grid(2), block_size(self%grid(3), width, self%torus%rank), self%grid(1)]
-         call new_field(self%charge, extents, error)
-         if (.not. allocated(error)) call new_field(self%filtered, extents, error)
+         call new_real_array(self%charge, extents, error)
+         call new_real_array(self%filtered, extents, error)
          self%total%values => self%charge%values
-         if (.not. allocated(error) .and. self%slice%size > 1) call new_field(self%total, extents, error)
+         if (self%slice%size > 1) call new_real_array(self%total, extents, error)
          call world%agree(error)
          if (.not. allocated(error)) call load_wisdom(self%wisdom, world, error)
          if (allocated(error)) return
@@ -185,17 +177,6 @@ contains
       end associate
       call append(self%limits, "poloidal_ffts")
    end subroutine set_up
-
-   subroutine new_field(field, extents, error)
-      type(field_type), intent(out) :: field
-      integer(i8), intent(in) :: extents(3)
-      type(error_type), allocatable, intent(out) :: error
-
-      call new_private_memory(field%memory, product(extents)*real_bytes, error)
-      if (allocated(error)) return
-      call c_f_pointer(field%memory%address, field%values, extents)
-      call c_f_pointer(field%memory%address, field%flat, [product(extents)])
-   end subroutine new_field
 
    pure integer(i8) function first_phi(self)
       class(nemorb_benchmark), intent(in) :: self

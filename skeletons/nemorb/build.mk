@@ -1,5 +1,7 @@
-ifneq ($(and $(HAVE_MPI),$(HAVE_FFTW)),)
-$(eval $(call program,nemorb,$(wildcard skeletons/nemorb/*.f90),kernels,$(FFTW_LIBS)))
+ifndef HAVE_MPI
+$(eval $(call skip,gyrobench-nemorb,$(NO_MPI)))
+else ifndef HAVE_FFTW
+$(eval $(call skip,gyrobench-nemorb,$(NO_FFTW)))
 else
-$(eval $(call skip,gyrobench-nemorb,$(if $(HAVE_MPI),$(NO_FFTW),$(NO_MPI))))
+$(eval $(call program,nemorb,$(wildcard skeletons/nemorb/*.f90),kernels,$(FFTW_LIBS)))
 endif

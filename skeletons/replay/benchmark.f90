@@ -2,8 +2,7 @@
 module gb_replay_benchmark
    use gb_benchmark, only: add_variant, benchmark, variant_entry
    use gb_errors, only: error_type
-   use gb_exchange_facts, only: exchange_facts
-   use gb_exchanges_factory, only: list_exchanges
+   use gb_exchange_options, only: add_exchange_variants
    use gb_json, only: json_object
    use gb_kinds, only: dp, i8
    use gb_options, only: option_set
@@ -38,15 +37,9 @@ contains
 
    subroutine list_variants(variants)
       type(variant_entry), allocatable, intent(out) :: variants(:)
-      type(exchange_facts), allocatable :: known(:)
-      integer :: i
 
       call add_variant(variants, original, "The code's own MPI calls.")
-      call list_exchanges(known)
-      do i = 1, size(known)
-         if (known(i)%shares_output()) cycle ! It cannot work on a code's own buffers.
-         call add_variant(variants, trim(known(i)%name), trim(known(i)%description))
-      end do
+      call add_exchange_variants(variants, shared_output=.false.)  ! A code's own buffers are private.
    end subroutine list_variants
 
    subroutine configure(self, options)

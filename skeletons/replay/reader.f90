@@ -124,7 +124,6 @@ contains
          if (axis > 0) communicator%spans(axis) = .true.
       end do
       call append(self%communicator_names, self%word(2))
-      communicator%name = self%word(2)
       self%schedule%communicators = [self%schedule%communicators, communicator]
    end subroutine read_communicator
 
@@ -137,7 +136,7 @@ contains
       made%kind = findloc(call_words == self%word(1), .true., dim=1)
       if (made%kind == 0) call self%refuse("'"//self%word(1)//"' is no kind of statement")
       made%name = self%word(2)
-      made%timer = self%timer(3)
+      statement%timer = self%timer(3)
       made%communicator = self%known(self%word(4), self%communicator_names, "communicator")
       made%count = self%whole(5, least=0)
       made%element = findloc(element_words == self%word(6), .true., dim=1)
@@ -160,7 +159,8 @@ contains
          call append(self%call_texts, join(self%words, ","))
          self%schedule%calls = [self%schedule%calls, made]
       end if
-      statement = statement_type(do_call, position_in(self%call_names, made%name), made%timer)
+      statement%action = do_call
+      statement%number = position_in(self%call_names, made%name)
       if (self%call_texts(statement%number)%text /= join(self%words, ",")) call self%refuse("the name is taken")
    end subroutine read_call
 

@@ -23,14 +23,13 @@ module gb_replay_schedule
    integer, parameter :: do_call = 1, do_wait = 2, do_work = 3
 
    type :: communicator_type
-      character(:), allocatable :: name
       !> For each axis, whether the members differ along it.
       logical, allocatable :: spans(:)
    end type communicator_type
 
    type :: call_type
       character(:), allocatable :: name
-      integer :: kind = 0, timer = 0, communicator = 0, element = 0
+      integer :: kind = 0, communicator = 0, element = 0
       !> Elements: for each peer in an all-to-all, each way in a halo, and otherwise a rank's own.
       integer(i8) :: count = 0
       !> Axes, or 0. The ranks at the start of `only` make the call, and those at the start of `without` do not.

@@ -44,7 +44,8 @@ contains
    subroutine list_variants(variants)
       type(variant_entry), allocatable, intent(out) :: variants(:)
 
-      call add_exchange_variants(variants)
+      call add_exchange_variants(variants, shared_output=.true.)
+      ! Not a role_tuner: this is the library's own auto, as a linked code gets it.
       call add_variant(variants, "auto", "Ours: times all of the above and picks the fastest.")
       call add_variant(variants, "fftw", "Peer: FFTW-MPI's transpose, free to destroy its input.", role_peer)
       call add_variant(variants, "scalapack", "Peer: ScaLAPACK's pztranu.", role_peer)

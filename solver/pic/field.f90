@@ -1,6 +1,6 @@
 !> From one rank's deposit to the potential: NEMORB's clone sum and filter, between two local radial transforms.
 module gb_pic_field
-   use, intrinsic :: iso_c_binding, only: c_associated, c_f_pointer, c_int, c_null_ptr, c_ptr
+   use, intrinsic :: iso_c_binding, only: c_associated, c_int, c_null_ptr, c_ptr
    use mpi_f08, only: MPI_DOUBLE_PRECISION, MPI_Sendrecv, MPI_STATUS_IGNORE
    use gb_errors, only: error_type
    use gb_fft_planner, only: effort_flag, load_wisdom, save_wisdom
@@ -8,9 +8,9 @@ module gb_pic_field
    use gb_filter, only: fourier_filter
    use gb_filter_factory, only: connect_filter, new_filter
    use gb_filter_pruned, only: default_batch
+   use gb_filter_real_array, only: new_real_array, real_array
    use gb_group, only: rank_group
    use gb_kinds, only: dp, i8, real_bytes
-   use gb_memory, only: memory_block, new_private_memory
    use gb_phases, only: phase_timer
    use gb_pic_response, only: field_response, new_field_response
    use gb_pic_settings, only: pic_settings
@@ -18,11 +18,6 @@ module gb_pic_field
    implicit none (type, external)
    private
    public :: field_solver, new_field_solver, choose_filter
-
-   type :: real_array
-      type(memory_block) :: memory
-      real(dp), pointer, contiguous :: flat(:) => null(), values(:, :, :) => null()
-   end type real_array
 
    type :: field_solver
       !> The ranks of this clone, and those that hold these planes in every clone.
@@ -147,7 +142,6 @@ contains
       integer, intent(in) :: threads
       type(error_type), allocatable, intent(out) :: error
       type(field_response) :: response
-      class(fourier_filter), allocatable :: filter
 
       associate (domain => settings%torus%domain_of(world%rank), clone => settings%torus%ring_of(world%rank))
          call world%split(clone, domain, self%torus)
@@ -161,8 +155,7 @@ contains
       call plan_radial_transforms(self, effort_flag(settings%fftw_effort))
       response = new_field_response(settings%slab)
       call response%tabulate(settings%slab)
-      call choose_filter(filter, settings, response, threads)
-      call move_alloc(filter, self%filter)
+      call choose_filter(self%filter, settings, response, threads)
       call connect_filter(self%filter, trim(settings%transpose), self%torus, effort_flag(settings%fftw_effort), error)
       call world%agree(error)
       call save_wisdom(settings%wisdom, world, error)
@@ -176,27 +169,15 @@ contains
 
       self%planes = planes
       self%plane_points = nx*ny
-      call new_array(self%deposited, [nx, ny, (planes + 1)*threads])
-      call new_array(self%solved, [nx, ny, planes + 1])
-      call new_array(self%source, [ny, planes, nx])
-      call new_array(self%filtered, [ny, planes, nx])
+      call new_real_array(self%deposited, [nx, ny, (planes + 1)*threads], error)
+      call new_real_array(self%solved, [nx, ny, planes + 1], error)
+      call new_real_array(self%source, [ny, planes, nx], error)
+      call new_real_array(self%filtered, [ny, planes, nx], error)
       self%total%values => self%source%values
-      if (self%slice%size > 1) call new_array(self%total, [ny, planes, nx])
+      if (self%slice%size > 1) call new_real_array(self%total, [ny, planes, nx], error)
       if (allocated(error)) return
       self%charge(0:nx - 1, 0:ny - 1, 0:planes, 0:threads - 1) => self%deposited%flat
       self%potential(0:nx - 1, 0:ny - 1, 0:planes) => self%solved%flat
-
-   contains
-
-      subroutine new_array(array, extents)
-         type(real_array), intent(out) :: array
-         integer(i8), intent(in) :: extents(3)
-
-         if (.not. allocated(error)) call new_private_memory(array%memory, product(extents)*real_bytes, error)
-         if (allocated(error)) return
-         call c_f_pointer(array%memory%address, array%flat, [product(extents)])
-         call c_f_pointer(array%memory%address, array%values, extents)
-      end subroutine new_array
    end subroutine allocate_arrays
 
    subroutine plan_radial_transforms(self, effort)

@@ -18,7 +18,7 @@ module gb_fluxtube_history
       !> By (column, row), with room to spare.
       real(dp), allocatable :: table(:, :)
    contains
-      procedure :: add, latest, integral, late_mean, imbalance, unsteadiness, oscillation
+      procedure :: add, latest, late_mean, imbalance, unsteadiness, oscillation
    end type history_type
 
 contains
@@ -60,7 +60,7 @@ contains
 
    !> Over time, from a row to the last.
    pure real(dp) function integral(self, values, first)
-      class(history_type), intent(in) :: self
+      type(history_type), intent(in) :: self
       real(dp), intent(in) :: values(:)
       integer, intent(in) :: first
 
@@ -76,7 +76,7 @@ contains
       integer :: first
 
       first = first_of_last(self, 0.5_dp)
-      late_mean = self%integral(self%table(column, :), first) &
+      late_mean = integral(self, self%table(column, :), first) &
                   /(self%latest(time_column) - self%table(time_column, first))
    end function late_mean
 
@@ -86,8 +86,8 @@ contains
       class(history_type), intent(in) :: self
 
       associate (drive => self%table(drive_column, :self%rows), energy => self%table(energy_column, :self%rows))
-         imbalance = self%integral(drive - self%table(dissipation_column, :self%rows), 1)
-         imbalance = (energy(self%rows) - energy(1) - imbalance)/(energy(1) + self%integral(abs(drive), 1))
+         imbalance = integral(self, drive - self%table(dissipation_column, :self%rows), 1)
+         imbalance = (energy(self%rows) - energy(1) - imbalance)/(energy(1) + integral(self, abs(drive), 1))
       end associate
    end function imbalance
 
