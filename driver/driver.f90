@@ -33,11 +33,13 @@ contains
       type(session_type) :: session
       type(invocation_type) :: invocation
       type(error_type), allocatable :: error
+      logical :: has_launcher
 
       status = exit_ok
       call command_arguments(arguments)
       ! A question needs no MPI, which a login node may refuse to start. Under a launcher, MPI picks one rank to answer.
-      if (max(launched_size(), merge(0, 1, only_asks(arguments))) > 0) call session%start()
+      has_launcher = launched_size() > 0
+      if (has_launcher .or. .not. only_asks(arguments)) call session%start()
       call read_invocation(invocation, arguments, model, session%size, error)
 
       if (invocation%wants_help .or. invocation%wants_version .or. invocation%wants_list) then

@@ -27,9 +27,11 @@ contains
       type(option_set), intent(inout) :: options
 
       options%shapes_work = .false.
-      call options%get("radix", self%radix, "The radix of bruck; 0 for 4.", 0, 999999)
-      call options%get("piece-kib", self%piece_kib, "A thread's piece in pipelined and direct; 0 for 256.", 0, 999999)
-      call options%get("tuning-seconds", self%tuning%seconds, "After so long, auto begins no trial.", 0.0_dp, 1.0e6_dp)
+      call options%get("radix", self%radix, "The radix of bruck; 0 means 4.", 0, 999999)
+      call options%get("piece-kib", self%piece_kib, &
+                       "The KiB in a thread's piece, in pipelined and direct; 0 means 256.", 0, 999999)
+      call options%get("tuning-seconds", self%tuning%seconds, "auto begins no trial after this many seconds.", &
+                       0.0_dp, 1.0e6_dp)
       call options%text("tuning-file", self%tuning%file, "FILE", "Keep the choices of auto here between launches.")
       options%shapes_work = .true.
       if (self%radix == 1) call options%reject("radix", "must be at least 2", "2")

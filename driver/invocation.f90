@@ -143,7 +143,8 @@ contains
 !$    threads = omp_get_max_threads()
       bench%launch%ranks = world_size
       bench%launch%threads = merge(threads, 1, world_size > 0)
-      call options%get("expect-ranks", invocation%expected_ranks, "Fail if the world has another size.", least=1)
+      call options%get("expect-ranks", invocation%expected_ranks, "Fail unless the launch has this many ranks.", &
+                       least=1)
       call options%get("ranks", bench%launch%ranks, "The rank count for --plan.", least=1, most=most_ranks)
       call options%get("threads", bench%launch%threads, "The thread count for --plan.", least=1, most=4096)
       if (invocation%wants_plan) then
@@ -166,23 +167,24 @@ contains
          bench%warmup = 0
       end if
       call options%get("steps", bench%steps, "Timed steps.", least=1, most=most_steps)
-      call options%get("warmup", bench%warmup, "Untimed steps before them.", least=0, most=most_steps)
+      call options%get("warmup", bench%warmup, "Untimed steps before the timed ones.", least=0, most=most_steps)
       call options%get("seed", bench%seed, "Chooses the input data.", least=0_i8, most=huge(0_i8))
 
       only = ""
-      call options%choice("only", only, "compute|communication", "Half of the step. Unverified.")
+      call options%choice("only", only, "compute|communication", "Time only this half of the step, and check nothing.")
       if (only == "") call options%parameters%set_null("only")
       bench%computes = only /= "communication"
       bench%communicates = only /= "compute"
 
-      call options%get("ranks-per-node", invocation%ranks_per_node, "Split each real node into emulated ones.", least=1)
+      call options%get("ranks-per-node", invocation%ranks_per_node, "Emulate nodes of this many ranks.", least=1)
       if (invocation%ranks_per_node == 0) call options%parameters%set_null("ranks_per_node")
-      call options%text("rank-map", invocation%rank_map, "FILE", "Reorder the ranks: a host or launcher's rank a line.")
+      call options%text("rank-map", invocation%rank_map, "FILE", &
+                        "Reorder the ranks. Line r names the host, or the launcher's rank, of rank r.")
       associate (path => invocation%rank_map)
          if (len(path) > 0) call options%parameters%set("rank_map", path(index(path, "/", .true.) + 1:))
       end associate
       bench%launch%message_limit = default_message_limit
-      call options%get("message-limit", bench%launch%message_limit, "Longer messages are split. In bytes.", &
+      call options%get("message-limit", bench%launch%message_limit, "Split messages of more bytes than this.", &
                        least=16_i8, most=int(huge(0), i8))
    end subroutine read_work
 end module gb_invocation

@@ -208,7 +208,7 @@ contains
       if (self%shapes_work) call self%parameters%set(key(name), trim(value))
    end subroutine choice
 
-   !> A choice that is among the parameters only if given, so that records from before it existed still match.
+   !> A choice that is among the parameters only if given, so that stored records without it are of the same point.
    pure subroutine added_choice(self, name, value, choices, help)
       class(option_set), intent(inout) :: self
       character(*), intent(in) :: name, choices, help

@@ -44,7 +44,7 @@ contains
       character(10) :: order
       integer :: procs(2), domains
 
-      call read_process_grid(options, "toroidal,poloidal", "Domains, and ranks in each.", ranks, procs)
+      call read_process_grid(options, "toroidal,poloidal", "Toroidal domains, and ranks in each.", ranks, procs)
       if (any(procs == 0)) then
          do domains = min(ranks, usual_domains, most_domains), 1, -1
             if (mod(ranks, domains) == 0) exit
@@ -57,7 +57,8 @@ contains
       settings%poloidal = procs(2)
 
       order = "paper"
-      call options%choice("rank-order", order, "paper|transposed", "Consecutive ranks share a domain, or a ring.")
+      call options%choice("rank-order", order, "paper|transposed", &
+                          "Whether consecutive ranks share a domain (paper), or lie round the torus.")
       settings%toroidal_first = order == "transposed"
    end subroutine read_decomposition
 
@@ -72,9 +73,10 @@ contains
       most = min(most_particles, most_reals_in_all/reals)
       per_rank = min(usual, most/ranks)
       options%shapes_work = .false.
-      call options%get("particles-per-rank", per_rank, "The mean on a rank.", least=1_i8, most=most/ranks)
+      call options%get("particles-per-rank", per_rank, "The mean number of particles on a rank.", &
+                       least=1_i8, most=most/ranks)
       particles = 0
-      call options%get("particles", particles, "Or the number on all ranks together.", least=1_i8, most=most)
+      call options%get("particles", particles, "Or their number on all ranks together.", least=1_i8, most=most)
       options%shapes_work = .true.
       if (options%given("particles") .and. options%given("particles-per-rank")) then
          call options%reject("particles", "cannot go with --particles-per-rank", str(per_rank*ranks)//" alone")
@@ -88,7 +90,8 @@ contains
       type(shifter_settings), intent(inout) :: settings
 
       call options%get("batch", settings%batch, "Particles in one put.", least=1)
-      call options%get("queue", settings%queue, "The most sent to one rank in a round; 0 fits the load.", &
+      call options%get("queue", settings%queue, &
+                       "The most particles sent to one rank in a round; 0 sizes it for the load.", &
                        least=0_i8, most=most_particles)
       call options%flag("threaded-puts", settings%threaded_puts, "Every thread makes coarray puts, as in the paper.")
    end subroutine read_transfers

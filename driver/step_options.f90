@@ -42,7 +42,7 @@ contains
          call options%choice("fields", fields, "1|2", "The potential alone, or the vector potential too.")
          problem%fields = index("12", fields)
          call options%parameters%set("fields", problem%fields)
-         call read_switch(options, "mu-halo", problem%mu_halo, "Differences in mu, as collisions need.")
+         call read_switch(options, "mu-halo", problem%mu_halo, "Whether to take differences in mu, as collisions do.")
       end if
       call read_process_grid(options, "Nxy,Nz,Nv,Nmu,Ns", "Ranks along each axis.", ranks, problem%procs)
       if (all(problem%procs == 0)) problem%procs = problem%chosen_procs(ranks)
@@ -52,13 +52,13 @@ contains
       call options%choice("scheme", problem%scheme, "paper|compact", &
                           "Transpose between the FFTs in x and y, or the truncated spectrum before both.")
       call options%added_choice("transpose", problem%transpose, exchange_choices(shared_output=.true.), &
-                                "The exchange; by default pipelined under polled, and else alltoall.")
+                                "The exchange. The default is pipelined for polled, and alltoall for the others.")
       call options%get("pipeline", problem%pipeline, "Pieces of a pipeline; 0 for one per local mu and species.", &
                        least=0)
       call options%get("chunk", problem%chunk, &
-                       "Tasks a thread takes at once; 0 for 1 if dynamic, its share if static.", least=0)
+                       "Tasks that a thread takes at once; 0 for one, or an equal share if static.", least=0)
       call read_switch(options, "progress", problem%progress, &
-                       "Off stops polling and the progress thread, as a control.")
+                       "Off stops polling and the progress thread, to show what they gain.")
       call read_cpus(problem, options)
       call options%flag("trace", problem%trace, "Record what each thread of rank 0 did in the last stage.")
       call read_fft_options(options, problem%fftw_effort, problem%wisdom)

@@ -36,7 +36,7 @@ module gb_step_jobs
 
 contains
 
-   !> With no `threads`, only what messages touch is made.
+   !> With `threads` = 0, only what messages touch is made.
    subroutine new_job_set(self, problem, domain, style, threads, pool)
       type(job_set), intent(out) :: self
       type(problem_type), intent(in) :: problem

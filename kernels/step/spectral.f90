@@ -39,7 +39,7 @@ module gb_step_spectral
 
 contains
 
-   !> With no `threads`, only the buffers that messages touch are made.
+   !> With `threads` = 0, only the buffers that messages touch are made.
    subroutine new_spectral_part(self, problem, domain, style, threads, pool)
       type(spectral_part), intent(out) :: self
       type(problem_type), intent(in) :: problem

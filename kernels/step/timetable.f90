@@ -16,6 +16,7 @@ module gb_step_timetable
       "f-fft-x", "bracket", "bracket-fft-x", "stencil", "update", "reduction", "solve", "gyroaverage"]
    character(*), parameter :: phase_names(*) = [character(9) :: &
       "spectral", "transpose", "stencil", "halo", "update", "reduction", "field"]
+   !> For each job, its place in phase_names.
    integer, parameter :: job_phases(*) = [2, 2, 2, 4, 4, 1, 1, 1, 1, 1, 3, 5, 6, 7, 7]
    !> In place of a piece: all slabs.
    integer, parameter :: whole = -1
@@ -55,7 +56,7 @@ contains
       else
          if (problem%nonlinear) call add_spectral(table, problem, pieces, adds=.false.)
          if (style%pipelining == both_pipelined) then
-            call add_appendix_a(table, problem, pieces, next_beat(table))
+            call add_pipelined_stencils(table, problem, pieces, next_beat(table))
          else
             call add_plain_stencils(table, problem, next_beat(table))
          end if
@@ -99,9 +100,10 @@ contains
       call add(table, terms(.true., problem%mu_halo, .true., problem%nonlinear), first + 1)
    end subroutine add_plain_stencils
 
-   !> The halo in mu hides behind the xy-space terms. A piece's halos in z and v hide behind its own mu-space terms and
-   !> the zv-space terms of the piece before. Terms are only parted where there is a message to hide.
-   pure subroutine add_appendix_a(table, problem, pieces, first)
+   !> As in the paper's Appendix A. The halo in mu hides behind the xy-space terms. A piece's halos in z and v hide
+   !> behind its own mu-space terms and the zv-space terms of the piece before. Terms are only parted where there is a
+   !> message to hide.
+   pure subroutine add_pipelined_stencils(table, problem, pieces, first)
       type(timetable_entry), allocatable, intent(inout) :: table(:)
       type(problem_type), intent(in) :: problem
       integer, intent(in) :: pieces
@@ -121,7 +123,7 @@ contains
       else
          call add(table, terms(local_left, problem%mu_halo, .true., adds), first + 1)
       end if
-   end subroutine add_appendix_a
+   end subroutine add_pipelined_stencils
 
    !> Ours. Every beat holds a share of all the stage's work, so any message can hide behind any of it, and a piece is
    !> still in cache when its next job comes. Between nodes the stencils trail further, to give messages more time.

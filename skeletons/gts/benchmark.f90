@@ -32,7 +32,7 @@ module gb_gts_benchmark
       integer :: turns = 0
       integer(i8) :: moved = 0
       integer :: most_rounds = 0
-      !> The first that a shift returned.
+      !> The first error that a shift returned.
       type(error_type), allocatable :: failure
    contains
       procedure, nopass :: variants => list_shifters

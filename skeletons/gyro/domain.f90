@@ -13,7 +13,7 @@ module gb_gyro_domain
    private
    public :: gyro_domain, to_pitch, to_energy, to_linear
 
-   !> The three applications of R.
+   !> A step's three row transposes, each a turn of the paper's operator R, by the stage that they lead to.
    integer, parameter :: to_pitch = 1, to_energy = 2, to_linear = 3
 
    type :: gyro_domain

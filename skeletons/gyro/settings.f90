@@ -51,7 +51,7 @@ contains
       call options%parameters%set("procs", procs)
       self%domain%mode_ranks = procs(1)
       self%domain%velocity_ranks = procs(2)
-      ! A bound on what padded blocks add up to, which a plan must count in bytes.
+      ! The most that padded blocks can add up to, which a plan must count in bytes.
       if (fullest(self%domain, procs)*ranks*maxval(procs) > 2.0_dp**55) then
          call options%reject("procs", "has a line of ranks too long for this grid's bytes to be counted", "16,64")
       end if
@@ -60,7 +60,8 @@ contains
       ! One array leaves a row's exchange and enters a column's, so it cannot be shared along both.
       call options%choice("transpose", self%transpose, exchange_choices(shared_output=.false.), &
                           "The exchange under fused and overlapped. direct needs shared windows.")
-      call options%get("parts", self%parts, "Into how many overlapped cuts the column transpose.", least=2, most=64)
+      call options%get("parts", self%parts, "The parts into which overlapped cuts the column transpose.", &
+                       least=2, most=64)
       call options%added_choice("progress", self%progress, "polling|thread", "What moves overlapped's messages.")
       call read_fft_options(options, self%fftw_effort, self%wisdom)
    end subroutine read_settings

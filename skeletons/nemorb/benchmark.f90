@@ -83,7 +83,8 @@ contains
          call options%reject("grid", "has more than 2^52 points or 2^20 surfaces", "512,2048,1024")
          self%grid = 1
       end if
-      call read_process_grid(options, "toroidal,clones", "One clone by default.", self%launch%ranks, self%procs)
+      call read_process_grid(options, "toroidal,clones", "Ranks in a clone, and clones; by default one clone.", &
+                             self%launch%ranks, self%procs)
       if (all(self%procs == 0)) self%procs = [self%launch%ranks, 1]
       call options%parameters%set("procs", self%procs)
       if (product(real(self%grid, dp))*self%procs(clones) > 16*most_points) then
@@ -93,10 +94,12 @@ contains
 
       associate (response => self%response, ns => self%grid(1), nchi => self%grid(2), nphi => self%grid(3))
          response = band_response(ns, nchi, nphi, m_max=nchi/4, n_max=nphi/4)
-         call options%get("m-max", response%m_max, "Keep |m| up to this; nchi/4.", least=0_i8, most=(nchi - 1)/2)
-         call options%get("n-max", response%n_max, "Keep |n| up to this; nphi/4.", least=0_i8, most=(nphi - 1)/2)
+         call options%get("m-max", response%m_max, "Keep |m| up to this; by default nchi/4.", &
+                          least=0_i8, most=(nchi - 1)/2)
+         call options%get("n-max", response%n_max, "Keep |n| up to this; by default nphi/4.", &
+                          least=0_i8, most=(nphi - 1)/2)
          call options%get("band", response%band, "Keep |m - n q| up to this.", least=0.0_dp, most=1e9_dp)
-         call options%get("q-range", response%q_range, "first,last", "The safety factor over the surfaces.", &
+         call options%get("q-range", response%q_range, "first,last", "q on the first and the last surface.", &
                           least=0.01_dp, most=100.0_dp)
          self%batch = default_batch(response, self%procs(toroidal), self%launch%threads)
          call options%get("batch", self%batch, "Surfaces that pruned sends at a time.", &

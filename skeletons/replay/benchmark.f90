@@ -25,7 +25,7 @@ module gb_replay_benchmark
       character(6) :: memory = "host"
       type(player_type) :: player
       logical :: has_stepped = .false.
-      !> The first, of any step.
+      !> What was first found wrong, in any step; empty if nothing was.
       character(:), allocatable :: fault
    contains
       procedure, nopass :: variants => list_variants

@@ -36,7 +36,8 @@ contains
       call options%choice("element", element, "complex-double|complex-single|real-double|real-single", &
                           "What the matrix holds.")
       call options%flag("own-arrays", self%arrays%own, "Work on private arrays, as a code's own are.")
-      call options%get("pair-bytes", pair_bytes, "In place of --grid: the matrix with a block of this size.", &
+      call options%get("pair-bytes", pair_bytes, &
+                       "In place of --grid: the matrix in which each rank sends each other this many bytes.", &
                        0_i8, 2_i8**40)
       options%shapes_work = .true.
       if (element /= "complex-double") call options%parameters%set("element", trim(element))
@@ -44,7 +45,7 @@ contains
       if (element /= "complex-double") self%arrays%element_bytes = merge(4, 8, element == "real-single")
 
       if (pair_bytes > 0) self%grid = ranks*squarest(pair_bytes/self%arrays%element_bytes)
-      call options%get("grid", self%grid, "rows,columns", "The matrix.", least=1)
+      call options%get("grid", self%grid, "rows,columns", "The size of the matrix.", least=1)
       if (product(real(self%grid, dp)) > most_elements) then
          call options%reject("grid", "has more than 2^52 elements", "65536,65536")
       else if (mod(pair_bytes, self%arrays%element_bytes) /= 0) then

@@ -90,7 +90,8 @@ contains
       call options%get("rln", tube%rln, "The density gradient R/Ln.", -1000.0_dp, 1000.0_dp)
       call options%get("beta", tube%beta, "mu0 n T/B^2. Above 0, the vector potential is solved too.", 0.0_dp, 1.0_dp)
       call options%get("mass-ratio", tube%mass_ratio, "Ion mass over electron mass, if ns = 2.", 1.0_dp, 1.0e6_dp)
-      call options%get("collisions", tube%collisions, "Their frequency. Above 0, mu has a halo.", 0.0_dp, 100.0_dp)
+      call options%get("collisions", tube%collisions, "The collision frequency. Above 0, mu has a halo.", &
+                       0.0_dp, 100.0_dp)
       call options%get("dissipation", tube%dissipation, "The rate of fourth-order dissipation in z.", 0.0_dp, 100.0_dp)
    end subroutine read_plasma
 
@@ -168,7 +169,7 @@ contains
       call options%get("tolerance", self%tolerance, "A linear run stops once its rates are this steady; 0 for never.", &
                        0.0_dp, 0.1_dp)
       call options%get("courant", self%courant, "Scales the automatic time step.", 1.0e-3_dp, 10.0_dp)
-      call options%get("amplitude", self%amplitude, "Of the initial perturbation.", 1.0e-30_dp, 1000.0_dp)
+      call options%get("amplitude", self%amplitude, "The size of the initial perturbation.", 1.0e-30_dp, 1000.0_dp)
       call options%get("sample-every", self%sample_every, "Steps between rows of the history.", least=1)
    end subroutine read_course
 

@@ -35,8 +35,9 @@ module gb_fluxtube_simulation
       !> The first failure to write a file. The run goes on, since a later checkpoint may still succeed.
       type(error_type), allocatable :: lost_file
       type(rank_group), private :: world
-      !> Without, steps can be timed but mean nothing.
+      !> If false, steps can be timed but their results mean nothing.
       logical, private :: communicates = .true.
+      !> Whether the run has converged or blown up.
       logical, private :: spent = .false.
       real(dp), private :: linear_frequency = 0, last_report = 0, last_checkpoint = 0
       !> A single mode's potential, a step ago.

@@ -42,7 +42,7 @@ module gb_pic_benchmark
       type(history_type) :: history
       !> Time steps since the markers were loaded, those before a restart included.
       integer(i8) :: done = 0
-      !> The first that a shift returned.
+      !> The first error that a shift returned.
       type(error_type), allocatable :: failure
    contains
       procedure, nopass :: variants => list_shifters

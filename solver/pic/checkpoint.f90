@@ -76,8 +76,9 @@ contains
       markers_at = heading_bytes + world%size*entry_bytes
       call begin_draft(draft, path, markers_at + sum(entries(1, :))*marker_bytes, world)
       if (world%rank == 0) then
-         call draft%write_at(0_i8, [integer(i8) :: transfer(signature, [done]), transfer(facts_of(slab), [done]), done, &
-                                    torus%domains, torus%rings, merge(1, 0, torus%toroidal_first), entries], markers_at)
+         call draft%write_at(0_i8, [integer(i8) :: transfer(signature, [done]), transfer(facts_of(slab), [done]), &
+                                     done, torus%domains, torus%rings, merge(1, 0, torus%toroidal_first), entries], &
+                             markers_at)
       end if
       call draft%write_at(markers_at + sum(entries(1, :world%rank - 1))*marker_bytes, store%values(:, :store%count), &
                           store%count*marker_bytes)

@@ -85,7 +85,7 @@ contains
       n = n + modulo(share%clone - n, int(share%clones, i8))
    end function first_number
 
-   !> That begin in a share.
+   !> How many markers begin in a share.
    pure integer(i8) function count_markers(slab, share)
       type(slab_type), intent(in) :: slab
       type(share_type), intent(in) :: share

@@ -103,7 +103,7 @@ contains
       slab%highest = max(slab%grid/4, min(1_i8, (slab%grid - 1)/2))
       do axis = 1, 3
          call options%get(letters(axis:axis)//"-max", slab%highest(axis), &
-                          "Keep harmonics in "//"xyz"(axis:axis)//" up to this; a quarter of the points.", &
+                          "Keep harmonics in "//"xyz"(axis:axis)//" up to this; by default a quarter of the points.", &
                           least=0_i8, most=(slab%grid(axis) - 1)/2)
       end do
       slab%mode = min(slab%mode, slab%highest)
@@ -148,8 +148,8 @@ contains
       end do
       call options%get("rlt", slab%rlt, "The ion temperature gradient, R/LT.", least=-1e3_dp, most=1e3_dp)
       call options%get("rln", slab%rln, "The density gradient, R/Ln.", least=-1e3_dp, most=1e3_dp)
-      call options%get("tau", slab%tau, "Ti/Te.", least=1e-3_dp, most=1e3_dp)
-      call options%get("amplitude", slab%amplitude, "Of the seeded wave.", least=1e-30_dp, most=1e3_dp)
+      call options%get("tau", slab%tau, "The temperature ratio, Ti/Te.", least=1e-3_dp, most=1e3_dp)
+      call options%get("amplitude", slab%amplitude, "The size of the seeded wave.", least=1e-30_dp, most=1e3_dp)
       call options%get("dt", slab%dt, "The time step.", least=1e-9_dp, most=1e3_dp)
       scales = slab%cells_per_length()
       if (slab%dt*scales(3) > most_planes_a_step) then

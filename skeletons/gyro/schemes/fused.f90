@@ -20,7 +20,7 @@ module gb_gyro_schemes_fused
 
    type, extends(scheme_type) :: fused_scheme
       character(:), allocatable :: exchange_name
-      !> Into how many the column transpose is cut.
+      !> The number of parts into which the column transpose is cut.
       integer :: parts = 1
       !> By turn of R; and by exchange and part, from 0.
       type(exchange_slot), allocatable :: turns(:), columns(:, :)

@@ -131,7 +131,7 @@ contains
       if (allocated(error)) error%message = "--checkpoint: "//error%message
    end subroutine save_checkpoint
 
-   !> What a restart takes from its checkpoint, unless options say otherwise. Of a bad file, load_checkpoint tells.
+   !> What a restart takes from its checkpoint, unless options say otherwise. load_checkpoint reports a bad file.
    subroutine recall_defaults(path, case, grid, modes, dissipation)
       character(*), intent(in) :: path, case
       integer(i8), intent(inout) :: grid(6), modes(2)

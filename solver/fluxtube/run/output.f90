@@ -34,7 +34,7 @@ contains
       if (allocated(error)) error%message = "--history: "//error%message//"; try a new file, such as history.csv"
    end subroutine begin_history
 
-   !> By its latest row.
+   !> Appends the history's latest row to the file.
    subroutine extend_history(path, history, error)
       character(*), intent(in) :: path
       type(history_type), intent(in) :: history
