@@ -1,5 +1,6 @@
 !> What a program gives the measuring loop. See docs/architecture.md for the order of the calls.
 module gb_benchmark
+   use gb_audit, only: audit_type
    use gb_group, only: rank_group
    use gb_json, only: json_object
    use gb_kinds, only: dp, i8
@@ -7,7 +8,6 @@ module gb_benchmark
    use gb_phases, only: phase_timer
    use gb_plan, only: launch_shape, plan_type
    use gb_text, only: string
-   use gb_verdict, only: verdict_type
    use gb_workload, only: median, time_step, workload
    implicit none (type, external)
    private
@@ -93,11 +93,11 @@ module gb_benchmark
       end subroutine describe_step
 
       !> Collective, after the last timed step: checks its output and adds to `results`. Not called under --only.
-      subroutine check_answer(self, verdict)
-         import :: benchmark, verdict_type
+      subroutine check_answer(self, audit)
+         import :: benchmark, audit_type
          implicit none (type, external)
          class(benchmark), intent(inout) :: self
-         type(verdict_type), intent(inout) :: verdict
+         type(audit_type), intent(inout) :: audit
       end subroutine check_answer
    end interface
 

@@ -148,7 +148,7 @@ contains
                if (session%rank == 0) then
                   call print_row(variant, one%label, outcome)
                   call store(invocation, record_line(launch, variant, position, one%parameters, outcome), &
-                             outcome%verdict%lost_file, write_error)
+                             outcome%audit%lost_file, write_error)
                end if
                if (.not. allocated(outcome%error)) ran = ran + 1
                call judge(outcome, variant%name//one%label, invocation%named, status, error)
@@ -210,9 +210,9 @@ contains
       integer, intent(inout) :: status
       type(error_type), allocatable, intent(inout) :: error
 
-      if (allocated(outcome%verdict%wrong) .and. status /= exit_wrong) then
+      if (allocated(outcome%audit%wrong) .and. status /= exit_wrong) then
          status = exit_wrong
-         call fail(error, label//" gave a wrong result: "//outcome%verdict%wrong%message)
+         call fail(error, label//" gave a wrong result: "//outcome%audit%wrong%message)
       else if (allocated(outcome%error) .and. .not. allocated(error)) then
          if (named .or. .not. outcome%error%unavailable) then
             call fail(error, "--variant "//label//" cannot run: "//outcome%error%message)

@@ -1,6 +1,7 @@
 !> The one measuring loop: set-up, warm-up, timed steps, check and limits, for one variant.
 module gb_measure
    use mpi_f08, only: MPI_Wtime
+   use gb_audit, only: audit_type
    use gb_benchmark, only: benchmark, role_tuner, role_variant, timing, variant_entry
    use gb_errors, only: error_type
    use gb_group, only: rank_group, traffic_count
@@ -13,7 +14,6 @@ module gb_measure
    use gb_site, only: site_type
    use gb_text, only: append, position_in, string
    use gb_tuner, only: pick_fastest
-   use gb_verdict, only: verdict_type
    use gb_workload, only: time_step
    implicit none (type, external)
    private
@@ -24,7 +24,7 @@ module gb_measure
       !> If allocated, the variant did not run and the rest is empty.
       type(error_type), allocatable :: error
       type(timing) :: seconds
-      type(verdict_type) :: verdict
+      type(audit_type) :: audit
       type(json_object) :: phases, results
       type(string), allocatable :: conditions(:)
       !> Per step, summed over ranks.
@@ -99,8 +99,8 @@ contains
          call summarise_phases(outcome%phases, bench%phases, size(bench%measured%steps), world, site%host)
 
          if (bench%computes .and. bench%communicates) then
-            call bench%check(outcome%verdict)
-            call outcome%verdict%combine(world)
+            call bench%check(outcome%audit)
+            call outcome%audit%combine(world)
             call time_limits(bench)
          else
             call append(outcome%conditions, "partial-step")

@@ -48,7 +48,7 @@ contains
       call record%set("launch_id", launch%launch_id)
       call record%set("started", launch%started)
       call record%set("position", position)
-      call record%set("verified", outcome%verdict%checked .and. .not. allocated(outcome%verdict%wrong))
+      call record%set("verified", outcome%audit%checked .and. .not. allocated(outcome%audit%wrong))
       if (allocated(outcome%error)) then
          call record%set("unavailable", outcome%error%message)
          call record%set("step_seconds", [real(dp) ::])
@@ -71,11 +71,11 @@ contains
       associate (routes => outcome%traffic%routes)
          if (routes /= "") call results%set("routes", routes(:len_trim(routes) - 1))
       end associate
-      if (allocated(outcome%verdict%wrong)) call record%set("wrong", outcome%verdict%wrong%message)
+      if (allocated(outcome%audit%wrong)) call record%set("wrong", outcome%audit%wrong%message)
       call record%set_null("checksum")
-      if (outcome%verdict%checked) then
-         call record%set("checksum", outcome%verdict%checksum)
-         call results%set("error_norm", outcome%verdict%error_norm)
+      if (outcome%audit%checked) then
+         call record%set("checksum", outcome%audit%checksum)
+         call results%set("error_norm", outcome%audit%error_norm)
       end if
 
       call setup%set_null("mpi_init")

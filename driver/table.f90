@@ -36,8 +36,8 @@ contains
          print "(a, 2x, a)", padded(variant%name//label), "unavailable: "//outcome%error%message
       else
          remarks = "unverified"
-         if (outcome%verdict%checked) remarks = "verified"
-         if (allocated(outcome%verdict%wrong)) remarks = "WRONG"
+         if (outcome%audit%checked) remarks = "verified"
+         if (allocated(outcome%audit%wrong)) remarks = "WRONG"
          if (variant%role == role_limit) remarks = remarks//", a limit"
          if (allocated(outcome%chosen)) remarks = remarks//", chose "//outcome%chosen
          if (size(outcome%conditions) > 0) remarks = remarks//" ("//join(outcome%conditions, ", ")//")"
@@ -46,7 +46,7 @@ contains
                bytes_text(outcome%traffic%sent), remarks
          end associate
          results = outcome%results%brief()
-         if (len(results) > 0 .and. .not. allocated(outcome%verdict%wrong)) print "(4x, a)", results
+         if (len(results) > 0 .and. .not. allocated(outcome%audit%wrong)) print "(4x, a)", results
       end if
       flush (output_unit)
    end subroutine print_row

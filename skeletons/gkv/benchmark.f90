@@ -1,5 +1,6 @@
 !> A Runge-Kutta-Gill step of GKV, after Maeyama et al. and Nakata et al.
 module gb_gkv_benchmark
+   use gb_audit, only: audit_type, checksum_weight, deviation, step_salt
    use gb_benchmark, only: benchmark
    use gb_errors, only: error_type
    use gb_gkv_kernels, only: new_skeleton_kernels, skeleton_kernels
@@ -14,7 +15,6 @@ module gb_gkv_benchmark
    use gb_step_plan, only: plan_step
    use gb_step_problem, only: problem_type
    use gb_step_stepper, only: stepper_type
-   use gb_verdict, only: checksum_weight, deviation, step_salt, verdict_type
    implicit none (type, external)
    private
    public :: gkv_benchmark
@@ -115,9 +115,9 @@ contains
    end subroutine step
 
    !> Repeats the last step from its global indices, the plain way, and compares every element.
-   subroutine check(self, verdict)
+   subroutine check(self, audit)
       class(gkv_benchmark), intent(inout) :: self
-      type(verdict_type), intent(inout) :: verdict
+      type(audit_type), intent(inout) :: audit
       complex(dp), pointer, contiguous :: first(:), second(:), expected(:, :, :, :, :), spare(:, :, :, :, :)
       complex(dp), allocatable :: fields(:, :, :)
       type(buffer_pool) :: pool
@@ -129,7 +129,7 @@ contains
          call pool%take(second, d%nk*d%planes())
          call world%agree(pool%error)
          if (allocated(pool%error)) then
-            call verdict%require(.false., "the check "//pool%error%message)
+            call audit%require(.false., "the check "//pool%error%message)
          else
             expected(1:d%nk, 1:d%nv, 1:d%nz, 1:d%nmu, 1:d%ns) => first
             spare(1:d%nk, 1:d%nv, 1:d%nz, 1:d%nmu, 1:d%ns) => second
@@ -137,12 +137,12 @@ contains
             call fill(self, expected)
             call reference_step(self%problem, self%model, d, world, expected, fields, state%rate, state%memory, spare)
             largest = world%largest(max(1.0_dp, maxval(deviation(first, (0.0_dp, 0.0_dp)))))
-            call verdict%require_within("the distribution", max(0.0_dp, maxval(deviation(state%h%flat, first))) &
-                                        /largest, tolerance)
+            call audit%require_within("the distribution", max(0.0_dp, maxval(deviation(state%h%flat, first))) &
+                                      /largest, tolerance)
             ! A field is a sum of terms of either sign, so its error scales with them and not with itself.
-            call verdict%require_within("a field", max(0.0_dp, maxval(deviation(state%fields, fields))) &
-                                        /largest, tolerance)
-            verdict%checksum = checksum(self%model, d, state%h%values)
+            call audit%require_within("a field", max(0.0_dp, maxval(deviation(state%fields, fields))) &
+                                      /largest, tolerance)
+            audit%checksum = checksum(self%model, d, state%h%values)
          end if
       end associate
       call pool%free()

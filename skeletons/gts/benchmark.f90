@@ -1,5 +1,6 @@
 !> The GTS skeleton: an untimed push scatters the particles, and the timed step shifts them home.
 module gb_gts_benchmark
+   use gb_audit, only: audit_type
    use gb_benchmark, only: benchmark
    use gb_errors, only: error_type
    use gb_gts_check, only: check_particles
@@ -16,7 +17,6 @@ module gb_gts_benchmark
    use gb_shifter_route, only: shifter_settings
    use gb_shifter_store, only: new_particle_store, particle_store, particles_of
    use gb_text, only: append
-   use gb_verdict, only: verdict_type
    use gb_workload, only: median
    implicit none (type, external)
    private
@@ -173,13 +173,13 @@ contains
       if (allocated(error) .and. .not. allocated(self%failure)) call move_alloc(error, self%failure)
    end subroutine step
 
-   subroutine check(self, verdict)
+   subroutine check(self, audit)
       class(gts_benchmark), intent(inout) :: self
-      type(verdict_type), intent(inout) :: verdict
+      type(audit_type), intent(inout) :: audit
       real(dp) :: moved_per_step
 
-      if (allocated(self%failure)) call verdict%require(.false., self%failure%message)
-      call check_particles(verdict, self%store, self%load, self%turns, self%world)
+      if (allocated(self%failure)) call audit%require(.false., self%failure%message)
+      call check_particles(audit, self%store, self%load, self%turns, self%world)
       moved_per_step = real(self%world%total(self%moved), dp)/size(self%measured%steps)
       associate (particles => real(self%load%particles, dp), seconds => median(self%measured%steps))
          call self%results%set("particles_per_second", particles/seconds)

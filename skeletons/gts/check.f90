@@ -1,12 +1,12 @@
 !> Checks a rank's particles against their histories, which are worked out again from their numbers alone.
 module gb_gts_check
+   use gb_audit, only: audit_type, checksum_weight, deviation
    use gb_group, only: rank_group
    use gb_gts_load, only: particle_load
    use gb_hash, only: hash
    use gb_kinds, only: dp, i8
    use gb_shifter_store, only: particle_store
    use gb_text, only: str
-   use gb_verdict, only: checksum_weight, deviation, verdict_type
    implicit none (type, external)
    private
    public :: check_particles
@@ -14,8 +14,8 @@ module gb_gts_check
 contains
 
    !> Collective. `turns` pushes have each negated the values, and been followed by a shift.
-   subroutine check_particles(verdict, store, load, turns, world)
-      type(verdict_type), intent(inout) :: verdict
+   subroutine check_particles(audit, store, load, turns, world)
+      type(audit_type), intent(inout) :: audit
       type(particle_store), intent(in) :: store
       type(particle_load), intent(in) :: load
       integer, intent(in) :: turns
@@ -58,12 +58,12 @@ contains
       fingerprint = world%total(modulo(fingerprint, 2_i8**32))
       surplus = world%total(store%count) - load%particles
 
-      verdict%checksum = checksum
-      call verdict%require(surplus == 0, "the number of particles has changed by "//str(surplus))
-      call verdict%require_within("a particle's value", altered, 0.0_dp)
-      call verdict%require(strays == 0, str(strays)//" particle(s) belong to another rank")
-      call verdict%require_within("a particle's angle", misplaced, 0.0_dp)
-      call verdict%require(modulo(fingerprint, 2_i8**32) == 0, "some particles are lost and as many duplicated")
+      audit%checksum = checksum
+      call audit%require(surplus == 0, "the number of particles has changed by "//str(surplus))
+      call audit%require_within("a particle's value", altered, 0.0_dp)
+      call audit%require(strays == 0, str(strays)//" particle(s) belong to another rank")
+      call audit%require_within("a particle's angle", misplaced, 0.0_dp)
+      call audit%require(modulo(fingerprint, 2_i8**32) == 0, "some particles are lost and as many duplicated")
    end subroutine check_particles
 
    !> Signed, so that the sum over any number of particles stays small.

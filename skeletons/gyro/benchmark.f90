@@ -1,6 +1,7 @@
 !> A step through the four stages of Table 2 of Candy and Fahey, "GYRO performance on a variety of MPP systems".
 module gb_gyro_benchmark
    use, intrinsic :: iso_c_binding, only: c_f_pointer
+   use gb_audit, only: audit_type, step_salt
    use gb_benchmark, only: add_auto, add_variant, benchmark, variant_entry
    use gb_errors, only: decline, error_type
    use gb_fft_planner, only: load_wisdom, save_wisdom
@@ -26,7 +27,6 @@ module gb_gyro_benchmark
    use gb_poison, only: poison
    use gb_reduction, only: sum_over
    use gb_text, only: append
-   use gb_verdict, only: step_salt, verdict_type
    implicit none (type, external)
    private
    public :: gyro_benchmark, new_scheme
@@ -232,15 +232,15 @@ contains
       end do
    end subroutine add_bracket
 
-   subroutine check(self, verdict)
+   subroutine check(self, audit)
       class(gyro_benchmark), intent(inout) :: self
-      type(verdict_type), intent(inout) :: verdict
+      type(audit_type), intent(inout) :: audit
       real(dp) :: worst, largest, row_seconds, column_seconds
 
       call compare_with_reference(self%scheme%domain, step_salt(self%step_number, self%seed), &
-                                  self%scheme%arrays(collided)%values, worst, largest, verdict%checksum)
+                                  self%scheme%arrays(collided)%values, worst, largest, audit%checksum)
       largest = self%world%largest(largest)
-      call verdict%require_within("an element of the distribution", worst/max(1.0_dp, largest), tolerance)
+      call audit%require_within("an element of the distribution", worst/max(1.0_dp, largest), tolerance)
       ! Within a step, a transpose also waits for the slowest rank's work before it. So it is timed again as its
       ! memcpy limit is, from a barrier.
       row_seconds = self%time_apart("row")

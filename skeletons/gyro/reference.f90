@@ -3,11 +3,11 @@
 !> The input is a wave times a population, and each linear operator acts on one of the two. So before the bracket,
 !> f is a sum of five such products and g of two, and ten brackets of waves serve all velocities.
 module gb_gyro_reference
+   use gb_audit, only: checksum_weight, deviation
    use gb_gyro_domain, only: gyro_domain
    use gb_gyro_model, only: band, energy_rate, faces, gyro_stencil, orbit_band, orbit_stencil, pitch_rate, population, &
                             radial_stencil, shielding, time_step, velocity_at, velocity_point, wave
    use gb_kinds, only: dp, i8
-   use gb_verdict, only: checksum_weight, deviation
    implicit none (type, external)
    private
    public :: compare_with_reference

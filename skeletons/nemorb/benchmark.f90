@@ -1,5 +1,6 @@
 !> NEMORB's Fourier filter (Ribeiro and Haefele): sum the clones' charge, then filter it over both angles.
 module gb_nemorb_benchmark
+   use gb_audit, only: audit_type, step_salt
    use gb_benchmark, only: add_auto, benchmark, variant_entry
    use gb_blocks, only: block_size, block_start, ceiling_ratio
    use gb_errors, only: error_type
@@ -21,7 +22,6 @@ module gb_nemorb_benchmark
    use gb_process_grid, only: read_process_grid
    use gb_reduction, only: planned_sum, sum_over
    use gb_text, only: append, str
-   use gb_verdict, only: step_salt, verdict_type
    implicit none (type, external)
    private
    public :: nemorb_benchmark
@@ -218,11 +218,11 @@ contains
       end do
    end subroutine bare_poloidal_ffts
 
-   subroutine check(self, verdict)
+   subroutine check(self, audit)
       class(nemorb_benchmark), intent(inout) :: self
-      type(verdict_type), intent(inout) :: verdict
+      type(audit_type), intent(inout) :: audit
 
-      call check_filtered(self%filtered%values, self%first_phi(), self%response, self%share(), self%salt, verdict)
+      call check_filtered(self%filtered%values, self%first_phi(), self%response, self%share(), self%salt, audit)
    end subroutine check
 
    subroutine tear_down(self)

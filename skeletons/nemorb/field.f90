@@ -4,12 +4,12 @@
 !> G(m) H(n). Any rank can then sum the retained modes at its own angles, with no transpose and no toroidal FFT of data.
 module gb_nemorb_field
    use, intrinsic :: iso_c_binding, only: c_int, c_ptr
+   use gb_audit, only: audit_type, checksum_weight, deviation
    use gb_fftw, only: fftw_destroy_plan, FFTW_ESTIMATE, fftw_execute_dft_c2r, fftw_execute_dft_r2c, &
                       fftw_plan_dft_c2r_1d, fftw_plan_dft_r2c_1d, FFTW_UNALIGNED
    use gb_filter_response, only: band_response
    use gb_hash, only: uniform
    use gb_kinds, only: dp, i8, pi
-   use gb_verdict, only: checksum_weight, deviation, verdict_type
    implicit none (type, external)
    private
    public :: fill_field, check_filtered
@@ -59,12 +59,12 @@ contains
    end subroutine fill_field
 
    !> Every point of this rank's part. The checksum is scaled by `share`, so that clones count once between them.
-   subroutine check_filtered(filtered, first_phi, response, share, salt, verdict)
+   subroutine check_filtered(filtered, first_phi, response, share, salt, audit)
       real(dp), intent(in), contiguous :: filtered(0:, 0:, 0:)
       integer(i8), intent(in) :: first_phi, salt
       type(band_response), intent(in) :: response
       real(dp), intent(in) :: share
-      type(verdict_type), intent(inout) :: verdict
+      type(audit_type), intent(inout) :: audit
       integer(c_int), parameter :: flags = ior(FFTW_ESTIMATE, FFTW_UNALIGNED)
       real(dp), allocatable :: line(:)
       complex(dp), allocatable :: g(:), h(:), turns(:), modes(:)
@@ -107,8 +107,8 @@ contains
       call fftw_destroy_plan(analyse_g)
       call fftw_destroy_plan(analyse_h)
       call fftw_destroy_plan(synthesise)
-      verdict%checksum = verdict%checksum + share*checksum
-      call verdict%require_within("the filtered field", worst, tolerance)
+      audit%checksum = audit%checksum + share*checksum
+      call audit%require_within("the filtered field", worst, tolerance)
    end subroutine check_filtered
 
    !> Every retained (m, n) with m >= 0, from the spectra of the two factors.

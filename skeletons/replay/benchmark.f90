@@ -1,5 +1,6 @@
 !> Any schedule under the measuring loop. The messages of every step are checked, before the next is prepared.
 module gb_replay_benchmark
+   use gb_audit, only: audit_type, step_salt
    use gb_benchmark, only: add_variant, benchmark, variant_entry
    use gb_errors, only: error_type
    use gb_exchange_options, only: add_exchange_variants
@@ -14,7 +15,6 @@ module gb_replay_benchmark
    use gb_replay_schedule, only: original, schedule_type
    use gb_simulation, only: memory_is_folded, simulated
    use gb_text, only: parse_integer
-   use gb_verdict, only: step_salt, verdict_type
    use gb_workload, only: median
    implicit none (type, external)
    private
@@ -126,13 +126,13 @@ contains
       if (len(self%fault) == 0) self%fault = self%player%messages%first_fault()
    end subroutine check_latest_step
 
-   subroutine check(self, verdict)
+   subroutine check(self, audit)
       class(replay_benchmark), intent(inout) :: self
-      type(verdict_type), intent(inout) :: verdict
+      type(audit_type), intent(inout) :: audit
       real(dp) :: whole, exposed
 
       call self%check_latest_step()
-      call verdict%require(len(self%fault) == 0, self%fault)
+      call audit%require(len(self%fault) == 0, self%fault)
       if (self%schedule%work_seconds() > 0) then
          whole = median(self%measured%steps)
          exposed = max(0.0_dp, whole - self%schedule%work_seconds())

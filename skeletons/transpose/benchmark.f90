@@ -3,6 +3,7 @@ module gb_transpose_benchmark
    use, intrinsic :: iso_c_binding, only: c_f_pointer
    use, intrinsic :: iso_fortran_env, only: int32
    use gb_array, only: complex_values
+   use gb_audit, only: audit_type
    use gb_benchmark, only: add_variant, benchmark, role_limit, role_peer, variant_entry
    use gb_errors, only: decline, error_type
    use gb_exchange_facts, only: exchange_facts
@@ -23,7 +24,6 @@ module gb_transpose_benchmark
    use gb_transpose_pattern, only: matrix_pattern, step_offset
    use gb_transpose_settings, only: read_settings, transpose_settings
    use gb_transpose_words, only: word_pattern
-   use gb_verdict, only: verdict_type
    implicit none (type, external)
    private
    public :: transpose_benchmark
@@ -160,9 +160,9 @@ contains
       call self%phases%leave()
    end subroutine step
 
-   subroutine check(self, verdict)
+   subroutine check(self, audit)
       class(transpose_benchmark), intent(inout) :: self
-      type(verdict_type), intent(inout) :: verdict
+      type(audit_type), intent(inout) :: audit
       complex(dp), pointer, contiguous :: output(:, :)
       integer(int32), pointer, contiguous :: words(:, :, :)
       integer(i8) :: extents(2), first
@@ -174,10 +174,10 @@ contains
          first = merge(layout%first_row(rank), layout%first_column(rank), turned)
          if (bytes == complex_bytes) then
             call c_f_pointer(self%method%output%address, output, extents)
-            call self%pattern%check(output, merge(first, 0_i8, turned), merge(0_i8, first, turned), turned, verdict)
+            call self%pattern%check(output, merge(first, 0_i8, turned), merge(0_i8, first, turned), turned, audit)
          else
             call c_f_pointer(self%method%output%address, words, [bytes/4, extents])
-            call self%words%check(words, first, turned, verdict)
+            call self%words%check(words, first, turned, audit)
          end if
       end associate
 

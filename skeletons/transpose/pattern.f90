@@ -1,9 +1,9 @@
 !> The matrix, in closed form: element (row, column) is row + i column, plus an offset that changes with each step.
 !> Every value is exact and unique, so a misplaced or stale element cannot pass.
 module gb_transpose_pattern
+   use gb_audit, only: audit_type, checksum_weight, deviation
    use gb_hash, only: hash
    use gb_kinds, only: dp, i8
-   use gb_verdict, only: checksum_weight, deviation, verdict_type
    implicit none (type, external)
    private
    public :: matrix_pattern, step_offset
@@ -41,12 +41,12 @@ contains
    end subroutine fill
 
    !> values(columns, rows) if `transposed`, else values(rows, columns).
-   subroutine check(self, values, first_row, first_column, transposed, verdict)
+   subroutine check(self, values, first_row, first_column, transposed, audit)
       class(matrix_pattern), intent(in) :: self
       complex(dp), intent(in), contiguous :: values(0:, 0:)
       integer(i8), intent(in) :: first_row, first_column
       logical, intent(in) :: transposed
-      type(verdict_type), intent(inout) :: verdict
+      type(audit_type), intent(inout) :: audit
       real(dp) :: worst, checksum, line_sum
       integer(i8) :: i, j, row, column
 
@@ -63,8 +63,8 @@ contains
          end do
          checksum = checksum + line_sum
       end do
-      verdict%checksum = verdict%checksum + checksum
-      call verdict%require_within("an element of the result", worst, 0.0_dp)
+      audit%checksum = audit%checksum + checksum
+      call audit%require_within("an element of the result", worst, 0.0_dp)
    end subroutine check
 
    pure complex(dp) function element(pattern, row, column)

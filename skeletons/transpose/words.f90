@@ -2,8 +2,8 @@
 !> from its value in the step before, and from every other within 2^30 places.
 module gb_transpose_words
    use, intrinsic :: iso_fortran_env, only: int32
+   use gb_audit, only: audit_type, checksum_weight
    use gb_kinds, only: dp, i8
-   use gb_verdict, only: checksum_weight, verdict_type
    implicit none (type, external)
    private
    public :: word_pattern
@@ -35,12 +35,12 @@ contains
    end subroutine fill
 
    !> words(word, column, row) if `transposed`, else words(word, row, column). The last index begins at `first`.
-   subroutine check(self, words, first, transposed, verdict)
+   subroutine check(self, words, first, transposed, audit)
       class(word_pattern), intent(in) :: self
       integer(int32), intent(in), contiguous :: words(:, 0:, 0:)
       integer(i8), intent(in) :: first
       logical, intent(in) :: transposed
-      type(verdict_type), intent(inout) :: verdict
+      type(audit_type), intent(inout) :: audit
       real(dp) :: checksum
       integer(i8) :: i, j, place, wrong
       integer :: k
@@ -57,8 +57,8 @@ contains
             checksum = checksum + checksum_weight(place)*words(1, i, j)
          end do
       end do
-      verdict%checksum = verdict%checksum + checksum
-      call verdict%require_within("the count of wrong words in the result", real(wrong, dp), 0.0_dp)
+      audit%checksum = audit%checksum + checksum
+      call audit%require_within("the count of wrong words in the result", real(wrong, dp), 0.0_dp)
    end subroutine check
 
    pure integer(int32) function word(pattern, place, k)

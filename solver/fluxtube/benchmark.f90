@@ -1,5 +1,6 @@
 !> The flux-tube solver under the common measuring loop. Only the time steps are timed, not the samples between them.
 module gb_fluxtube_benchmark
+   use gb_audit, only: audit_type
    use gb_benchmark, only: benchmark
    use gb_errors, only: error_type
    use gb_files, only: same_file
@@ -24,7 +25,6 @@ module gb_fluxtube_benchmark
    use gb_step_plan, only: plan_step
    use gb_step_problem, only: axis_xy, axis_z
    use gb_text, only: append, str
-   use gb_verdict, only: verdict_type
    implicit none (type, external)
    private
    public :: fluxtube_benchmark
@@ -148,9 +148,9 @@ contains
       end if
    end subroutine step
 
-   subroutine check(self, verdict)
+   subroutine check(self, audit)
       class(fluxtube_benchmark), intent(inout) :: self
-      type(verdict_type), intent(inout) :: verdict
+      type(audit_type), intent(inout) :: audit
       type(json_object) :: invariants
       real(dp) :: sums(2)
 
@@ -159,22 +159,22 @@ contains
          call run%conclude()
          call add_findings(self%results, run, self%open_ended)
          sums = checksum(run%kernels%tables, state%h%values)
-         verdict%checksum = sums(1)
+         audit%checksum = sums(1)
 
-         call verdict%require(run%budget%free_energy() < huge(1.0_dp), "the solution is not finite at step " &
-                              //str(run%progress%steps)//": a message was lost, or it needs a smaller --courant")
-         call check_field_equations(run%budget, verdict, invariants)
+         call audit%require(run%budget%free_energy() < huge(1.0_dp), "the solution is not finite at step " &
+                            //str(run%progress%steps)//": a message was lost, or it needs a smaller --courant")
+         call check_field_equations(run%budget, audit, invariants)
          if (run%settings%problem%nonlinear) then
             call run%evaluate(no_terms)
-            call check_bracket(run%kernels, state, self%world, verdict, invariants)
+            call check_bracket(run%kernels, state, self%world, audit, invariants)
             call new_bare_ffts(self%bare_ffts, run%settings%problem, state%domain, self%launch%threads)
             if (.not. self%world%any(.not. self%bare_ffts%is_ready())) call append(self%limits, "bare_ffts")
          end if
          call self%results%set("invariants", invariants)
-         call verdict%require(abs(history%imbalance()) <= most_imbalance, "the free-energy balance is off by " &
-                              //str(history%imbalance())//"; try a finer grid in z and v, or a smaller --courant " &
-                              //"or --sample-every")
-         if (allocated(run%lost_file)) call move_alloc(run%lost_file, verdict%lost_file)
+         call audit%require(abs(history%imbalance()) <= most_imbalance, "the free-energy balance is off by " &
+                            //str(history%imbalance())//"; try a finer grid in z and v, or a smaller --courant " &
+                            //"or --sample-every")
+         if (allocated(run%lost_file)) call move_alloc(run%lost_file, audit%lost_file)
       end associate
    end subroutine check
 

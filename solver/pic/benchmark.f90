@@ -1,6 +1,7 @@
 !> A delta-f gyrokinetic particle code in a periodic slab. A step is one of GTS's shifts and one of NEMORB's filters,
 !> with the physics between them.
 module gb_pic_benchmark
+   use gb_audit, only: audit_type
    use gb_benchmark, only: benchmark
    use gb_draft, only: check_checkpoint
    use gb_errors, only: error_type
@@ -21,7 +22,6 @@ module gb_pic_benchmark
    use gb_shifter_factory, only: new_engine
    use gb_shifter_store, only: new_particle_store, particle_store, particles_of
    use gb_text, only: append
-   use gb_verdict, only: verdict_type
    use gb_workload, only: median
    implicit none (type, external)
    private
@@ -144,30 +144,30 @@ contains
       self%finished = step >= 1 .and. .not. abs(sample%energy) < most_energy
    end subroutine prepare
 
-   subroutine check(self, verdict)
+   subroutine check(self, audit)
       class(pic_benchmark), intent(inout) :: self
-      type(verdict_type), intent(inout) :: verdict
+      type(audit_type), intent(inout) :: audit
       type(error_type), allocatable :: error
       logical :: wrong
 
       call self%prepare(0)
       associate (settings => self%settings, slab => self%settings%slab, world => self%world)
-         if (allocated(self%failure)) call verdict%require(.false., self%failure%message)
-         call check_markers(verdict, self%store, slab, self%share, self%done, world)
-         call check_coupling(verdict, self%store, self%kernels, self%field)
-         call check_field(verdict, slab, self%share, self%field, world)
+         if (allocated(self%failure)) call audit%require(.false., self%failure%message)
+         call check_markers(audit, self%store, slab, self%share, self%done, world)
+         call check_coupling(audit, self%store, self%kernels, self%field)
+         call check_field(audit, slab, self%share, self%field, world)
          call self%results%set("particles_per_second", real(slab%particles, dp)/median(self%measured%steps))
          if (world%rank == 0) call self%history%report(self%results, linear=.not. slab%nonlinear)
 
          ! A wrong state must not replace a good checkpoint.
-         wrong = world%any(allocated(verdict%wrong))
+         wrong = world%any(allocated(audit%wrong))
          if (len(settings%checkpoint) > 0 .and. .not. wrong) then
             call write_checkpoint(settings%checkpoint, self%store, slab, settings%torus, self%done, world, &
-                                  verdict%lost_file)
+                                  audit%lost_file)
          end if
          if (world%rank == 0 .and. len(settings%history) > 0) call self%history%save(settings%history, error)
       end associate
-      if (.not. allocated(verdict%lost_file)) call move_alloc(error, verdict%lost_file)
+      if (.not. allocated(audit%lost_file)) call move_alloc(error, audit%lost_file)
    end subroutine check
 
    subroutine tear_down(self)

@@ -1,6 +1,7 @@
 !> What must hold after any step, to round-off. The growth rate against theory is `gyrobench validate`'s to check.
 module gb_pic_check
    use, intrinsic :: iso_c_binding, only: c_int, c_ptr
+   use gb_audit, only: audit_type, checksum_weight, deviation
    use gb_fftw, only: fftw_destroy_plan, FFTW_ESTIMATE, fftw_execute_dft_r2c, fftw_plan_dft_r2c_2d
    use gb_group, only: rank_group
    use gb_hash, only: hash
@@ -12,7 +13,6 @@ module gb_pic_check
    use gb_reduction, only: sum_over
    use gb_shifter_store, only: particle_store
    use gb_text, only: str
-   use gb_verdict, only: checksum_weight, deviation, verdict_type
    implicit none (type, external)
    private
    public :: check_markers, check_coupling, check_field
@@ -22,8 +22,8 @@ module gb_pic_check
 contains
 
    !> Collective. Each marker exists once, has the constants of its birth, and has streamed to the rank that holds it.
-   subroutine check_markers(verdict, store, slab, share, done, world)
-      type(verdict_type), intent(inout) :: verdict
+   subroutine check_markers(audit, store, slab, share, done, world)
+      type(audit_type), intent(inout) :: audit
       type(particle_store), intent(in) :: store
       type(slab_type), intent(in) :: slab
       type(share_type), intent(in) :: share
@@ -61,18 +61,18 @@ contains
       unmatched = modulo(world%total(modulo(unmatched, 2_i8**32)), 2_i8**32)
       surplus = world%total(store%count) - slab%particles
 
-      verdict%checksum = checksum
-      call verdict%require(surplus == 0, "the number of markers has changed by "//str(surplus))
-      call verdict%require_within("a marker's constant of motion", altered, tolerance)
-      call verdict%require_within("a marker's place along the field", misplaced, tolerance + 1e-13_dp*real(done, dp))
-      call verdict%require(strays == 0, str(strays)//" marker(s) belong to another rank")
-      call verdict%require(unmatched == 0, "some markers are lost and as many duplicated")
+      audit%checksum = checksum
+      call audit%require(surplus == 0, "the number of markers has changed by "//str(surplus))
+      call audit%require_within("a marker's constant of motion", altered, tolerance)
+      call audit%require_within("a marker's place along the field", misplaced, tolerance + 1e-13_dp*real(done, dp))
+      call audit%require(strays == 0, str(strays)//" marker(s) belong to another rank")
+      call audit%require(unmatched == 0, "some markers are lost and as many duplicated")
    end subroutine check_markers
 
    !> Collective. The grid holds the markers' charge; and the gather is the deposit's adjoint, so a clone's energy in
    !> the potential is the same from either side. Both need the ghost planes to be right.
-   subroutine check_coupling(verdict, store, kernels, field)
-      type(verdict_type), intent(inout) :: verdict
+   subroutine check_coupling(audit, store, kernels, field)
+      type(audit_type), intent(inout) :: audit
       type(particle_store), intent(in) :: store
       type(marker_kernels), intent(in) :: kernels
       type(field_solver), intent(in) :: field
@@ -92,14 +92,14 @@ contains
          own(4) = own(2)*maxval(abs(field%potential))
       end associate
       call sum_over(field%torus, own, sums)
-      call verdict%require_within("the charge on the grid", sums(1)/(sums(2) + tiny(sums)), tolerance)
-      call verdict%require_within("the markers' energy in the field", sums(3)/(sums(4) + tiny(sums)), tolerance)
+      call audit%require_within("the charge on the grid", sums(1)/(sums(2) + tiny(sums)), tolerance)
+      call audit%require_within("the markers' energy in the field", sums(3)/(sums(4) + tiny(sums)), tolerance)
    end subroutine check_coupling
 
    !> Collective. The field equation, by other transforms than the solver's: for every wave across the field, with
    !> one harmonic along it. So a wrong value anywhere in a transpose shows.
-   subroutine check_field(verdict, slab, share, field, world)
-      type(verdict_type), intent(inout) :: verdict
+   subroutine check_field(audit, slab, share, field, world)
+      type(audit_type), intent(inout) :: audit
       type(slab_type), intent(in) :: slab
       type(share_type), intent(in) :: share
       type(field_solver), intent(in) :: field
@@ -120,7 +120,7 @@ contains
          end do
       end do
       scale = world%total(strongest*sum(abs(field%charge(:, :, :, 0))) + sum(abs(field%potential))/share%clones)
-      call verdict%require_within("the field equation", worst/(scale + tiny(scale)), tolerance)
+      call audit%require_within("the field equation", worst/(scale + tiny(scale)), tolerance)
    end subroutine check_field
 
    !> One that the field keeps, or one of the next beyond.

@@ -1,6 +1,7 @@
 !> One file holds a run's whole state in global order, so any decomposition can continue it.
 !> docs/fluxtube.md gives the layout. A new checkpoint replaces the old one only when it is complete.
 module gb_fluxtube_checkpoint
+   use gb_audit, only: checksum_weight
    use gb_draft, only: begin_draft, draft_type
    use gb_errors, only: error_type, fail
    use gb_files, only: open_to_read, reader_type, stored_bytes
@@ -9,7 +10,6 @@ module gb_fluxtube_checkpoint
    use gb_group, only: rank_group
    use gb_kinds, only: complex_bytes, dp, i8, real_bytes
    use gb_text, only: parse_real, starts_with, str
-   use gb_verdict, only: checksum_weight
    implicit none (type, external)
    private
    public :: progress_type, signature, check_restart_path, save_checkpoint, load_checkpoint

@@ -1,14 +1,14 @@
 !> The checker, on corners of a matrix far too large to hold, where single precision or 32 bits would blur indices.
 program far_corner
+   use gb_audit, only: audit_type
    use gb_kinds, only: dp, i8
    use gb_poison, only: poison
    use gb_test_checks, only: expect
    use gb_transpose_pattern, only: matrix_pattern, step_offset
-   use gb_verdict, only: verdict_type
    implicit none (type, external)
    integer(i8), parameter :: corners(*) = [2_i8**24 + 1, 2_i8**31 - 5]
    type(matrix_pattern) :: pattern, stale
-   type(verdict_type) :: here, wrapped
+   type(audit_type) :: here, wrapped
    complex(dp) :: part(4, 3), right(3, 4), changed(3, 4)
    integer :: i
 
@@ -38,9 +38,9 @@ contains
 
    logical function passes(values)
       complex(dp), intent(in) :: values(:, :)
-      type(verdict_type) :: verdict
+      type(audit_type) :: audit
 
-      call pattern%check(values, corners(i), corners(i), .true., verdict)
-      passes = verdict%checked .and. .not. allocated(verdict%wrong)
+      call pattern%check(values, corners(i), corners(i), .true., audit)
+      passes = audit%checked .and. .not. allocated(audit%wrong)
    end function passes
 end program far_corner

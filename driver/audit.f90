@@ -1,5 +1,5 @@
-!> What a rank found when it checked its part of the answer. The measuring loop combines the ranks' verdicts.
-module gb_verdict
+!> What a rank found when it checked its part of the answer. The measuring loop combines the ranks' audits.
+module gb_audit
    use gb_errors, only: error_type, fail
    use gb_group, only: rank_group
    use gb_hash, only: hash, uniform
@@ -7,9 +7,9 @@ module gb_verdict
    use gb_text, only: str
    implicit none (type, external)
    private
-   public :: verdict_type, deviation, checksum_weight, step_salt
+   public :: audit_type, deviation, checksum_weight, step_salt
 
-   type :: verdict_type
+   type :: audit_type
       !> This rank's share of the sum of the answer's values, each times checksum_weight of its global index.
       real(dp) :: checksum = 0
       !> The largest deviation seen.
@@ -21,7 +21,7 @@ module gb_verdict
       type(error_type), allocatable :: lost_file
    contains
       procedure :: require, require_within, combine
-   end type verdict_type
+   end type audit_type
 
    !> The distance between two values, or huge() if it is not finite, so that max() cannot drop a NaN.
    interface deviation
@@ -31,7 +31,7 @@ module gb_verdict
 contains
 
    pure subroutine require(self, condition, otherwise)
-      class(verdict_type), intent(inout) :: self
+      class(audit_type), intent(inout) :: self
       logical, intent(in) :: condition
       character(*), intent(in) :: otherwise
 
@@ -40,7 +40,7 @@ contains
    end subroutine require
 
    pure subroutine require_within(self, what, found, tolerance)
-      class(verdict_type), intent(inout) :: self
+      class(audit_type), intent(inout) :: self
       character(*), intent(in) :: what
       real(dp), intent(in) :: found, tolerance
 
@@ -55,7 +55,7 @@ contains
 
    !> Collective.
    subroutine combine(self, group)
-      class(verdict_type), intent(inout) :: self
+      class(audit_type), intent(inout) :: self
       type(rank_group), intent(in) :: group
 
       if (allocated(self%wrong)) self%wrong%message = "on rank "//str(group%rank)//", "//self%wrong%message
@@ -93,4 +93,4 @@ contains
 
       step_salt = hash(int(step, i8), seed)
    end function step_salt
-end module gb_verdict
+end module gb_audit
