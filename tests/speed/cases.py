@@ -52,7 +52,7 @@ def gts_tenfold():
     """From a size that is already past the cache."""
     few, many = 1_500_000, 15_000_000
     ratio = Ratio("15 million", step("direct", particles=2 * many), "1.5", step("direct", particles=2 * few), "time")
-    return Case("gts", "--steps 5", [ratio], [f"--variant direct --particles-per-rank {n}" for n in (few, many)])
+    return Case("gts", "--variant direct", [ratio], [f"--steps 5 --particles-per-rank {n}" for n in (few, many)])
 
 
 def gkv(options, variants):
@@ -120,7 +120,8 @@ def with_targets():
     yield gkv("--grid 64,64,4,8,8,1 --procs 2,1,1,1,1", PIPELINED)
     yield gyro("128,20,16,8,8", "column")
     yield gyro("128,20,16,8,8", "row")
-    yield fluxtube("--grid 64,64,16,24,8,1 --modes 41,20")
+    for procs in ("1,1,1,2,1", "2,1,1,1,1"):  # without and with transposes
+        yield fluxtube(f"--grid 64,64,16,24,8,1 --modes 41,20 --procs {procs}")
 
 
 def without_targets():
