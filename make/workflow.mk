@@ -35,7 +35,6 @@ lint: lint-folders
 # TESTS holds arguments for pytest, such as a folder or -k NAME.
 test:
 	@$(SET_UP) system test
-	@$(MAKE) lint
 	@$(SET_UP) slurm
-	@$(MAKE) $(PARALLEL) test-programs
+	@$(MAKE) $(PARALLEL) lint test-programs
 	@$(IN_VENV) pytest --numprocesses 2 $(TESTS)
