@@ -76,6 +76,21 @@ def test_a_weak_scaling_is_limited_by_what_grows_and_an_ideal_one_by_nothing():
     assert verdict([point(n, {"fft": 8 / n}) for n in (1, 2)]).facts["limited_by"] is None
 
 
+def test_a_curve_that_recovers_is_explained_where_it_fell_short():
+    times = {32: 1, 128: 2, 512: 0.9}
+    points = [point(n, {"exchange": each}, parameters={"only": "communication"}) for n, each in times.items()]
+    cause = verdict(points, scaling="weak").sentences[1]
+    assert cause == "The phase that limits it is 'exchange': it takes 100% of the time that is lost at 128 ranks."
+
+
+def test_a_simulation_is_not_sent_to_a_quieter_machine():
+    exact = {"conditions": ["simulated"], "spread": 0}
+    xor = [point(1, {"sum": 1}, **exact), point(2, {"sum": 2}, **exact)]
+    direct = [point(1, {"sum": 4}, "direct", **exact), point(2, {"sum": 1}, "direct", **exact)]
+    cause = verdict([*xor, *direct]).sentences[1]
+    assert cause == "No phase is shown to limit it at 2 ranks; more ranks would show one."
+
+
 def test_node_hours_say_what_they_are_for():
     found = verdict([amdahl(8, parameters={"only": "communication"})])
     assert found.facts["rungs"][0]["node_hours_per_1000_steps"] == pytest.approx(2 * 3.125 / 3.6)

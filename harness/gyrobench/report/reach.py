@@ -77,8 +77,11 @@ class Reach:
     @property
     def strained(self) -> Timed:
         """Where to look for the cause. Communication alone loses efficiency long before it matters to a step."""
-        whole = scope_of(self.base.measurement) == WHOLE_STEP
-        return self.beyond if self.beyond and whole and self.decided else self.rungs[-1]
+        top = self.rungs[-1]
+        if not (self.beyond and self.decided):
+            return top
+        recovers = self.efficiency(top).median > self.efficiency(self.beyond).high
+        return self.beyond if recovers or scope_of(self.base.measurement) == WHOLE_STEP else top
 
     @cached_property
     def bottleneck(self) -> Bottleneck | None:

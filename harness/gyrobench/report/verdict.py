@@ -145,7 +145,8 @@ def _add_bottleneck(verdict: Verdict, reach: Reach) -> None:
         share = f"it takes {found.share:.0%} of the time that is lost at {place}"
         verdict.add(f"The phase that limits it is '{found.phase}': {share}.", limited_by=found.phase)
     elif reach.strained.phases:
-        advice = to_settle(reach.strained.time) if reach.beyond else "more ranks would show one"
+        noisy = reach.beyond and "simulated" not in reach.strained.measurement.conditions
+        advice = to_settle(reach.strained.time) if noisy else "more ranks would show one"
         verdict.add(f"No phase is shown to limit it at {place}; {advice}.")
 
 
