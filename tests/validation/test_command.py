@@ -75,6 +75,14 @@ def test_a_topic_gets_the_launches_that_it_wants_in_turn(lab):
     assert "provenance" not in last
 
 
+def test_further_launches_are_counted_and_promise_no_time(lab):
+    lab.validate("speed")
+    wanting(lab, 4)
+    assert lab.validate("speed").err.splitlines() == [
+        f"Speed: launch {launch} of at most 400, to narrow the intervals." for launch in (3, 4)
+    ]
+
+
 def test_a_further_launch_that_breaks_ends_them_and_is_tried_again(lab):
     lab.validate("speed")
     wanting(lab, 3)

@@ -19,11 +19,10 @@ from gyrobench.report.tables import values_of
 from gyrobench.stats.estimates import FEWEST_LAUNCHES, Estimate, estimate
 from gyrobench.stats.samples import Sample, paired
 from gyrobench.suites.validation._kept import Kept, Run
-from gyrobench.suites.validation._topics import Finding
+from gyrobench.suites.validation._topics import MOST_LAUNCHES, Finding
 
 _TIME_TOLERANCE = 0.15
 _ALIKE = 0.05
-_MOST_LAUNCHES = 400
 _RANDOM_BYTES = 0.02
 _UNTRUSTED = {"oversubscribed", "threads-share-core"}
 
@@ -74,7 +73,7 @@ def is_too_noisy(pair: Pair, kept: Kept) -> bool:
     if _UNTRUSTED.intersection(_conditions(skeleton, solver)):
         return False
     ratios = [phase.ratio for phase in _phases(skeleton, solver)]
-    return any(r.conclusive and r.count < _MOST_LAUNCHES and r.high > (1 + _TIME_TOLERANCE) * r.low for r in ratios)
+    return any(r.conclusive and r.count < MOST_LAUNCHES and r.high > (1 + _TIME_TOLERANCE) * r.low for r in ratios)
 
 
 def _launches(pair: Pair, kept: Kept) -> tuple[_Launches, _Launches]:

@@ -69,6 +69,7 @@ class Kept:
     def __init__(self, folder: Path, machine: str = "") -> None:
         self.folder = folder
         self.machine = machine
+        self._parsed: dict[Path, tuple[bytes, list[Record]]] = {}
 
     @contextmanager
     def judging(self, title: str) -> Iterator[None]:
@@ -133,8 +134,15 @@ class Kept:
     def _path(self, run: Run) -> Path:
         return self.folder / f"{run.name}.jsonl"
 
+    def _lines(self, path: Path) -> list[Record]:
+        """Parsed only when the file has changed, since each of hundreds of launches asks for it dozens of times."""
+        content = path.read_bytes() if path.exists() else b""
+        if path not in self._parsed or self._parsed[path][0] != content:
+            self._parsed[path] = content, read_records(path, KeptShape)
+        return self._parsed[path][1]
+
     def _own_lines(self, run: Run) -> list[Record]:
-        lines = read_records(self._path(run), KeptShape)
+        lines = self._lines(self._path(run))
         alike: dict[str, list[Record]] = {}
         for line in lines:
             alike.setdefault(repr(line["run"]), []).append(line)

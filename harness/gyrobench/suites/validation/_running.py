@@ -23,7 +23,7 @@ from gyrobench.study.programs import find_program
 from gyrobench.study.study import Study
 from gyrobench.suites.validation._keeping import Keeper, launch_folder
 from gyrobench.suites.validation._kept import Kept, Run
-from gyrobench.suites.validation._topics import Tier, Topic
+from gyrobench.suites.validation._topics import MOST_LAUNCHES, Tier, Topic
 
 
 def make_runs(runs: Sequence[Run], topics: Sequence[Topic], machine: Machine, out: Path, tier: Tier) -> bool:
@@ -38,7 +38,9 @@ def make_runs(runs: Sequence[Run], topics: Sequence[Topic], machine: Machine, ou
                 and all(run in runs and lab.kept.has(run) for run in topic.runs)
                 and _wants_more(topic, lab.kept)
             ):
-                queued = lab.complete(topic.runs, 1 + min(len(lab.keeper(run).current()) for run in topic.runs))
+                launch = 1 + min(len(lab.keeper(run).current()) for run in topic.runs)
+                say(f"{topic.title}: launch {launch} of at most {MOST_LAUNCHES}, to narrow the intervals.", stderr=True)
+                queued = lab.complete(topic.runs, launch, quiet=True)
     return queued
 
 
@@ -98,11 +100,11 @@ class _Lab:
         self._executables: dict[str, Executables] = {}
         self._sweeps: dict[str, Sweep] = {}  # by the run's name
 
-    def complete(self, runs: Sequence[Run], launches: int = 1) -> bool:
+    def complete(self, runs: Sequence[Run], launches: int = 1, *, quiet: bool = False) -> bool:
         """Gives each at least so many launches, and another if its last broke. Says whether jobs remain in a queue."""
         due = [run for run in runs if len(self.keeper(run).current()) < self._wanted(run, launches)]
-        queued = self._carry_out([run.before or run for run in due], launches)
-        return queued or self._carry_out([run for run in due if run.before], launches)
+        queued = self._carry_out([run.before or run for run in due], launches, quiet)
+        return queued or self._carry_out([run for run in due if run.before], launches, quiet)
 
     def keeper(self, run: Run) -> Keeper:
         return Keeper(self.kept, run, self._of(run).fingerprints(), self._site)
@@ -116,7 +118,7 @@ class _Lab:
             self._executables[run.program] = Executables(find_program(run.program), self.machine.environment)
         return self._executables[run.program]
 
-    def _carry_out(self, runs: Sequence[Run], launches: int) -> bool:
+    def _carry_out(self, runs: Sequence[Run], launches: int, quiet: bool) -> bool:
         by_sweep = {}
         for run in {run.name: run for run in runs}.values():
             try:
@@ -124,7 +126,7 @@ class _Lab:
                 by_sweep[self._sweeps[run.name]] = run
             except InputError as error:
                 self.keeper(run).add({"failure": str(error)})
-        queued = carry_out(list(by_sweep), lambda sweep: self._publish(by_sweep[sweep], sweep))
+        queued = carry_out(list(by_sweep), lambda sweep: self._publish(by_sweep[sweep], sweep), quiet=quiet)
         for sweep, run in by_sweep.items():
             self.keeper(run).note_failures(sweep.store)
         return queued

@@ -13,6 +13,8 @@ from gyrobench.suites.validation._kept import Kept, Missing, Run
 Tier = Literal["quick", "full"]
 Finding = Check | Block
 
+MOST_LAUNCHES = 400  # that a topic may want
+
 
 @dataclass(frozen=True)
 class Topic:
