@@ -17,7 +17,7 @@ module gb_provenance
    private
    public :: collect_provenance, gather_texts, version, commit
 
-   character(*), parameter :: version = "0.1.0"
+   character(*), parameter :: version = "0.2.0"
 
    character(*), parameter :: tuning_prefixes = "OMP_ GOMP_ KMP_ OMPI_MCA_ MPICH_ MPIR_CVAR_ I_MPI_ MV2_ MVP_ UCX_ " &
                               //"UCC_ FI_ PSM2_ PSM3_ HCOLL_ XOS_MMM_L_ FLIB_ PRTE_MCA_ PMIX_MCA_"

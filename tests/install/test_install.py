@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from conftest import ROOT
+from gyrobench import __version__
 from gyrobench.site.building import build_folder
 from gyrobench.study.programs import all_programs
 
@@ -74,7 +75,7 @@ def is_linked_dynamically(user, program):
 
 @pytest.mark.parametrize("package", ["gyrobench", "gyrobench-shared", "gyrobench-caf"])
 def test_an_example_outside_the_tree_uses_the_installed_libraries(user, prefix, package):
-    assert "0.1.0" in user.run(prefix / "bin/gyrobench-transpose", "--version")
+    assert __version__ in user.run(prefix / "bin/gyrobench-transpose", "--version")
     if package.endswith("caf") and not (prefix / "bin/gyrobench-gts-caf").exists():
         pytest.skip("there are no coarrays here")
     example = copy_of_examples(user, f"example-{package}")

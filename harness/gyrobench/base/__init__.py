@@ -1,3 +1,3 @@
 """What every part needs: errors, text, TOML, units, locks, files, and running a command."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
