@@ -33,7 +33,8 @@ def records_in(folder):
 def test_a_sweep_plots_linear_against_segmented(tmp_path):
     (tmp_path / "study.toml").write_text(STUDY)
     out = tmp_path / "my results, simulated"
-    shown = gyrobench("sweep study.toml --machine k-torus --out", out, cwd=tmp_path).stdout
+    outcome = gyrobench("sweep study.toml --machine k-torus --out", out, cwd=tmp_path)
+    assert "32 ranks, 1 thread, placement linear\n" in outcome.stderr  # with no time left: small runs do not tell it
     records = records_in(out)
     assert [(r["ranks"], r["placement"]["name"], r["placement"]["network"]) for r in records] == [
         (ranks, name, network)
@@ -44,8 +45,8 @@ def test_a_sweep_plots_linear_against_segmented(tmp_path):
         hosts = (out / "launches" / record["launch_id"] / "hosts.txt").read_text().split()
         assert [record["provenance"]["hosts"][host] for host in record["provenance"]["host_of_rank"]] == hosts
         assert record["conditions"][:2] == ["simulated", "partial-step"]
-    assert "simultaneous (Segmented) won" in shown
-    assert "a simulated rank has one thread" in shown
+    assert "simultaneous (Segmented) won" in outcome.stdout
+    assert "a simulated rank has one thread" in outcome.stdout
     assert list(out.rglob("*placement*.png"))
 
 

@@ -59,7 +59,9 @@ def _run_rounds(
         for turn in range(max((sweep.study.launches for sweep in sweeps), default=0)):
             for sweep, (case, variants) in ((each, launch) for each in sweeps for launch in each.due(turn)):
                 title = f"{sweep.folder.name}: {case_title(case)}"
-                show(pace.done, pace.done + remaining + pace.later, title, pace.time_left(remaining))
+                # A simulation of four times the ranks can take fifteen times as long, so earlier ones foretell nothing.
+                left = "" if sweep.launcher.machine.simulated else pace.time_left(remaining)
+                show(pace.done, pace.done + remaining + pace.later, title, left)
                 began, before = time.monotonic(), remaining
                 sweep.launch(case, variants)
                 remaining = sum(each.remaining() for each in sweeps)
