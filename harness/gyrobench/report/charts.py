@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
+from gyrobench.data.records import KEPT_APART
 from gyrobench.report import style
 from gyrobench.report.blocks import Plot
 from gyrobench.report.views import Curve, Timed, View
@@ -31,9 +32,8 @@ _MARGIN_INCHES = 0.9  # of a panel, beside its data
 
 
 def new_figure(title: str, conditions: str, panels: int = 1, height: float = 2.6) -> tuple[Figure, list[Axes]]:
-    lines = textwrap.wrap(title, _CHARACTERS_A_LINE - 10)
-    if conditions:
-        lines += textwrap.wrap(f"Conditions: {conditions}", _CHARACTERS_A_LINE - 10)
+    wrapped = partial(textwrap.wrap, width=_CHARACTERS_A_LINE - 10, break_on_hyphens=False)
+    lines = wrapped(title) + (wrapped(f"Conditions: {conditions}") if conditions else [])
     figure = Figure(figsize=(style.PAGE_WIDTH, height + _LINE_INCHES * len(lines)), layout="constrained")
     figure.suptitle("\n".join(lines))
     return figure, list(figure.subplots(1, panels, squeeze=False)[0])
@@ -45,9 +45,8 @@ def view_plot(view: View, topic: str, caption: str, figure: Callable[..., Figure
 
 def view_figure(view: View, panels: int = 1, height: float = 2.6, topic: str = "") -> tuple[Figure, list[Axes]]:
     size = view.results.size
-    title = "; ".join(
-        filter(None, [view.results.title, size, view.title, "" if size.endswith(f"at {topic}") else topic])
-    )
+    settings = ", ".join(part for part in view.title.split(", ") if part not in KEPT_APART)  # the conditions have those
+    title = "; ".join(filter(None, [view.results.title, size, settings, "" if size.endswith(f"at {topic}") else topic]))
     return new_figure(title, view.conditions(), panels, height)
 
 
