@@ -179,4 +179,4 @@ def test_a_machine_is_left_out_of_what_is_learnt_with_all_its_files():
     assert lessons.prior(without="odd").exponents == pytest.approx(0.2)
     assert lessons.prior().exponents == pytest.approx(0.2)  # a machine weighs the same, however many its files
     odd = [trial for trial in trials if trial.machine == "odd"]
-    assert "| All-to-all, from 1 KiB | 4 |  |  | 50, 50; 0 in ×1.1 (1) |" in accuracy_table(odd, lessons)
+    assert "| All-to-all, from 1 KiB | 4 | 8 or more | 50% | 50% | 0% | 1.1 | 1 |" in accuracy_table(odd, lessons)

@@ -117,24 +117,22 @@ def accuracy_table(trials: Sequence[Trial], lessons: Lessons) -> Iterator[str]:
     bases = np.repeat([trial.curve.most_nodes for trial in trials], points)
     ratios = np.repeat([trial.nodes for trial in trials], points) / bases
     sizes = np.concatenate([trial.sizes for trial in trials])
-    yield f"| Operation | From nodes | To {' | '.join(f'{name} times' for name in _RATIOS)} |"
-    yield "|---" * (2 + len(_RATIOS)) + "|"
+    yield "| Operation | From nodes | To times as many | Median error | 90th percentile | Inside | Span | Machines |"
+    yield "|---" * 8 + "|"
     for title, family, least, beyond in _ROWS:
         for base in _BASES:
             row = (families == family) & (bases == base) & (least <= sizes) & (sizes < beyond)
-            cells = [row & (low <= ratios) & (ratios <= high) for low, high in _RATIOS.values()]
-            if row.any():
-                yield f"| {title} | {base} | {' | '.join(_figures(found[:, own], machines[own]) for own in cells)} |"
+            for name, (low, high) in _RATIOS.items():
+                if (own := row & (low <= ratios) & (ratios <= high)).any():
+                    yield f"| {title} | {base} | {name} | {_figures(found[:, own], machines[own])} |"
 
 
 def _figures(found: Reals, machines: np.ndarray) -> str:
     """The median error and its 90th percentile; the interval's coverage and mean span; and how many machines."""
-    if not len(machines):
-        return ""
     (forecast, low, high), weights = found, _equal_weights(machines)
     middle, worse = (100 * _quantile(np.abs(forecast - 1), weights, share) for share in (0.5, 0.9))
     covered, span = 100 * weights @ ((low <= 1) & (high >= 1)), weights @ (high / low)
-    return f"{middle:.0f}, {worse:.0f}; {covered:.0f} in ×{span:.1f} ({len(set(machines))})"
+    return f"{middle:.0f}% | {worse:.0f}% | {covered:.0f}% | {span:.1f} | {len(set(machines))}"
 
 
 def _equal_weights(machines: np.ndarray) -> Reals:
