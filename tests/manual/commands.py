@@ -46,7 +46,7 @@ def meaning(parameter):
     if parameter.param_type_name == "option":
         if parameter.required:
             notes.append("[required]")
-        elif parameter.default is not None and not isinstance(parameter.default, bool):
+        elif parameter.show_default and parameter.default not in (None, "") and not isinstance(parameter.default, bool):
             notes.append(f"[default: {getattr(parameter.default, 'value', parameter.default)}]")
         if parameter.envvar:
             notes.append(f"[variable: {parameter.envvar}]")
