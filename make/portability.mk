@@ -1,4 +1,4 @@
-# Other compilers, MPIs and processors. See docs/ci.md.
+# Other compilers, MPIs and processors. See CONTRIBUTING.md.
 .PHONY: portability gfortran-11 aarch64 kernel-tests
 
 MPIS ?= aarch64 system gfortran11 flang intel openmpi5 mpich

@@ -16,7 +16,9 @@ from testbed.cluster import Cluster, Unavailable
 MEGABITS = int(os.environ.get("LINK_MEGABITS", 800))
 BURST_KIB = 48
 # It names no path, so the next test bed can resume the sweep.
-MACHINE = f'name = "a {MEGABITS} Mbit/s link"\nnodes = 2\nbind = false\ncommand = ["mpirun-at-{MEGABITS}-megabits"]\n'
+MACHINE = (
+    f'name = "a link of {MEGABITS} Mbit/s"\nnodes = 2\nbind = false\ncommand = ["mpirun-at-{MEGABITS}-megabits"]\n'
+)
 
 
 def write_script(path, line):

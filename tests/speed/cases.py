@@ -51,7 +51,13 @@ def gts(particles, steps):
 def gts_tenfold():
     """From a size that is already past the cache."""
     few, many = 1_500_000, 15_000_000
-    ratio = Ratio("15 million", step("direct", particles=2 * many), "1.5", step("direct", particles=2 * few), "time")
+    ratio = Ratio(
+        "15 million particles",
+        step("direct", particles=2 * many),
+        "1.5 million",
+        step("direct", particles=2 * few),
+        "time",
+    )
     return Case("gts", "--variant direct", [ratio], [f"--steps 5 --particles-per-rank {n}" for n in (few, many)])
 
 

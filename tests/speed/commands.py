@@ -60,7 +60,7 @@ class Masking:
         masked = f"masks {median(on):.0%} ({min(on):.0%} to {max(on):.0%})"
         yield [title, *ours, "C + the link's time", unmasked, masked, "≥ 90%", verdict(median(on) >= 0.9)]
         control = f"{1e3 * median(times.progress_off):.0f}"
-        gained = f"masks {median(points):.0f} ({min(points):.0f} to {max(points):.0f}) points more"
+        gained = f"masks {median(points):.0f} ({min(points):.0f} to {max(points):.0f}) percentage points more"
         yield ["", *ours, "progress off", control, gained, "≥ 40", verdict(median(points) >= 40)]
 
 

@@ -32,8 +32,8 @@ _RULES = (
     "A simulation times messages alone, on a model. It decides only claims about messages alone, and only for that "
     "model. A run on real nodes takes its place.",
     "A gain holds if ours is at least three quarters of the published one, and a cost if ours is at most five "
-    f"quarters of it. Where a paper has only words, the threshold is ours: times within {ALIKE:.0%} are alike, and a "
-    "trend is followed if within a quarter.",
+    "quarters of it. Of a ratio, the gain is the part above 1. Where a paper has only words, the threshold is ours: "
+    f"times within {ALIKE:.0%} are alike, and a trend is followed if within a quarter.",
     "Our figure is worked out for each round of launches. We give its median, and in brackets an interval of at least "
     f"95% between order statistics, which takes {FEWEST_LAUNCHES} launches. A claim holds if the whole interval meets "
     "the threshold, and does not hold here if none of it does. An interval that spans the threshold decides nothing.",

@@ -44,7 +44,7 @@ PAPER = Paper(
     [
         Claim(
             "gkv-static-schedule",
-            "Assistant cores with a static schedule beat a master thread with a dynamic one",
+            "Assistant cores with a static OpenMP schedule beat a master thread with a dynamic one",
             "22.5% faster: 1.225×",
             f"{_FX100} The dynamic chunk was 1.",
             "master-dynamic's time over assistant-static's",
@@ -55,7 +55,7 @@ PAPER = Paper(
         ),
         Claim(
             "gkv-dynamic-chunk",
-            "The dynamic schedule catches up once its chunk nears the static one",
+            "The dynamic OpenMP schedule catches up once its chunk nears the static one",
             "comparable",
             f"{_FX100} The text gives no times.",
             "assistant-dynamic's time at that chunk over assistant-static's",
